@@ -1,0 +1,1 @@
+"""Schema in, program out: the caches, parsed schemas, hook registries and defaults."""

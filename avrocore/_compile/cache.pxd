@@ -1,0 +1,23 @@
+from avrocore._compile.parsed cimport Cell, cell_of
+from avrocore._engine.program cimport Binding
+
+
+cdef class CompiledSchema:
+    cdef readonly object root
+    cdef readonly object source
+    cdef readonly object parser
+    cdef dict derived
+    cdef Binding reading_plainly, writing_plainly
+
+    cpdef Binding reading(self, CompiledSchema reader=*, options=*)
+    cpdef Binding writing(self, options=*)
+
+
+cpdef CompiledSchema compile_schema(schema, limits=*, dict externals=*, bint any_default=*)
+
+
+cdef inline CompiledSchema compiled(schema, limits):
+    cdef Cell cell = cell_of(schema)
+    if cell is not None and cell.compiled is not None and cell.externals is None:
+        return <CompiledSchema>cell.compiled
+    return compile_schema(schema, limits)

@@ -1,0 +1,5 @@
+from typing import Any
+
+def tracked(
+    tree: Any, definitions: dict[str, Any], compiled: Any, externals: dict[str, Any] | None
+) -> tuple[Any, dict[str, Any]]: ...

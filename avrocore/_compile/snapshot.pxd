@@ -1,0 +1,2 @@
+cpdef bytes snapshot(tree)
+cpdef object plain_copy(tree, limits)

@@ -1,0 +1,1 @@
+"""Object container files: header, blocks, codecs, splits and recovery."""

@@ -1,0 +1,225 @@
+"""The block codecs. Each imports its library when first used, and none expands past its cap."""
+
+import io
+import threading
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
+
+from avrocore._compile.cache import compile_schema
+from avrocore._container.frames import sized
+from avrocore._engine.streams import read_datum, write_all
+from avrocore._extras import require
+from avrocore.errors import AvroError, CorruptFileError, UsageError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+_per_thread = threading.local()  # Zstandard's contexts are costly to make, and cannot be shared.
+
+
+class _TooLargeError(Exception):
+    """A block expands past its cap."""
+
+
+def _deflate(data: bytes, level: int | None) -> bytes:
+    from zlib_ng import zlib_ng
+
+    return zlib_ng.compress(data, -1 if level is None else level, wbits=-15)
+
+
+def _drain(decompressor: Any, stored: bytes, cap: int) -> bytes:
+    data: bytes = decompressor.decompress(stored, cap + 1)
+    if len(data) > cap:
+        raise _TooLargeError
+    if not decompressor.eof:
+        raise ValueError("the compressed data is cut off")
+    return data
+
+
+def _inflate(stored: bytes, cap: int) -> bytes:
+    from zlib_ng import zlib_ng
+
+    # Bytes after the end are let be: some writers leave part of zlib's checksum there.
+    return _drain(zlib_ng.decompressobj(-15), stored, cap)
+
+
+def _drain_streams(start: Callable[[], Any], stored: bytes, cap: int) -> bytes:
+    pieces = []
+    while stored:
+        decompressor = start()
+        pieces.append(_drain(decompressor, stored, cap))
+        stored, cap = decompressor.unused_data, cap - len(pieces[-1])
+    return b"".join(pieces)
+
+
+def _bzip2(data: bytes, _level: int | None) -> bytes:
+    import bz2
+
+    return bz2.compress(data)
+
+
+def _unbzip2(stored: bytes, cap: int) -> bytes:
+    import bz2
+
+    return _drain_streams(bz2.BZ2Decompressor, stored, cap)
+
+
+def _xz(data: bytes, _level: int | None) -> bytes:
+    import lzma
+
+    # A dictionary larger than the block gains nothing, and costs time to set up.
+    size = min(max(len(data), 4096), 8 << 20)
+    return lzma.compress(data, filters=[{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": size}])
+
+
+def _unxz(stored: bytes, cap: int) -> bytes:
+    import lzma
+
+    memory = min(max(cap, 128 << 20), 1 << 62)  # The strongest preset needs 65 MiB.
+    return _drain_streams(lambda: lzma.LZMADecompressor(memlimit=memory), stored, cap)
+
+
+def _check_claim(claimed: int, cap: int, most_possible: int) -> None:
+    """These libraries allocate the size that a block states, so it is checked first."""
+    if claimed > most_possible:
+        raise ValueError(f"it claims to expand to {claimed:,} bytes")
+    if claimed > cap:
+        raise _TooLargeError
+
+
+def checksum(data: bytes) -> bytes:
+    from zlib_ng import zlib_ng
+
+    return zlib_ng.crc32(data).to_bytes(4, "big")
+
+
+def _snappy(data: bytes, _level: int | None) -> bytes:
+    import snappy
+
+    return bytes(snappy.compress(data) + checksum(data))
+
+
+def _unsnappy(stored: bytes, cap: int) -> bytes:
+    import snappy
+
+    claimed = 0
+    for place, byte in enumerate(stored[:5]):
+        claimed |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            break
+    _check_claim(claimed, cap, 22 * len(stored))
+    data: bytes = snappy.uncompress(stored[:-4])
+    if checksum(data) != stored[-4:]:
+        raise ValueError("it fails its CRC")
+    return data
+
+
+def _lz4(data: bytes, _level: int | None) -> bytes:
+    return bytes(require("lz4.block", "lz4").compress(data))
+
+
+def _unlz4(stored: bytes, cap: int) -> bytes:
+    _check_claim(int.from_bytes(stored[:4], "little"), cap, 256 * len(stored))
+    return bytes(require("lz4.block", "lz4").decompress(stored))
+
+
+def _zstandard(data: bytes, level: int | None) -> bytes:
+    import zstandard
+
+    compressors = vars(_per_thread).setdefault("compressors", {})
+    if level not in compressors:
+        compressors[level] = zstandard.ZstdCompressor(3 if level is None else level)
+    return bytes(compressors[level].compress(data))
+
+
+def _unzstandard(stored: bytes, cap: int) -> bytes:
+    import zstandard
+
+    if not hasattr(_per_thread, "decompressor"):
+        _per_thread.decompressor = zstandard.ZstdDecompressor()
+    try:
+        if 0 < zstandard.frame_content_size(stored) <= min(cap, 64 * len(stored)):
+            return bytes(_per_thread.decompressor.decompress(stored, allow_extra_data=False))
+    except zstandard.ZstdError:
+        pass  # Several frames, or damage: the general way tells which.
+    # The library has no cap that holds, but one step of input expands to 32 MiB at most.
+    pieces, frame = [], None
+    for start in range(0, len(stored), 1024):
+        step = stored[start : start + 1024]
+        while step:
+            frame = frame or _per_thread.decompressor.decompressobj()
+            pieces.append(frame.decompress(step))
+            if (cap := cap - len(pieces[-1])) < 0:
+                raise _TooLargeError
+            step, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+    if frame is not None:
+        raise ValueError("the compressed data is cut off")
+    return b"".join(pieces)
+
+
+class Codec(NamedTuple):
+    """`expand` takes the stored bytes and a cap on the result."""
+
+    name: str
+    compress: Callable[[bytes, int | None], bytes]
+    expand: Callable[[bytes, int], bytes]
+
+    def decompress(self, stored: bytes, limits: Limits) -> bytes:
+        try:
+            return self.expand(stored, min(limits.block_allowance(len(stored)), 1 << 62))
+        except _TooLargeError:
+            what = f"a block that expands more than {limits.max_block_expansion} times"
+            raise limits.exceeded("max_block_size", what) from None
+        except (AvroError, MemoryError, ImportError):
+            raise
+        except Exception as error:  # Every library has exceptions of its own.
+            reason = str(error) or type(error).__name__
+            raise CorruptFileError(f"a {self.name} block is damaged: {reason}") from error
+
+    def read_block(self, fo: IO[bytes]) -> io.BytesIO:
+        stored = read_datum(compile_schema("bytes").reading(), fo)
+        return io.BytesIO(self.decompress(stored, DEFAULT_LIMITS))
+
+    def write_block(self, fo: IO[bytes], data: bytes, level: int | None = None) -> None:
+        write_all(fo, sized(self.compress(data, level)))
+
+
+_BUILT_IN = {
+    codec.name: codec
+    for codec in (
+        Codec("null", lambda data, _level: data, lambda stored, _cap: stored),
+        Codec("deflate", _deflate, _inflate),
+        Codec("snappy", _snappy, _unsnappy),
+        Codec("zstandard", _zstandard, _unzstandard),
+        Codec("bzip2", _bzip2, _unbzip2),
+        Codec("xz", _xz, _unxz),
+        Codec("lz4", _lz4, _unlz4),
+    )
+}
+# fastavro's registries. An entry reads or writes a block's length and its stored bytes.
+BLOCK_READERS: dict[str, Callable[..., Any]] = {n: c.read_block for n, c in _BUILT_IN.items()}
+BLOCK_WRITERS: dict[str, Callable[..., Any]] = {n: c.write_block for n, c in _BUILT_IN.items()}
+
+
+def decompressor(name: str) -> Callable[[bytes, Limits], bytes]:
+    entry = BLOCK_READERS.get(name)
+    if entry is None:
+        raise UsageError(f"Unrecognized codec: {name!r}; known are {', '.join(BLOCK_READERS)}")
+    if isinstance(codec := getattr(entry, "__self__", None), Codec):
+        return codec.decompress
+    return lambda stored, _limits: bytes(entry(io.BytesIO(sized(stored))).read())
+
+
+def compressor(name: str) -> Callable[[bytes, int | None], bytes]:
+    entry = BLOCK_WRITERS.get(name)
+    if entry is None:
+        raise UsageError(f"unrecognized codec: {name!r}; known are {', '.join(BLOCK_WRITERS)}")
+    if isinstance(codec := getattr(entry, "__self__", None), Codec):
+        if codec.name == "lz4":
+            require("lz4.block", "lz4")  # Before anything is written.
+        return codec.compress
+
+    def compress(data: bytes, level: int | None) -> bytes:
+        entry(out := io.BytesIO(), data, level)
+        out.seek(0)
+        return bytes(read_datum(compile_schema("bytes").reading(), out))
+
+    return compress

@@ -1,0 +1,58 @@
+"""Opening a path or taking a stream, and replacing a file only when its successor is whole."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, TypeAlias, TypeGuard
+
+Path: TypeAlias = str | os.PathLike[str]
+PathOrStream: TypeAlias = Path | IO[bytes] | Any
+
+
+def is_path(target: PathOrStream) -> TypeGuard[Path]:
+    return isinstance(target, str) or (
+        hasattr(target, "__fspath__") and not hasattr(target, "tell")
+    )
+
+
+@contextmanager
+def reading(source: PathOrStream) -> Iterator[IO[bytes]]:
+    if is_path(source):
+        with open(source, "rb") as stream:
+            yield stream
+    else:
+        yield source  # type: ignore[misc]
+
+
+@contextmanager
+def replacing(destination: PathOrStream) -> Iterator[IO[bytes]]:
+    """A stream whose bytes appear at a path all at once, and only if no error occurs."""
+    if not is_path(destination):
+        yield destination  # type: ignore[misc]
+        return
+    mode = None
+    with suppress(FileNotFoundError):
+        mode = os.stat(destination).st_mode
+    if mode is not None and not stat.S_ISREG(mode):  # A pipe or a device cannot be replaced.
+        with open(destination, "wb") as stream:
+            yield stream
+        return
+    path = os.path.realpath(destination)
+    folder, name = os.path.split(path)
+    partial = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.partial")
+    permissions = 0o666 if mode is None else stat.S_IMODE(mode)
+    try:
+        with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, permissions)) as stream:
+            if mode is not None:
+                os.chmod(partial, permissions)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(partial, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError) and error.filename == partial:
+            error.filename = os.fspath(destination)
+        raise

@@ -1,0 +1,189 @@
+"""Reading a container file, record by record or block by block."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from typing import IO, Any, Self
+
+from avrocore._compile.cache import compile_schema
+from avrocore._compile.forms import parsed_form
+from avrocore._compile.options import LogicalTypes, ReadOptions
+from avrocore._compile.snapshot import plain_copy
+from avrocore._container.codecs import decompressor
+from avrocore._container.files import PathOrStream, is_path
+from avrocore._container.frames import MAGIC, Frames
+from avrocore._container.header import Header
+from avrocore._container.sink import position_of
+from avrocore._container.source import blocks
+from avrocore._engine.blocks import Records
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.types import NamedSchemas, Schema
+
+_FASTAVRO_OPTIONS = ReadOptions._fields[:5]
+
+
+class FileReader:
+    """What `reader` and `block_reader` share: the header, the schemas and the stream.
+
+    Args:
+        fo: A binary stream, which needs only `read(n)`, or a path.
+        reader_schema: The schema to resolve the records to.
+        return_record_name: Give a union's record as `(full name, value)`.
+        return_record_name_override: But not where the union has only one record.
+        handle_unicode_errors: What to do with invalid UTF-8, as in `bytes.decode`.
+        return_named_type: Give a union's record, enum or fixed as `(full name, value)`.
+        return_named_type_override: But not where the union has only one named type.
+        logical_types: False gives underlying values; `"all"` also converts `uuid` on `fixed` and
+            `big-decimal`.
+        limits: Other bounds than the default `Limits`.
+    """
+
+    fo: IO[bytes]
+    _items: Iterator[Any]
+
+    def __init__(
+        self,
+        fo: PathOrStream,
+        reader_schema: Schema | None = None,
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        *,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+    ) -> None:
+        self._limits = limits = limits or DEFAULT_LIMITS
+        self._options = (
+            return_record_name,
+            return_record_name_override,
+            handle_unicode_errors,
+            return_named_type,
+            return_named_type_override,
+            logical_types,
+            limits,
+        )
+        self._reader = None if reader_schema is None else compile_schema(reader_schema, limits)
+        self._owned = is_path(fo)
+        self.fo = open(fo, "rb") if self._owned else fo  # type: ignore[assignment,arg-type]  # noqa: SIM115
+        try:
+            self._head = header = Header.read(self.fo, limits)
+            self._binding = header.schema.reading(self._reader, self._options)
+        except BaseException:
+            self.close()
+            raise
+        self.codec = header.codec
+        self._items = self._start()
+
+    def _start(self) -> Iterator[Any]:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._items
+
+    def __next__(self) -> Any:
+        return next(self._items)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the file if it was opened from a path. A caller's stream stays open."""
+        if self._owned:
+            self.fo.close()
+
+    @cached_property
+    def metadata(self) -> dict[str, str]:
+        """The header's entries. Bytes that are not UTF-8 appear as `surrogateescape` gives them."""
+        return self._head.metadata()
+
+    @cached_property
+    def writer_schema(self) -> Schema:
+        """The file's schema, parsed."""
+        return parsed_form(self._head.schema)[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def reader_schema(self) -> Schema | None:
+        """The schema that the records are resolved to, parsed."""
+        return parsed_form(self._reader)[0] if self._reader else None
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        return dict(zip(_FASTAVRO_OPTIONS, self._options, strict=False))
+
+    @property
+    def schema(self) -> Schema:
+        warnings.warn(
+            "`schema` is deprecated: use `writer_schema`", DeprecationWarning, stacklevel=2
+        )
+        return self._schema
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return plain_copy(self._head.schema.source, self._limits)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _named_schemas(self) -> dict[str, NamedSchemas]:
+        reader = parsed_form(self._reader)[1] if self._reader else {}
+        return {"writer": parsed_form(self._head.schema)[1], "reader": reader}
+
+    @cached_property
+    def _header(self) -> dict[str, Any]:
+        return {"magic": MAGIC, "meta": dict(self._head.meta), "sync": self._head.sync}
+
+
+class reader(FileReader):
+    """Iterates over the records of a container file, holding one block at a time."""
+
+    def _start(self) -> Iterator[Any]:
+        return Records(self._binding, blocks(self.fo, self._head, self._limits, owned=self._owned))
+
+
+class Block:
+    """One block of a file. Iterating over it, any number of times, yields its records.
+
+    Attributes:
+        bytes_: The decompressed bytes.
+        num_records: The number of records.
+        offset: Where the block starts in the file.
+        size: Its size there, with the sync marker.
+    """
+
+    def __init__(self, file: FileReader, data: bytes, count: int, offset: int, size: int) -> None:
+        self.bytes_ = io.BytesIO(data)
+        self.num_records = count
+        self.offset = offset
+        self.size = size
+        self.codec = file.codec
+        self.writer_schema = file.writer_schema
+        self.reader_schema = file.reader_schema
+        self.options = file.options
+        self._binding = file._binding
+
+    def __iter__(self) -> Iterator[Any]:
+        return Records(self._binding, [(self.num_records, self.bytes_.getvalue(), self.offset)])
+
+    def __repr__(self) -> str:
+        return f"<Block of {self.num_records} records, {self.size} bytes at {self.offset}>"
+
+
+class block_reader(FileReader):
+    """Iterates over the blocks of a container file. It follows a `seek` made between blocks."""
+
+    def _start(self) -> Iterator[Block]:
+        frames = Frames(self.fo, self._head.sync, self._head.size)
+        decompress = decompressor(self.codec)
+        try:
+            while True:
+                frames.offset = offset = position_of(self.fo) or frames.offset
+                if (frame := next(frames, None)) is None:
+                    return
+                data = decompress(frame[1], self._limits)
+                yield Block(self, data, frame[0], offset, frames.offset - offset)
+        finally:
+            self.close()

@@ -1,0 +1,262 @@
+"""Writing a container file, all at once or record by record."""
+
+import io
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import IO, Any, Self
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.forms import parsed_form
+from avrocore._compile.options import WriteOptions
+from avrocore._compile.validator import validator_for
+from avrocore._container.codecs import BLOCK_WRITERS
+from avrocore._container.files import PathOrStream, is_path, replacing
+from avrocore._container.reader import Block
+from avrocore._container.sink import (
+    Sink,
+    check_nothing_dropped,
+    header_to_append_to,
+    new_header,
+    position_of,
+)
+from avrocore._engine.blocks import BlockBuffer, Records
+from avrocore._plan.identity import same_bytes
+from avrocore.errors import DestinationExistsError, UsageError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.types import Schema
+
+SYNC_INTERVAL = 16_000
+
+
+class Writer:
+    """Writes a container file one record at a time. A rejected record leaves no trace.
+
+    Args:
+        fo: A binary stream, or a path, which is written in place. A seekable stream that is not
+            at its start is appended to: schema, codec and sync marker then come from its header.
+        schema: The schema of the records; None is enough for appending.
+        codec: null, deflate, snappy, zstandard, bzip2, xz or lz4.
+        sync_interval: A block ends once it holds this many bytes before compression.
+        metadata: Entries for the header.
+        validator: Check each record with `validate` first, which takes only exact values.
+        sync_marker: 16 bytes; random by default.
+        compression_level: For deflate and zstandard.
+        options: Any of `strict`, `strict_allow_default` and `disable_tuple_notation`.
+        append: Carry on the file if it exists. Without this, an existing path is refused.
+        limits: Other bounds than the default `Limits`.
+    """
+
+    fo: IO[bytes]
+    _owned = False
+    _closed = True
+
+    def __init__(
+        self,
+        fo: PathOrStream,
+        schema: Schema | None,
+        codec: str = "null",
+        sync_interval: int = SYNC_INTERVAL,
+        metadata: Mapping[str, str | bytes] | None = None,
+        validator: object = None,
+        sync_marker: bytes | None = None,
+        compression_level: int | None = None,
+        options: Mapping[str, bool] | None = None,
+        *,
+        append: bool = False,
+        limits: Limits | None = None,
+    ) -> None:
+        self.options = dict(options or {})
+        self._limits = limits = limits or DEFAULT_LIMITS
+        flags = (bool(self.options.get(name)) for name in WriteOptions._fields[:3])
+        chosen = WriteOptions._make((*flags, limits, False, False, False))
+        given = None if schema is None else compile_schema(schema, limits)
+        if is_path(fo):
+            appending = append and os.path.exists(fo) and os.path.getsize(fo) > 0
+        else:
+            if append:
+                fo.seek(0, io.SEEK_END)  # type: ignore[union-attr]
+            appending = bool(position_of(fo))  # type: ignore[arg-type]
+        if not appending:
+            if given is None:
+                raise UsageError("a new file needs a schema")
+            header = new_header(given, codec, metadata, sync_marker)
+        self._open(fo, append)
+        try:
+            if appending:
+                header = header_to_append_to(self.fo, given, limits)
+            self._sink = Sink(self.fo, header, compression_level, limits)
+            self.io = BlockBuffer(
+                header.schema.writing(chosen), int(sync_interval), self._sink.emit
+            )
+            if not appending:
+                self._sink.start()
+        except BaseException:
+            self._release()
+            raise
+        self.metadata = header.metadata()
+        self.sync_marker = header.sync
+        self.compression_level = compression_level
+        self.block_writer = BLOCK_WRITERS[header.codec]
+        self.validate_fn = validator_for(header.schema, chosen) if validator else None
+        self._lock = threading.RLock()
+        self._process = os.getpid()
+        self._closed = False
+
+    def _open(self, fo: Any, append: bool) -> None:
+        self.fo = fo
+        if is_path(fo):
+            try:
+                self.fo = open(fo, "a+b" if append else "xb", buffering=0)  # noqa: SIM115
+            except FileExistsError:
+                raise DestinationExistsError(
+                    f"{os.fspath(fo)} exists: pass append=True to add to it, "
+                    "or use writer() to replace it"
+                ) from None
+            self._owned = True
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The schema of the file, parsed."""
+        return parsed_form(self._sink.header.schema, hints=True)[0]  # type: ignore[no-any-return]
+
+    @property
+    def block_count(self) -> int:
+        """The records that wait for their block to end."""
+        return self.io.count
+
+    @property
+    def sync_interval(self) -> int:
+        return self.io.interval
+
+    @sync_interval.setter
+    def sync_interval(self, size: int) -> None:
+        self.io.interval = size
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise UsageError("the writer is closed")
+        self._sink.check_usable()
+
+    def write(self, record: Any) -> None:
+        """Add a record to the current block."""
+        if self.validate_fn:
+            self.validate_fn(record)
+        with self._lock:
+            if self._closed or self._sink.failed:
+                self._check_open()
+            self.io.add(record)
+
+    def write_block(self, block: Block) -> None:
+        """Add a block from `block_reader`: as it is, or record by record if its schema differs."""
+        given: CompiledSchema = compile_schema(block.writer_schema, self._limits)
+        kept, data = self._sink.header.schema, block.bytes_.getvalue()
+        with self._lock:
+            self._check_open()
+            if given.derive(_fits, kept):
+                self._end_block()
+                self._sink.emit(block.num_records, data)
+                self.io.total += block.num_records
+            else:
+                check_nothing_dropped(given, kept)
+                self.io.extend(Records(given.reading(), [(block.num_records, data, block.offset)]))
+
+    def _end_block(self) -> None:
+        if self.io.count:
+            self.io.end_block()
+
+    def dump(self) -> None:
+        """End the current block."""
+        with self._lock:
+            self._check_open()
+            self.io.end_block()
+
+    def flush(self) -> None:
+        """End the current block if it holds records, and flush the stream."""
+        with self._lock:
+            self._check_open()
+            self._end_block()
+            if hasattr(self.fo, "flush"):
+                self.fo.flush()
+
+    def close(self) -> None:
+        """Flush, and close the file if it was opened from a path."""
+        with self._lock:
+            try:
+                if not self._closed and not self._sink.failed:
+                    self.flush()
+            finally:
+                self._release()
+
+    def _release(self) -> None:
+        self._closed = True
+        if self._owned:
+            self.fo.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if self._closed or self._process != os.getpid():  # A forked copy owns no records.
+            return
+        count, fate = self.io.count, "are lost"
+        if count and self._sink.is_undisturbed():
+            with suppress(Exception):
+                self.flush()
+                fate = "were written only now"
+        self._release()
+        if count:
+            text = f"a Writer was dropped without flush() or close(): {count:,} records {fate}"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+
+
+def _fits(given: CompiledSchema, kept: CompiledSchema) -> bool:
+    return same_bytes(given.root, kept.root)
+
+
+def writer(
+    fo: PathOrStream,
+    schema: Schema | None,
+    records: Iterable[Any],
+    codec: str = "null",
+    sync_interval: int = SYNC_INTERVAL,
+    metadata: Mapping[str, str | bytes] | None = None,
+    validator: object = None,
+    sync_marker: bytes | None = None,
+    codec_compression_level: int | None = None,
+    *,
+    strict: bool = False,
+    strict_allow_default: bool = False,
+    disable_tuple_notation: bool = False,
+    limits: Limits | None = None,
+) -> None:
+    """Write records as a container file. The arguments not listed here are those of `Writer`.
+
+    A path is replaced atomically: after an error, the file that was there is untouched. A stream
+    then holds every record before the one that failed.
+
+    Args:
+        strict: Refuse a record with an extra key or an absent field.
+        strict_allow_default: Refuse an extra key, or an absent field that has no default.
+        disable_tuple_notation: In a union, take a tuple as an array, not as `(branch, value)`.
+    """
+    if isinstance(records, Mapping):
+        raise UsageError('"records" argument should be an iterable, not dict')
+    options = {
+        "strict": strict,
+        "strict_allow_default": strict_allow_default,
+        "disable_tuple_notation": disable_tuple_notation,
+    }
+    settings = (codec, sync_interval, metadata, validator, sync_marker, codec_compression_level)
+    with replacing(fo) as stream, Writer(stream, schema, *settings, options, limits=limits) as out:
+        if validator:
+            for record in records:
+                out.write(record)
+        else:
+            out.io.extend(records)

@@ -1,0 +1,59 @@
+from typing import IO, Any
+
+from avrocore._compile.options import LogicalTypes
+from avrocore.limits import Limits
+from avrocore.types import Schema
+
+def schemaless_reader(
+    fo: IO[bytes],
+    writer_schema: Schema,
+    reader_schema: Schema | None = None,
+    return_record_name: bool = False,
+    return_record_name_override: bool = False,
+    handle_unicode_errors: str = "strict",
+    return_named_type: bool = False,
+    return_named_type_override: bool = False,
+    *,
+    logical_types: LogicalTypes = True,
+    limits: Limits | None = None,
+) -> Any: ...
+def schemaless_writer(
+    fo: IO[bytes],
+    schema: Schema,
+    record: Any,
+    strict: bool = False,
+    strict_allow_default: bool = False,
+    disable_tuple_notation: bool = False,
+    *,
+    limits: Limits | None = None,
+) -> None: ...
+
+class Encoder:
+    def __init__(
+        self,
+        schema: Schema,
+        *,
+        strict: bool = False,
+        strict_allow_default: bool = False,
+        disable_tuple_notation: bool = False,
+        limits: Limits | None = None,
+    ) -> None: ...
+    def encode(self, value: Any, /) -> bytes: ...
+    def encode_after(self, prefix: bytes, value: Any, /) -> bytes: ...
+
+class Decoder:
+    def __init__(
+        self,
+        writer_schema: Schema,
+        reader_schema: Schema | None = None,
+        *,
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+    ) -> None: ...
+    def decode(self, buffer: bytes | bytearray | memoryview, /) -> Any: ...
+    def decode_from(self, buffer: bytes | bytearray | memoryview, start: int, /) -> Any: ...

@@ -1,0 +1,142 @@
+"""Single messages. Compiled, because a call through Python would cost as much as a small datum."""
+
+cimport cython
+
+from avrocore._compile.cache cimport compiled
+from avrocore._engine.program cimport Binding, current
+from avrocore._engine.streams cimport decode_buffer, decode_stream, encode_bytes, write_all
+
+from avrocore.limits import DEFAULT_LIMITS
+
+
+cdef inline Binding reading(
+    writer_schema, reader_schema, bint record_name, bint record_name_override, errors,
+    bint named_type, bint named_type_override, logical_types, limits, record_type,
+):
+    cdef tuple options = None
+    if (
+        record_name or named_type or errors != "strict" or logical_types is not True
+        or limits is not None or record_type is not None
+    ):
+        options = (
+            record_name, record_name_override, errors, named_type, named_type_override,
+            logical_types, limits or DEFAULT_LIMITS, record_type,
+        )
+    reader = None if reader_schema is None else compiled(reader_schema, limits)
+    return compiled(writer_schema, limits).reading(reader, options)
+
+
+cdef inline Binding writing(schema, bint strict, bint allow_default, bint no_tuples, limits):
+    cdef tuple options = None
+    if strict or allow_default or no_tuples or limits is not None:
+        options = (strict, allow_default, no_tuples, limits or DEFAULT_LIMITS)
+    return compiled(schema, limits).writing(options)
+
+
+def schemaless_reader(
+    fo,
+    writer_schema,
+    reader_schema=None,
+    return_record_name=False,
+    return_record_name_override=False,
+    handle_unicode_errors="strict",
+    return_named_type=False,
+    return_named_type_override=False,
+    *,
+    logical_types=True,
+    limits=None,
+):
+    """Read one datum from a binary stream, and leave the stream exactly after it.
+
+    The options are those of `reader`. An empty or cut-off stream raises `EOFError`.
+    """
+    binding = reading(
+        writer_schema, reader_schema, return_record_name, return_record_name_override,
+        handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
+        limits, None,
+    )
+    return decode_stream(current(binding), fo)
+
+
+def schemaless_writer(
+    fo,
+    schema,
+    record,
+    strict=False,
+    strict_allow_default=False,
+    disable_tuple_notation=False,
+    *,
+    limits=None,
+):
+    """Write one datum to a binary stream. If it is refused, nothing is written.
+
+    The options are those of `writer`.
+    """
+    binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits)
+    write_all(fo, encode_bytes(current(binding), None, record))
+
+
+@cython.final
+cdef class Encoder:
+    """Turns values of one schema into bytes. Threads may share it.
+
+    It keeps the schema as it is now. The options are those of `writer`.
+    """
+
+    cdef Binding binding
+
+    def __cinit__(
+        self,
+        schema,
+        *,
+        strict=False,
+        strict_allow_default=False,
+        disable_tuple_notation=False,
+        limits=None,
+    ):
+        self.binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits)
+
+    def encode(self, value, /):
+        """The Avro binary encoding of the value."""
+        return encode_bytes(current(self.binding), None, value)
+
+    def encode_after(self, bytes prefix not None, value, /):
+        """The prefix, such as a message's framing, followed by the encoding of the value."""
+        return encode_bytes(current(self.binding), prefix, value)
+
+
+@cython.final
+cdef class Decoder:
+    """Turns bytes of one writer schema into values. Threads may share it.
+
+    It keeps the schemas as they are now. The options are those of `reader`.
+    """
+
+    cdef Binding binding
+
+    def __cinit__(
+        self,
+        writer_schema,
+        reader_schema=None,
+        *,
+        return_record_name=False,
+        return_record_name_override=False,
+        handle_unicode_errors="strict",
+        return_named_type=False,
+        return_named_type_override=False,
+        logical_types=True,
+        limits=None,
+    ):
+        self.binding = reading(
+            writer_schema, reader_schema, return_record_name, return_record_name_override,
+            handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
+            limits, None,
+        )
+
+    def decode(self, buffer, /):
+        """The one datum that the buffer holds. Bytes left over are an error."""
+        return decode_buffer(current(self.binding), buffer, 0)
+
+    def decode_from(self, buffer, Py_ssize_t start, /):
+        """As `decode`, for a datum that begins at `start`, after a message's framing."""
+        return decode_buffer(current(self.binding), buffer, start)

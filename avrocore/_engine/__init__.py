@@ -1,0 +1,1 @@
+"""The loops over bytes, in Cython, and the programs that they run."""

@@ -1,0 +1,204 @@
+"""The records of a file's blocks: an iterator that reads them, and a buffer that gathers them."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t
+from libc.string cimport memmove
+
+from avrocore._engine.cursor cimport Cursor, aim, raise_fault
+from avrocore._engine.decode cimport arm, decode_datum
+from avrocore._engine.encode cimport encode_datum
+from avrocore._engine.guard cimport spend_on_items
+from avrocore._engine.output cimport release, rewind, used
+from avrocore._engine.program cimport Binding, Program, current
+from avrocore._engine.shims cimport unlikely
+from avrocore._engine.state cimport State
+
+import sys
+
+from avrocore.errors import AvroError, CorruptFileError, TruncatedError, UsageError
+
+
+@cython.final
+cdef class Records:
+    """Decodes one record per step from `blocks`, which yields `(count, bytes, offset)`.
+
+    Like a generator, it is finished once it has raised.
+    """
+
+    cdef Binding binding
+    cdef Program program
+    cdef object blocks, offset
+    cdef bytes data
+    cdef Cursor cursor
+    cdef int64_t left, number
+    cdef bint busy
+
+    def __cinit__(self, Binding binding not None, blocks):
+        self.binding = binding
+        self.blocks = iter(blocks)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Program program
+        cdef bint done = False
+        if unlikely(self.busy):
+            raise UsageError("the reader is already in use, by another thread or by a hook")
+        self.busy = True
+        try:
+            while unlikely(self.left == 0):
+                if not self.next_block():
+                    done = True
+                    raise StopIteration
+            program = current(self.binding)
+            self.number += 1
+            self.left -= 1
+            record = decode_datum(program.root, &self.cursor)
+            if unlikely(self.left == 0):
+                self.check_used_up()
+            done = True
+            return record
+        finally:
+            self.busy = False
+            if unlikely(not done):
+                self.abandon()
+
+    cdef bint next_block(self) except -1:
+        self.data = self.offset = None
+        block = next(self.blocks, None)
+        if block is None:
+            return False
+        self.left, self.data, self.offset = block
+        self.program = current(self.binding)
+        aim(&self.cursor, PyBytes_AS_STRING(self.data), PyBytes_GET_SIZE(self.data))
+        arm(&self.cursor, self.program)
+        if self.left == 0:
+            self.check_used_up()
+        elif self.program.empty_weight:
+            self.check_used_up()
+            if spend_on_items(&self.cursor.guard, self.left, self.program.empty_weight) < 0:
+                raise_fault(&self.cursor)
+        elif self.left > len(self.data):
+            raise CorruptFileError(f"{len(self.data):,} bytes cannot hold {self.left:,} records")
+        return True
+
+    cdef int check_used_up(self) except -1:
+        if self.cursor.pos != self.cursor.end:
+            raise CorruptFileError(
+                f"{self.cursor.end - self.cursor.pos:,} bytes follow the block's last record"
+            )
+        return 0
+
+    cdef int abandon(self) except -1:
+        cdef bint in_block = self.data is not None
+        self.left, self.data, self.blocks = 0, None, iter(())
+        error = sys.exception()
+        if in_block and isinstance(error, AvroError):
+            error.offset = self.offset
+            if self.cursor.pos != self.cursor.start or not isinstance(error, CorruptFileError):
+                error.record = max(self.number, 1)
+            if type(error) is TruncatedError:  # The file has not ended: its block is wrong.
+                damage = CorruptFileError("the record runs past the end of its block")
+                damage.__dict__.update(error.__dict__)
+                raise damage from None
+        return 0
+
+
+@cython.final
+cdef class BlockBuffer:
+    """Encodes records, and calls `emit(count, bytes)` whenever they make a block.
+
+    If `emit` raises, the block is dropped.
+    """
+
+    cdef Binding binding
+    cdef object emit
+    cdef State state
+    cdef Py_ssize_t largest
+    cdef int64_t empty_used
+    cdef bint busy
+    cdef public Py_ssize_t interval
+    cdef readonly int64_t count
+    cdef public int64_t total
+
+    def __cinit__(self, Binding binding not None, Py_ssize_t interval, emit):
+        self.binding = binding
+        self.interval = interval
+        self.emit = emit
+        self.largest = min(current(binding).limits.max_block_size, sys.maxsize)
+
+    def __dealloc__(self):
+        release(&self.state.out)
+
+    def tell(self):
+        """The size of the pending records."""
+        return used(&self.state.out)
+
+    def getvalue(self):
+        """The bytes of the pending records."""
+        return PyBytes_FromStringAndSize(<const char*>self.state.out.start, used(&self.state.out))
+
+    def add(self, record):
+        self.enter()
+        try:
+            self.append(record)
+        finally:
+            self.busy = False
+
+    def extend(self, records):
+        self.enter()
+        try:
+            for record in records:
+                self.append(record)
+        finally:
+            self.busy = False
+
+    def end_block(self):
+        self.enter()
+        try:
+            self.emit_first(self.count, used(&self.state.out))
+        finally:
+            self.busy = False
+
+    cdef inline int enter(self) except -1:
+        if unlikely(self.busy):
+            raise UsageError("a hook cannot use the writer that called it")
+        self.busy = True
+        return 0
+
+    cdef inline int append(self, record) except -1:
+        cdef Program program = current(self.binding)
+        cdef Py_ssize_t start = used(&self.state.out)
+        cdef bint done = False
+        self.state.guard = program.guard
+        try:
+            encode_datum(program, record, &self.state)
+            done = True
+        finally:
+            if unlikely(not done) and isinstance(sys.exception(), AvroError):
+                sys.exception().record = self.total + 1
+        cdef int64_t empty = program.guard.empty_left - self.state.guard.empty_left
+        if self.count and unlikely(
+            used(&self.state.out) > self.largest or self.empty_used > self.state.guard.empty_left
+        ):
+            self.emit_first(self.count, start)  # With this record the block would break a limit.
+        self.count += 1
+        self.total += 1
+        self.empty_used += empty
+        if unlikely(used(&self.state.out) >= min(self.interval, self.largest)):
+            self.emit_first(self.count, used(&self.state.out))
+        return 0
+
+    cdef int emit_first(self, int64_t count, Py_ssize_t size) except -1:
+        cdef Py_ssize_t rest = used(&self.state.out) - size
+        data = PyBytes_FromStringAndSize(<const char*>self.state.out.start, size)
+        self.count = self.empty_used = 0
+        rewind(&self.state.out, 0)
+        self.emit(count, data)
+        if rest:
+            memmove(self.state.out.start, self.state.out.start + size, rest)
+            rewind(&self.state.out, rest)
+        return PyErr_CheckSignals()

@@ -1,0 +1,59 @@
+"""Other spellings of records, arrays, maps and union branches, made plain for the loop."""
+
+import array
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from avrocore._engine.coerce import CONVERTED, EXACT, numpy_kind
+from avrocore._model.types import Record, Type, Union
+
+_ABSENT = object()
+# A dict or list, its grade, and the length that the original must keep while it is encoded.
+Plain = tuple[Any, int, int | None] | None
+
+
+def plain(expected: Type, value: Any, exact_only: bool) -> Plain:
+    if expected.kind == "array":
+        return _items(value, exact_only)
+    if not isinstance(value, Mapping):
+        return None
+    size = len(value)
+    if not isinstance(expected, Record):
+        return dict(value.items()), EXACT, size
+    # Asked field by field, since a mapping may answer to keys that it does not list.
+    asked = ((field.name, value.get(field.name, _ABSENT)) for field in expected.fields)
+    fields = {name: found for name, found in asked if found is not _ABSENT}
+    if len(fields) < size:
+        fields |= {key: value[key] for key in list(value) if key not in fields}
+    return fields, EXACT, size
+
+
+def _items(value: Any, exact_only: bool) -> Plain:
+    if isinstance(value, str | bytes | bytearray | memoryview | Mapping):
+        return None
+    if kind := numpy_kind(value):
+        if value.ndim == 0:
+            return None
+        # tolist() would turn datetime64[ns] into bare integers.
+        return list(value) if kind in "Mm" else value.tolist(), EXACT, None
+    if isinstance(value, Sequence | array.array):
+        return list(value), EXACT, len(value)
+    if exact_only or not isinstance(value, Iterable) or hasattr(value, "columns"):
+        return None  # Iterating a data frame would give its column names.
+    return list(value), CONVERTED, None
+
+
+def named_branch(indexes: dict[Any, int], value: tuple[Any, ...]) -> int | None:
+    """The branch that a `(name, value)` pair names."""
+    if len(value) != 2 or not isinstance(value[0], str | Type):
+        return None
+    return indexes.get(value[0])
+
+
+def branch_of_object(union: Union, value: Any) -> int | None:
+    """The branch that a value's own marks pick, if it has any."""
+    name = value.get("-type") if isinstance(value, Mapping) else None
+    if name is None:
+        return None
+    records = (i for i, one in enumerate(union.branches) if isinstance(one, Record))
+    return next((index for index in records if union.branches[index].label == name), None)

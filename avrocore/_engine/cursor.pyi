@@ -1,0 +1,3 @@
+from typing import IO
+
+def read_up_to(stream: IO[bytes], size: int) -> bytes: ...

@@ -1,0 +1,72 @@
+from libc.stdint cimport int64_t
+
+from avrocore._engine.shims cimport unlikely
+
+
+cdef enum Fault:
+    NO_FAULT
+    CUT_SHORT
+    STREAM_FAILED
+    OVERLONG_VARINT
+    INT_RANGE
+    NEGATIVE_LENGTH
+    WRONG_RUN_SIZE
+    BAD_BOOLEAN
+    BAD_BRANCH
+    BAD_SYMBOL
+    TOO_DEEP
+    STACK_SHORT
+    TOO_MANY_EMPTY
+    DECIMAL_TOO_LONG
+
+
+# What a datum may still use of the limits, and why it was stopped. A function that takes a guard
+# or a cursor needs no GIL: it returns -1 and leaves the fault here.
+cdef struct Guard:
+    int depth
+    int max_depth
+    int64_t empty_left
+    int64_t max_decimal_size
+    Fault fault
+    int64_t detail
+
+cdef enum:
+    SHALLOW = 8  # Levels that fit any stack.
+
+cdef int check_depth(Guard* guard) noexcept nogil
+cdef bint stack_is_short() noexcept nogil
+cdef object fault_error(const Guard* guard, limits)
+
+
+cdef inline int fail(Guard* guard, Fault fault, int64_t detail) noexcept nogil:
+    guard.fault = fault
+    guard.detail = detail
+    return -1
+
+
+cdef inline int descend(Guard* guard) noexcept nogil:
+    """Enter a record, array or map. The caller lowers `depth` again on leaving it."""
+    guard.depth += 1
+    if unlikely(guard.depth > SHALLOW or guard.depth > guard.max_depth):
+        return check_depth(guard)
+    return 0
+
+
+cdef inline int spend_on_items(Guard* guard, int64_t count, int64_t weight) noexcept nogil:
+    """Count items that take no bytes, each of which will expand to `weight` values."""
+    if count > guard.empty_left // weight:
+        return fail(guard, TOO_MANY_EMPTY, 0)
+    guard.empty_left -= count
+    return 0
+
+
+cdef inline int spend_on_fields(Guard* guard, int64_t fields, int64_t weight) noexcept nogil:
+    """Count a record's empty fields, which will expand to `weight` values in all."""
+    if weight > guard.empty_left:
+        return fail(guard, TOO_MANY_EMPTY, 0)
+    guard.empty_left -= fields
+    return 0
+
+
+cdef inline int check_decimal_size(Guard* guard, int64_t size) noexcept nogil:
+    return fail(guard, DECIMAL_TOO_LONG, size) if size > guard.max_decimal_size else 0

@@ -1,0 +1,105 @@
+"""Why the encoder refused a value, in words."""
+
+import datetime as dt
+from collections.abc import Mapping
+from reprlib import Repr
+from typing import Any
+
+from avrocore._model.types import Enum, Fixed, Record, Type, Union
+from avrocore.errors import AvroError, EncodeError, EncodeOverflowError, EncodeTypeError
+
+# A field with its record, an index, or a map key in a list of its own.
+PathStep = tuple[Record, str] | int | list[Any]
+_repr = Repr()
+_repr.maxstring = _repr.maxother = 100
+_repr.maxlevel = 1
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    return _repr.repr(value)
+
+
+class Refusal:
+    """One value that its type cannot take. `why` names the method that words it."""
+
+    __slots__ = ("detail", "steps", "type", "value", "why")
+
+    def __init__(self, type: Type, value: Any, why: str, detail: Any) -> None:
+        self.type = type
+        self.value = value
+        self.why = why
+        self.detail = detail
+        self.steps: list[PathStep] = []  # Innermost first.
+
+    def error(self) -> AvroError:
+        error: AvroError = getattr(self, f"_{self.why}")()
+        for step in self.steps:
+            if isinstance(step, tuple):
+                error.within(f".{step[1]}")
+            else:
+                error.within(f"[{step if isinstance(step, int) else brief(step[0])}]")
+        return error
+
+    def _wrong_type(self) -> AvroError:
+        got = "None" if self.value is None else f"{type(self.value).__name__} {brief(self.value)}"
+        return EncodeTypeError(f"must be {self.type}, got {got}")
+
+    _no_branch = _wrong_type
+
+    def _wrong_value(self) -> AvroError:
+        expected, logical = self.type, self.type.logical
+        got = f"got {brief(self.value)}"
+        if isinstance(expected, Enum):
+            return EncodeError(f"expected a symbol of {expected} {brief(expected.symbols)}, {got}")
+        if isinstance(expected, Fixed) and isinstance(self.value, bytes | bytearray | memoryview):
+            size = len(self.value)
+            return EncodeError(f"Expected {expected.size} bytes for {expected}, got {size}")
+        if logical and logical.family == "decimal":
+            digits = f"precision {logical.precision} and scale {logical.scale}"
+            return EncodeError(f"expected a decimal with {digits}, {got}")
+        if isinstance(self.value, dt.time):
+            return EncodeError(f"expected a time with no time zone, {got}")
+        if logical and not isinstance(self.value, int):
+            return EncodeError(f"expected a value that {logical} holds without loss, {got}")
+        if expected.kind == "string":
+            return EncodeError(f"expected text without lone surrogates, {got}")
+        return EncodeOverflowError(f"expected a number that {expected.kind} can hold, {got}")
+
+    def _absent(self) -> AvroError:
+        return EncodeError(self.detail)
+
+    def _extra_keys(self) -> AvroError:
+        assert isinstance(self.type, Record)
+        known = {"-type", *(field.name for field in self.type.fields)}
+        extra = ", ".join(str(key) for key in self.value if key not in known)
+        return EncodeError(f"record contains more fields than the schema specifies: {extra}")
+
+    def _bad_key(self) -> AvroError:
+        return EncodeTypeError(f"a map key must be string, got {brief(self.value)}")
+
+    def _unknown_branch(self) -> AvroError:
+        return EncodeError(f'"-type" is {brief(self.detail)}, but the record here is {self.type}')
+
+    def _bad_tuple(self) -> AvroError:
+        return EncodeError(
+            f"a tuple in a union is (branch name, value), but {brief(self.value)} names no branch "
+            f"of {self.type}; pass a list, or set disable_tuple_notation"
+        )
+
+
+def closest_branch(union: Union, value: Any, candidates: list[int]) -> int | None:
+    """The branch that a refused value was most likely meant for, if one stands out."""
+    candidates = [index for index in candidates if index != union.null_index]
+    if len(candidates) == 1:
+        return candidates[0]
+    if not isinstance(value, Mapping):
+        return None
+    shared = {
+        index: sum(field.name in value for field in branch.fields)
+        for index in candidates
+        if isinstance(branch := union.branches[index], Record)
+    }
+    best = max(shared, key=shared.__getitem__, default=None)
+    return best if best is not None and shared[best] else None

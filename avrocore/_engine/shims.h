@@ -1,0 +1,49 @@
+/* What differs between compilers, platforms and CPython versions. */
+#ifndef AVROCORE_SHIMS_H
+#define AVROCORE_SHIMS_H
+
+#include <Python.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+#define AVRO_LIKELY(x) (x)
+#define AVRO_UNLIKELY(x) (x)
+static inline int avro_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
+static inline int avro_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return (int)i; }
+#else
+#define AVRO_LIKELY(x) __builtin_expect(!!(x), 1)
+#define AVRO_UNLIKELY(x) __builtin_expect(!!(x), 0)
+static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
+static inline int avro_highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
+#endif
+
+#if PY_BIG_ENDIAN
+#define AVRO_LITTLE32(x) __builtin_bswap32(x)
+#define AVRO_LITTLE64(x) __builtin_bswap64(x)
+#else
+#define AVRO_LITTLE32(x) (x)
+#define AVRO_LITTLE64(x) (x)
+#endif
+
+static inline uint32_t avro_load32(const uint8_t *at) { uint32_t x; memcpy(&x, at, 4); return AVRO_LITTLE32(x); }
+static inline uint64_t avro_load64(const uint8_t *at) { uint64_t x; memcpy(&x, at, 8); return AVRO_LITTLE64(x); }
+static inline void avro_store32(uint8_t *at, uint32_t x) { x = AVRO_LITTLE32(x); memcpy(at, &x, 4); }
+static inline void avro_store64(uint8_t *at, uint64_t x) { x = AVRO_LITTLE64(x); memcpy(at, &x, 8); }
+
+/* The unsigned integer of 16 big-endian bytes. */
+static inline PyObject *avro_int_from_16_bytes(const uint8_t *bytes) {
+#if PY_VERSION_HEX >= 0x030D0000
+    return PyLong_FromUnsignedNativeBytes(bytes, 16, Py_ASNATIVEBYTES_BIG_ENDIAN);
+#else
+    char hex[33] = {0};
+    for (int i = 0; i < 16; i++) {
+        hex[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        hex[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
+    }
+    return PyLong_FromString(hex, NULL, 16);
+#endif
+}
+
+#endif

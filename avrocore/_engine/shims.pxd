@@ -1,0 +1,33 @@
+"""Declarations of shims.h, and of the CPython macros that the loops use."""
+
+from cpython.object cimport PyObject, PyTypeObject
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+
+cdef extern from "shims.h" nogil:
+    bint likely "AVRO_LIKELY"(bint)
+    bint unlikely "AVRO_UNLIKELY"(bint)
+    int lowest_bit "avro_lowest_bit"(uint64_t)
+    int highest_bit "avro_highest_bit"(uint64_t)
+    uint32_t load32 "avro_load32"(const uint8_t*)
+    uint64_t load64 "avro_load64"(const uint8_t*)
+    void store32 "avro_store32"(uint8_t*, uint32_t)
+    void store64 "avro_store64"(uint8_t*, uint64_t)
+
+cdef extern from "shims.h":
+    object int_from_16_bytes "avro_int_from_16_bytes"(const uint8_t*)
+
+cdef extern from "Python.h":
+    object PyUnicode_New(Py_ssize_t size, Py_UCS4 largest)
+    bint PyUnicode_IS_COMPACT_ASCII(object)
+    int PyUnicode_READY(object) except -1
+    Py_ssize_t PyUnicode_GET_LENGTH(object)
+    void* PyUnicode_DATA(object)
+    int PyUnicode_KIND(object)
+    Py_UCS4 PyUnicode_READ(int kind, void* data, Py_ssize_t index)
+    void PyUnicode_WRITE(int kind, void* data, Py_ssize_t index, Py_UCS4 value)
+    Py_ssize_t PyDict_GET_SIZE(object)
+    PyObject* PyDict_GetItemWithError(object, object) except? NULL
+    long long PyLong_AsLongLongAndOverflow(object, int* overflow)
+    object PyObject_CallOneArg(object, object)
+    object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)

@@ -1,0 +1,7 @@
+from avrocore._engine.program cimport Program
+
+
+cdef object decode_stream(Program program, stream)
+cdef object decode_buffer(Program program, buffer, Py_ssize_t start)
+cdef bytes encode_bytes(Program program, bytes prefix, value)
+cpdef int write_all(stream, data) except -1

@@ -1,0 +1,13 @@
+from libc.stdint cimport int64_t
+
+from avrocore._engine.program cimport Node
+
+
+# How well a value became a number.
+cdef enum Fit:
+    UNFIT
+    FITS
+    ROUNDED
+
+cdef object temporal_value(const Node* node, int64_t number)
+cdef int temporal_number(const Node* node, value, int64_t* number) except -1

@@ -1,0 +1,220 @@
+"""UTF-8 in both directions, and the cache of map keys."""
+
+from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memcmp, memmove
+
+from avrocore._engine.output cimport LONGEST_VARINT, reserve, store_long
+from avrocore._engine.shims cimport PyUnicode_KIND, PyUnicode_READY
+
+from avrocore.errors import InvalidTextError
+
+ctypedef fused Unit:
+    uint8_t
+    uint16_t
+    uint32_t
+
+cdef enum:
+    KEY_SLOTS = 1024
+    LONGEST_KEY = 32
+
+cdef PyObject* keys[KEY_SLOTS]
+
+
+cdef inline Py_ssize_t scan(
+    const uint8_t* data, Py_ssize_t size, Py_ssize_t* length, uint8_t* largest
+) noexcept nogil:
+    """The size of the valid prefix, with its length in characters and its largest lead byte."""
+    cdef Py_ssize_t at = 0, tails = 0
+    cdef uint8_t lead, top = 0
+    cdef uint32_t point
+    while at < size:
+        lead = data[at]
+        if lead < 0x80:
+            at += 8 if size - at >= 8 and load64(data + at) & 0x8080808080808080ULL == 0 else 1
+            continue
+        if lead < 0xC2 or size - at < 2 or data[at + 1] & 0xC0 != 0x80:
+            break
+        if lead < 0xE0:
+            at += 2
+            tails += 1
+        else:
+            if size - at < 3 or data[at + 2] & 0xC0 != 0x80:
+                break
+            point = (lead & 0x0F) << 6 | data[at + 1] & 0x3F  # Without its last one or two tails.
+            if lead < 0xF0:
+                if point < 0x20 or 0x360 <= point < 0x380:  # Overlong, or a surrogate.
+                    break
+                at += 3
+                tails += 2
+            else:
+                if size - at < 4 or data[at + 3] & 0xC0 != 0x80 or not 0x10 <= point < 0x110:
+                    break
+                at += 4
+                tails += 3
+        top = max(top, lead)
+    length[0] = at - tails
+    largest[0] = top
+    return at
+
+
+cdef Py_ssize_t valid_utf8_prefix(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t length = 0
+    cdef uint8_t largest = 0
+    return scan(data, size, &length, &largest)
+
+
+cdef inline void widen(const uint8_t* data, const uint8_t* end, Unit* to) noexcept:
+    cdef uint32_t lead
+    cdef int i
+    while data < end:
+        lead = data[0]
+        if lead < 0x80:
+            if end - data >= 8 and load64(data) & 0x8080808080808080ULL == 0:
+                for i in range(8):
+                    to[i] = data[i]
+                data += 8
+                to += 8
+                continue
+            data += 1
+        elif lead < 0xE0:
+            lead = (lead & 0x1F) << 6 | data[1] & 0x3F
+            data += 2
+        elif lead < 0xF0:
+            lead = (lead & 0x0F) << 12 | (data[1] & 0x3F) << 6 | data[2] & 0x3F
+            data += 3
+        else:
+            lead = (lead & 7) << 18 | (data[1] & 0x3F) << 12 | (data[2] & 0x3F) << 6
+            lead |= data[3] & 0x3F
+            data += 4
+        to[0] = <Unit>lead
+        to += 1
+
+
+cdef object wide_text(const uint8_t* data, Py_ssize_t size, errors):
+    """A str of bytes that are not all ASCII. CPython's decoder would allocate up to three times."""
+    cdef Py_ssize_t length = 0
+    cdef uint8_t largest = 0
+    if scan(data, size, &length, &largest) < size:
+        return broken_text(data, size, errors)
+    if largest < 0xC4:
+        text = PyUnicode_New(length, 0xFF)
+        widen(data, data + size, <uint8_t*>PyUnicode_DATA(text))
+    elif largest < 0xF0:
+        text = PyUnicode_New(length, 0xFFFF)
+        widen(data, data + size, <uint16_t*>PyUnicode_DATA(text))
+    else:
+        text = PyUnicode_New(length, 0x10FFFF)
+        widen(data, data + size, <uint32_t*>PyUnicode_DATA(text))
+    return text
+
+
+cdef object broken_text(const uint8_t* data, Py_ssize_t size, errors):
+    cdef const char* handler = NULL if errors is None else PyBytes_AS_STRING(errors)
+    try:
+        return PyUnicode_DecodeUTF8(<const char*>data, size, handler)
+    except UnicodeDecodeError as error:
+        raise InvalidTextError(
+            f"a string is not UTF-8 at its byte {error.start} ({error.reason}); "
+            'handle_unicode_errors="replace" reads it anyway',
+            error.object,
+            error.start,
+            error.end,
+        ) from None
+
+
+cdef object map_key(const uint8_t* data, Py_ssize_t size, errors):
+    """Like any string, but a key seen lately is reused, and with it its hash."""
+    cdef uint64_t mixed
+    cdef PyObject** slot
+    if not is_ascii(data, size):
+        return wide_text(data, size, errors)
+    if size == 0 or size > LONGEST_KEY:
+        return ascii_text(data, size)
+    if size >= 8:
+        mixed = load64(data) + 31 * load64(data + size - 8)
+    elif size >= 4:
+        mixed = load32(data) | <uint64_t>load32(data + size - 4) << 32
+    else:
+        mixed = data[0] | data[size >> 1] << 8 | data[size - 1] << 16
+    slot = &keys[(mixed + size) * 0x9E3779B97F4A7C15ULL >> 54]
+    if (
+        slot[0] != NULL
+        and PyUnicode_GET_LENGTH(<object>slot[0]) == size
+        and memcmp(PyUnicode_DATA(<object>slot[0]), data, size) == 0
+    ):
+        return <object>slot[0]
+    key = ascii_text(data, size)
+    Py_XDECREF(slot[0])
+    Py_INCREF(key)
+    slot[0] = <PyObject*>key
+    return key
+
+
+cdef inline uint8_t* narrow(const Unit* text, Py_ssize_t length, uint8_t* to) noexcept:
+    """Write UTF-8 and return its end, or NULL at a surrogate."""
+    cdef const Unit* end = text + length
+    cdef uint32_t point, seen
+    cdef int i
+    while text < end:
+        point = text[0]
+        if point < 0x80:
+            if end - text >= 8:
+                seen = 0
+                for i in range(8):
+                    seen |= text[i]
+                if seen < 0x80:
+                    for i in range(8):
+                        to[i] = <uint8_t>text[i]
+                    text += 8
+                    to += 8
+                    continue
+            to[0] = <uint8_t>point
+            to += 1
+        elif point < 0x800:
+            to[0] = <uint8_t>(0xC0 | point >> 6)
+            to[1] = 0x80 | point & 0x3F
+            to += 2
+        elif point < 0x10000:
+            if 0xD800 <= point < 0xE000:
+                return NULL
+            to[0] = <uint8_t>(0xE0 | point >> 12)
+            to[1] = 0x80 | point >> 6 & 0x3F
+            to[2] = 0x80 | point & 0x3F
+            to += 3
+        else:
+            to[0] = <uint8_t>(0xF0 | point >> 18)
+            to[1] = 0x80 | point >> 12 & 0x3F
+            to[2] = 0x80 | point >> 6 & 0x3F
+            to[3] = 0x80 | point & 0x3F
+            to += 4
+        text += 1
+    return to
+
+
+cdef int put_wide_text(Output* out, text) except -1:
+    # PyUnicode_AsUTF8 would keep a second copy inside each of the caller's strings.
+    cdef uint8_t[LONGEST_VARINT] prefix
+    PyUnicode_READY(text)
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(text)
+    cdef int kind = PyUnicode_KIND(text)
+    reserve(out, length * min(kind + 1, 4) + 2 * LONGEST_VARINT)
+    cdef uint8_t* body = out.pos + (store_long(prefix, length) - prefix)
+    cdef uint8_t* end
+    if kind == 1:
+        end = narrow(<const uint8_t*>PyUnicode_DATA(text), length, body)
+    elif kind == 2:
+        end = narrow(<const uint16_t*>PyUnicode_DATA(text), length, body)
+    else:
+        end = narrow(<const uint32_t*>PyUnicode_DATA(text), length, body)
+    if end == NULL:
+        return 0
+    cdef Py_ssize_t size = end - body, prefix_size = store_long(prefix, size) - prefix
+    if out.pos + prefix_size != body:
+        memmove(out.pos + prefix_size, body, size)
+    copy_bytes(out.pos, prefix, prefix_size)
+    out.pos += prefix_size + size
+    return 1

@@ -1,0 +1,73 @@
+"""UUIDs to and from their bytes and their text."""
+
+from cpython.long cimport PyLong_AsUnsignedLongLongMask
+from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
+from libc.stdint cimport uint64_t
+
+from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes
+
+import uuid
+from reprlib import repr as brief
+
+from avrocore.errors import DecodeError
+
+UUID = uuid.UUID
+cdef object UNKNOWN_SAFETY = uuid.SafeUUID.unknown
+cdef const char* HEX = b"0123456789abcdef"
+cdef uint8_t[16] PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
+cdef uint8_t[256] NIBBLES = [
+    int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 0xFF for byte in range(256)
+]
+
+
+cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
+    """Read the 8-4-4-4-12 form of RFC 4122."""
+    cdef uint8_t high, low, seen = 0
+    cdef int i
+    if size != UUID_TEXT_SIZE or not text[8] == text[13] == text[18] == text[23] == c"-":
+        return False
+    for i in range(UUID_SIZE):
+        high, low = NIBBLES[text[PLACES[i]]], NIBBLES[text[PLACES[i] + 1]]
+        seen |= high | low
+        raw[i] = <uint8_t>(high << 4 | low)
+    return seen < 16
+
+
+cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
+    cdef int i
+    text[8] = text[13] = text[18] = text[23] = c"-"
+    for i in range(UUID_SIZE):
+        text[PLACES[i]] = HEX[raw[i] >> 4]
+        text[PLACES[i] + 1] = HEX[raw[i] & 15]
+
+
+cdef object uuid_value(const uint8_t* raw):
+    # UUID.__init__ would cost ten times as much. It sets the same two slots in the same way.
+    value = PyType_GenericAlloc(<PyTypeObject*>UUID, 0)
+    PyObject_GenericSetAttr(value, "int", int_from_16_bytes(raw))
+    PyObject_GenericSetAttr(value, "is_safe", UNKNOWN_SAFETY)
+    return value
+
+
+cdef object uuid_of_text(const uint8_t* text, Py_ssize_t size):
+    cdef uint8_t[UUID_SIZE] raw
+    if parse_uuid(text, size, raw):
+        return uuid_value(raw)
+    spelled = text[:size].decode("utf-8", "replace")
+    try:
+        return UUID(spelled)
+    except ValueError:
+        raise DecodeError(
+            f"{brief(spelled)} is no UUID; pass logical_types=False to get the underlying values"
+        ) from None
+
+
+cdef int uuid_bytes(value, uint8_t* raw) except -1:
+    number = value.int
+    cdef uint64_t low = PyLong_AsUnsignedLongLongMask(number)
+    cdef uint64_t high = PyLong_AsUnsignedLongLongMask(number >> 64)
+    cdef int i
+    for i in range(8):
+        raw[i] = <uint8_t>(high >> 56 - 8 * i)
+        raw[8 + i] = <uint8_t>(low >> 56 - 8 * i)
+    return 0

@@ -1,0 +1,1 @@
+"""Schemas as typed objects: parsing, names, logical types and canonical form."""

@@ -1,0 +1,76 @@
+"""A schema with its wording replaced by hashes."""
+
+from avrocore._model.canonical import digest
+from avrocore._model.types import (
+    ELEMENT_KEYS,
+    NO_DEFAULT,
+    Collection,
+    Enum,
+    Field,
+    Json,
+    Named,
+    Record,
+    Type,
+    Union,
+)
+from avrocore._model.values import has_shape_of
+
+_KEPT = ("type", "size", "logicalType", "precision", "scale")
+
+
+def _hashed(text: str) -> str:
+    return "A_" + digest(text, "md5").hex()
+
+
+def _wording(attributes: dict[str, Json]) -> dict[str, Json]:
+    return {"doc": _hashed(str(attributes["doc"]))} if "doc" in attributes else {}
+
+
+def anonymous(type: Type, seen: set[Named] | None = None) -> Json:
+    """Custom properties are dropped, since they may say anything."""
+    seen = set() if seen is None else seen
+    if isinstance(type, Union):
+        return [anonymous(branch, seen) for branch in type.branches]
+    if type.attributes is None:
+        return type.kind
+    if type in seen:
+        return _hashed(type.label)
+    form = {key: type.attributes[key] for key in _KEPT if key in type.attributes}
+    form |= _wording(type.attributes)
+    if isinstance(type, Named):
+        seen.add(type)
+        form["name"] = _hashed(type.full_name)
+    if isinstance(type, Collection):
+        form[ELEMENT_KEYS[type.kind]] = anonymous(type.element, seen)
+    elif isinstance(type, Enum):
+        form["symbols"] = [_hashed(symbol) for symbol in type.symbols]
+        if type.default is not None:
+            form["default"] = _hashed(type.default)
+    elif isinstance(type, Record):
+        form["fields"] = [_field(field, seen) for field in type.fields]
+    return form
+
+
+def _field(field: Field, seen: set[Named]) -> Json:
+    form = {"name": _hashed(field.name), "type": anonymous(field.type, seen)}
+    if field.aliases:
+        form["aliases"] = [_hashed(alias) for alias in field.aliases]
+    if field.default is not NO_DEFAULT:
+        form["default"] = _default(field.type, field.default)
+    return form | _wording(field.attributes)
+
+
+def _default(type: Type, value: Json) -> Json:
+    """The default, still valid under the new names."""
+    if not has_shape_of(type, value):
+        return value
+    if isinstance(type, Union):
+        return _default(next(one for one in type.branches if has_shape_of(one, value)), value)
+    if isinstance(type, Record):
+        given = [field for field in type.fields if field.name in value]
+        return {_hashed(field.name): _default(field.type, value[field.name]) for field in given}
+    if isinstance(type, Collection):
+        if type.kind == "array":
+            return [_default(type.element, item) for item in value]
+        return {key: _default(type.element, item) for key, item in value.items()}
+    return _hashed(value) if isinstance(type, Enum) else value

@@ -1,0 +1,25 @@
+"""Full names, and the two keys that mark a schema as parsed."""
+
+from typing import Any
+
+from avrocore.errors import SchemaParseException
+
+PARSED_KEY = "__fastavro_parsed"
+NAMED_KEY = "__named_schemas"
+
+
+def qualify(name: str, namespace: str) -> str:
+    """The full name that `name` means inside `namespace`."""
+    if "." in name:
+        return name.removeprefix(".")
+    return f"{namespace}.{name}" if namespace else name
+
+
+def full_name_of(definition: dict[str, Any], enclosing: str) -> str:
+    """The full name that a record, enum or fixed gives itself."""
+    name, namespace = definition.get("name"), definition.get("namespace", enclosing) or ""
+    if not isinstance(name, str):
+        raise SchemaParseException(f'a named type ({definition.get("type")}) needs a "name" string')
+    if not isinstance(namespace, str):
+        raise SchemaParseException(f"the namespace of {name} must be a string, not {namespace!r}")
+    return qualify(name, namespace)

@@ -1,0 +1,267 @@
+"""Turns a schema's JSON form into the model, or says where and why it is wrong."""
+
+import sys
+from collections.abc import Callable
+from reprlib import repr as brief
+
+from avrocore._model.logical import logical_type
+from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of, qualify
+from avrocore._model.render import outline
+from avrocore._model.types import (
+    ELEMENT_KEYS,
+    NO_DEFAULT,
+    PRIMITIVES,
+    Collection,
+    Enum,
+    Field,
+    Fixed,
+    Json,
+    Named,
+    Record,
+    Type,
+    Union,
+)
+from avrocore._model.values import has_shape_of
+from avrocore.errors import AvroError, SchemaParseException, UnknownType
+from avrocore.limits import Limits
+
+Lookup = Callable[[str], Json | None]
+_HEAVIEST = 2**62  # Keeps a weight inside a C integer.
+
+
+class _VerbatimError(SchemaParseException):
+    """An error whose whole text programs compare, so that its place goes in a note."""
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Parser:
+    """Parses one schema.
+
+    Args:
+        lookup: Gives the definition of a name that the schema does not define, or None.
+        foreign: The schema comes from another writer. Whatever leaves the encoding clear passes.
+        any_default: A default of the wrong JSON type passes, and fails only when it is needed.
+
+    Attributes:
+        names: Every named type by its full name.
+        depth: The deepest nesting met.
+        verbatim: Whether the JSON form is standard and complete as it stands.
+    """
+
+    def __init__(
+        self,
+        limits: Limits,
+        lookup: Lookup | None = None,
+        *,
+        foreign: bool = False,
+        any_default: bool = False,
+    ) -> None:
+        self.names: dict[str, Named] = {}
+        self.depth = 0
+        self.verbatim = True
+        self._limits = limits
+        self._lookup = lookup
+        self._foreign = foreign
+        self._any_default = any_default or foreign
+        self._carried: dict[str, Json] = {}
+        self._asked: set[str] = set()
+        self._open: set[Named] = set()
+
+    def parse(self, schema: Json) -> Type:
+        try:
+            return self._type(schema, "", 1)
+        except _VerbatimError as error:
+            error.add_note(f"at {error.path}")
+            raise
+        except RecursionError:
+            raise SchemaParseException("the schema is nested too deeply for Python") from None
+
+    def _type(self, schema: Json, namespace: str, depth: int) -> Type:
+        if isinstance(schema, str):
+            return PRIMITIVES.get(schema) or self._reference(schema, namespace, depth)
+        if depth > self.depth:
+            self.depth = depth
+            check_depth(depth, self._limits)
+        if isinstance(schema, list):
+            return self._union(schema, namespace, depth)
+        if not isinstance(schema, dict):
+            raise SchemaParseException(
+                f"a schema is a type name, a list or a dict, not {brief(schema)}"
+            )
+        kind = schema.get("type")
+        if not isinstance(kind, str):
+            raise SchemaParseException(f'"type" must be a type name in {brief(schema)}')
+        if kind in PRIMITIVES:
+            return self._annotated(Type(kind, schema), schema)
+        if kind in ELEMENT_KEYS:
+            element = self._type(_required(schema, ELEMENT_KEYS[kind]), namespace, depth + 1)
+            return Collection(kind, schema, element)
+        if kind in ("record", "error", "enum", "fixed"):
+            return self._named(kind, schema, namespace, depth)
+        try:
+            referenced = self._reference(kind, namespace, depth)
+        except UnknownType:
+            raise UnknownType(schema) from None
+        self.verbatim = False
+        return referenced
+
+    def _annotated(self, type: Type, schema: Json) -> Type:
+        if "logicalType" in schema:
+            try:
+                type.logical = logical_type(type.kind, schema)
+            except SchemaParseException:
+                if not self._foreign:
+                    raise
+        return type
+
+    def _reference(self, name: str, namespace: str, depth: int) -> Named:
+        full_name = qualify(name, namespace)
+        # As in Java, a short name falls back on the null namespace.
+        found = self.names.get(full_name) or self._external(full_name, depth)
+        found = found or self.names.get(name) or self._external(name, depth)
+        if found is None:
+            raise UnknownType(full_name)
+        return found
+
+    def _external(self, full_name: str, depth: int) -> Named | None:
+        if full_name in self._asked:
+            return None
+        self._asked.add(full_name)
+        definition = self._carried.get(full_name)
+        if definition is None and self._lookup:
+            definition = self._lookup(full_name)
+        if definition is None:
+            return None
+        self.verbatim = False
+        known = len(self.names)
+        self._type(definition, "", depth)
+        for named in list(self.names.values())[known:]:
+            named.external = True
+        return self.names.get(full_name)
+
+    def _union(self, schema: list[Json], namespace: str, depth: int) -> Union:
+        branches = tuple([self._type(branch, namespace, depth + 1) for branch in schema])
+        if not self._foreign and len({branch.kind for branch in branches}) < len(branches):
+            # Branches that differ in a logical or element type are common, and lose nothing.
+            spellings = [str(branch) for branch in branches]
+            if len(set(spellings)) < len(spellings):
+                twice = max(spellings, key=spellings.count)
+                raise SchemaParseException(f"a union holds {twice} twice")
+        if not self._foreign and any(isinstance(branch, list) for branch in schema):
+            raise SchemaParseException("a union cannot hold another union directly")
+        referenced = [isinstance(one, str) and one not in PRIMITIVES for one in schema]
+        return Union(branches, tuple(referenced))
+
+    def _named(self, kind: str, schema: Json, namespace: str, depth: int) -> Named:
+        full_name = full_name_of(schema, namespace)
+        if PARSED_KEY in schema or NAMED_KEY in schema:
+            self.verbatim, self._any_default = False, True
+            if isinstance(carried := schema.get(NAMED_KEY), dict):
+                self._carried.update(carried)
+        aliases = schema.get("aliases", ())
+        names = self._aliases([aliases] if isinstance(aliases, str) else aliases)
+        named: Named
+        if kind == "enum":
+            named = self._enum(Enum(kind, schema, full_name, names))
+        elif kind == "fixed":
+            named = self._fixed(Fixed(kind, schema, full_name, names))
+        else:
+            named = Record("record", schema, full_name, names)
+        first = self.names.setdefault(full_name, named)
+        if first in self._open:
+            raise SchemaParseException(f"redefined named type: {full_name}")
+        if isinstance(named, Record):
+            self._open.add(first)
+            self._record(named, depth)
+            self._open.remove(first)
+        if first is not named:  # An expanded schema repeats its definitions.
+            if outline(first) != outline(named):
+                raise SchemaParseException(f"redefined named type: {full_name}")
+            self.verbatim = False
+        return first
+
+    def _aliases(self, aliases: Json) -> tuple[str, ...]:
+        if isinstance(aliases, list | tuple) and all(isinstance(one, str) for one in aliases):
+            return tuple(aliases)
+        if self._foreign:
+            return ()
+        raise SchemaParseException(f"aliases must be a list of names, not {brief(aliases)}")
+
+    def _fixed(self, fixed: Fixed) -> Fixed:
+        size = _required(fixed.attributes, "size")
+        if type(size) is not int or not 0 <= size < 2**31:
+            raise SchemaParseException(
+                f"the size of {fixed.full_name} must be a whole number of bytes, not {brief(size)}"
+            )
+        fixed.size, fixed.empty = size, size == 0
+        self._annotated(fixed, fixed.attributes)
+        return fixed
+
+    def _enum(self, enum: Enum) -> Enum:
+        symbols, default = _required(enum.attributes, "symbols"), enum.attributes.get("default")
+        if not isinstance(symbols, list):
+            raise SchemaParseException(f"the symbols of {enum.full_name} must be a list")
+        for symbol in symbols:
+            if not isinstance(symbol, str) or not (self._foreign or is_simple_name(symbol)):
+                error = _VerbatimError(
+                    "Every symbol must match the regular expression [A-Za-z_][A-Za-z0-9_]*"
+                )
+                error.add_note(f"{enum.full_name} has the symbol {brief(symbol)}")
+                raise error
+        if len(set(symbols)) < len(symbols) and not self._foreign:
+            error = _VerbatimError("All symbols in an enum must be unique")
+            error.add_note(f"{enum.full_name} repeats {max(symbols, key=symbols.count)}")
+            raise error
+        if default is not None and default not in symbols and not self._any_default:
+            raise SchemaParseException(
+                f"Default value for enum must be in symbols list: {enum.full_name} has no symbol "
+                f"{brief(default)}"
+            )
+        enum.symbols = tuple(map(sys.intern, symbols))
+        enum.default = default if default in symbols else None
+        return enum
+
+    def _record(self, record: Record, depth: int) -> None:
+        listed = _required(record.attributes, "fields")
+        if not isinstance(listed, list):
+            raise SchemaParseException(f"the fields of {record.full_name} must be a list")
+        namespace = record.namespace
+        record.fields = tuple([self._field(one, record, namespace, depth) for one in listed])
+        weights = [1 + field.type.weight for field in record.fields if field.type.empty]
+        record.empty, record.weight = len(weights) == len(listed), min(sum(weights), _HEAVIEST)
+
+    def _field(self, field: Json, record: Record, namespace: str, depth: int) -> Field:
+        if not (isinstance(field, dict) and isinstance(field.get("name"), str) and "type" in field):
+            raise SchemaParseException(
+                f'a field of {record.full_name} needs a "name" and a "type": {brief(field)}'
+            )
+        name, default = sys.intern(field["name"]), field.get("default", NO_DEFAULT)
+        try:
+            type = self._type(field["type"], namespace, depth + 1)
+            if not (default is NO_DEFAULT or self._any_default or has_shape_of(type, default)):
+                wanted = "a schema in union" if isinstance(type, Union) else "schema type"
+                raise SchemaParseException(f"Default value <{default}> must match {wanted}: {type}")
+            aliases = self._aliases(field["aliases"]) if "aliases" in field else ()
+        except AvroError as error:
+            error.within(f".{name}")
+            raise
+        return Field(name, type, default, aliases, field)
+
+
+def _required(schema: dict[str, Json], key: str) -> Json:
+    if key not in schema:
+        what = " ".join(str(schema[part]) for part in ("type", "name") if part in schema)
+        raise SchemaParseException(f'{what} lacks "{key}"')
+    return schema[key]
+
+
+def is_simple_name(name: str) -> bool:
+    """Whether the specification allows this as a name or symbol."""
+    return name.isascii() and name.isidentifier()
+
+
+def check_depth(depth: int, limits: Limits) -> None:
+    if depth > limits.max_schema_depth:
+        raise limits.exceeded("max_schema_depth", "the nesting of the schema")

@@ -1,0 +1,73 @@
+"""Turns the model back into JSON form, with full names throughout."""
+
+from collections.abc import Callable
+
+from avrocore._model.names import NAMED_KEY, PARSED_KEY
+from avrocore._model.types import ELEMENT_KEYS, Collection, Json, Named, Record, Type, Union
+
+_DROPPED_KEYS = ("namespace", PARSED_KEY, NAMED_KEY)
+
+
+class Renderer:
+    """Renders types, defining each named type at its first use.
+
+    Args:
+        by_name: Picks the named types that stay references.
+        expand: Define a type at every use, except inside itself.
+
+    Attributes:
+        definitions: What was rendered for each full name.
+    """
+
+    def __init__(
+        self, by_name: Callable[[Named], bool] = lambda _: False, *, expand: bool = False
+    ) -> None:
+        self.definitions: dict[str, Json] = {}
+        self._by_name = by_name
+        self._expand = expand
+        self._defined: set[str] = set()
+
+    def render(self, type: Type, namespace: str = "") -> Json:
+        if isinstance(type, Union):
+            return [self.render(branch, namespace) for branch in type.branches]
+        if type.attributes is None:
+            return type.kind
+        if isinstance(type, Collection):
+            element = self.render(type.element, namespace)
+            return {**type.attributes, ELEMENT_KEYS[type.kind]: element}
+        if not isinstance(type, Named):
+            return dict(type.attributes)
+        if type.full_name in self._defined or self._by_name(type):
+            shadowed = not type.namespace and f"{namespace}.{type.name}" in self._defined
+            return f".{type.name}" if shadowed else type.full_name
+        return self.define(type, namespace)
+
+    def define(self, type: Named, namespace: str = "") -> Json:
+        definition = {k: v for k, v in type.attributes.items() if k not in _DROPPED_KEYS}
+        if self._expand and type.external and "namespace" in type.attributes:
+            definition["namespace"] = type.attributes["namespace"]  # Spelled as its owner gave it.
+        else:
+            definition["name"] = type.full_name
+            if namespace and not type.namespace:
+                definition["namespace"] = ""
+        self.definitions.setdefault(type.full_name, definition)
+        self._defined.add(type.full_name)
+        if isinstance(type, Record):
+            inner = type.namespace
+            definition["fields"] = [
+                {**field.attributes, "type": self.render(field.type, inner)}
+                for field in type.fields
+            ]
+        if self._expand:
+            self._defined.remove(type.full_name)
+        return definition
+
+
+def render(type: Type) -> Json:
+    """A schema that stands alone."""
+    return Renderer().render(type)
+
+
+def outline(type: Named) -> Json:
+    """One definition, with every named type in it as a reference."""
+    return Renderer(lambda _: True).define(type)

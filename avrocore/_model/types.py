@@ -1,0 +1,133 @@
+"""The typed form of a schema. Nothing changes it once the parser is done."""
+
+from typing import Any
+
+from avrocore._model.logical import Logical
+
+Json = Any
+NO_DEFAULT: Json = object()
+
+
+class Type:
+    """A primitive type, and the base of all others.
+
+    `attributes` is the JSON object that defined it, or None for a bare name. A type is `empty`
+    if its values take no bytes; `weight` counts the empty values directly or deeply in its fields.
+    """
+
+    __slots__ = ("attributes", "empty", "kind", "logical", "weight")
+
+    def __init__(self, kind: str, attributes: dict[str, Json] | None = None) -> None:
+        self.kind = kind
+        self.attributes = attributes
+        self.logical: Logical | None = None
+        self.empty = kind == "null"
+        self.weight = 0
+
+    @property
+    def label(self) -> str:
+        """The name of this type as a branch of a union."""
+        return self.kind
+
+    def __str__(self) -> str:
+        return f"{self.label} ({self.logical})" if self.logical else self.label
+
+
+class Named(Type):
+    """A type with a full name. It is `external` if it was defined outside the schema."""
+
+    __slots__ = ("aliases", "external", "full_name")
+    attributes: dict[str, Json]
+
+    def __init__(
+        self, kind: str, attributes: dict[str, Json], full_name: str, aliases: tuple[str, ...]
+    ) -> None:
+        super().__init__(kind, attributes)
+        self.full_name = full_name
+        self.aliases = aliases
+        self.external = False
+
+    @property
+    def label(self) -> str:
+        return self.full_name
+
+    @property
+    def name(self) -> str:
+        return self.full_name.rpartition(".")[2]
+
+    @property
+    def namespace(self) -> str:
+        return self.full_name.rpartition(".")[0]
+
+
+class Fixed(Named):
+    __slots__ = ("size",)
+    size: int
+
+
+class Enum(Named):
+    __slots__ = ("default", "symbols")
+    symbols: tuple[str, ...]
+    default: str | None
+
+
+class Field:
+    __slots__ = ("aliases", "attributes", "default", "name", "type")
+
+    def __init__(
+        self, name: str, type: Type, default: Json, aliases: tuple[str, ...], attributes: Json
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.default = default
+        self.aliases = aliases
+        self.attributes = attributes
+
+
+class Record(Named):
+    __slots__ = ("fields",)
+    fields: tuple[Field, ...]
+
+
+class Collection(Type):
+    """An array or a map; `element` is the type of its items or values."""
+
+    __slots__ = ("element",)
+    attributes: dict[str, Json]
+
+    def __init__(self, kind: str, attributes: dict[str, Json], element: Type) -> None:
+        super().__init__(kind, attributes)
+        self.element = element
+
+    def __str__(self) -> str:
+        return f"{self.kind}<{self.element}>"
+
+
+class Union(Type):
+    """`referenced` tells for each branch whether the schema gave it by name."""
+
+    __slots__ = ("branches", "null_index", "referenced")
+
+    def __init__(self, branches: tuple[Type, ...], referenced: tuple[bool, ...]) -> None:
+        super().__init__("union")
+        self.branches = branches
+        self.referenced = referenced
+        kinds = [branch.kind for branch in branches]
+        self.null_index = kinds.index("null") if "null" in kinds else None
+
+    @property
+    def optional(self) -> Type | None:
+        """T, if this is a union of null and T."""
+        if self.null_index is None or len(self.branches) != 2:
+            return None
+        return self.branches[1 - self.null_index]
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(str, self.branches))}]"
+
+
+PRIMITIVES = {
+    kind: Type(kind)
+    for kind in ("null", "boolean", "int", "long", "float", "double", "bytes", "string")
+}
+ELEMENT_KEYS = {"array": "items", "map": "values"}

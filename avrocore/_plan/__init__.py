@@ -1,0 +1,1 @@
+"""What depends only on schemas: resolution and the choice of union branches."""

@@ -1,0 +1,97 @@
+"""The nodes of a plan: how data of a writer type becomes a value of a reader type."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+from avrocore._model.types import Collection, Enum, Field, Record, Type, Union
+
+W = TypeVar("W", bound=Type, covariant=True)
+R = TypeVar("R", bound=Type, covariant=True)
+
+
+class Pair(Generic[W, R]):
+    __slots__ = ("reader", "writer")
+
+    def __init__(self, writer: W, reader: R) -> None:
+        self.writer = writer
+        self.reader = reader
+
+
+Step = Pair[Type, Type]
+
+
+class Scalar(Pair[Type, Type]):
+    """A primitive or a fixed, promoted if the two kinds differ."""
+
+    __slots__ = ()
+
+
+class Rescale(Scalar):
+    """A decimal whose scale changed, or a time or timestamp whose unit did."""
+
+    __slots__ = ("shift",)
+    shift: int  # The reader's number is the writer's times 10**shift.
+
+
+class Reinterpret(Scalar):
+    """A value whose logical type changed to one with another meaning."""
+
+    __slots__ = ()
+
+
+class Mismatch(Pair[Type, Type]):
+    """Data that the reader cannot take. It fails only when such data comes."""
+
+    __slots__ = ("cause", "fix")
+
+    def __init__(self, writer: Type, reader: Type, cause: str, fix: str) -> None:
+        super().__init__(writer, reader)
+        self.cause = cause
+        self.fix = fix
+
+
+class Symbols(Pair[Enum, Enum]):
+    """An enum: the outcome for each of the writer's symbols."""
+
+    __slots__ = ("outcomes",)
+    outcomes: list[str | Mismatch]
+
+
+class Elements(Pair[Collection, Collection]):
+    """An array or a map."""
+
+    __slots__ = ("element",)
+    element: Step
+
+
+class Member(NamedTuple):
+    """One field of a record.
+
+    A field that only the writer has is skipped. One that only the reader has takes its default,
+    which `step` reads, unless `step` is a mismatch.
+    """
+
+    writer: Field | None
+    reader: Field | None
+    step: Step
+
+
+class Fields(Pair[Record, Record]):
+    """A record: the writer's fields in order, then those that only the reader has."""
+
+    __slots__ = ("members",)
+    members: list[Member]
+
+
+class Branches(Pair[Union, Type]):
+    """A union of the writer: one step for each branch."""
+
+    __slots__ = ("branches",)
+    branches: list[Step]
+
+
+class IntoBranch(Pair[Type, Union]):
+    """A value that becomes branch `index` of the reader's union."""
+
+    __slots__ = ("index", "step")
+    index: int
+    step: Step

@@ -1,0 +1,183 @@
+"""Every exception that avrocore raises."""
+
+import json
+from typing import Any, NamedTuple, Self
+
+_LONGEST_PATH = 24
+
+
+class AvroError(Exception):
+    """The base of every avrocore error.
+
+    Attributes:
+        steps: The way to the value at fault, innermost step first.
+        record: In a file, the number of the record, counted from 1.
+        offset: The byte offset in a message, or that of the block in a file.
+        source: The file or line, where the caller could not know it.
+    """
+
+    steps: tuple[str, ...] = ()
+    record: int | None = None
+    offset: int | None = None
+    source: str | None = None
+
+    def within(self, step: str) -> Self:
+        """Add the enclosing step, such as `.price` or `[2]`, while the error unwinds."""
+        self.steps += (step,)
+        return self
+
+    @property
+    def reason(self) -> str:
+        """The cause, without the place."""
+        return str(self.args[0]) if self.args else ""
+
+    @property
+    def path(self) -> str:
+        """The value at fault, such as `$.items[2].price`."""
+        steps = self.steps[::-1]
+        if len(steps) > _LONGEST_PATH:
+            steps = (*steps[: _LONGEST_PATH // 2], " … ", *steps[-_LONGEST_PATH // 2 :])
+        return "$" + "".join(steps)
+
+    @property
+    def place(self) -> str:
+        """All that is known of where the error arose, as text."""
+        parts = [self.path] if self.steps else []
+        if self.record is not None:
+            parts.append(f"record {self.record}")
+            if self.offset is not None:
+                parts[-1] += f" (block at byte {self.offset:,})"
+        elif self.offset is not None:
+            parts = [" at ".join([*parts, f"byte {self.offset:,}"])]
+        if self.source is not None:
+            parts.append(self.source)
+        return " in ".join(parts)
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.reason}" if self.place else self.reason
+
+
+class _CauseFirstError(AvroError):
+    """An error whose text starts with the cause, since programs match on that."""
+
+    def __str__(self) -> str:
+        return f"{self.reason} (at {self.place})" if self.place else self.reason
+
+
+class SchemaParseException(_CauseFirstError):
+    """A schema breaks the rules of Avro."""
+
+
+class UnknownType(_CauseFirstError, ValueError):
+    """A schema refers to a type that is not defined; `name` holds the reference."""
+
+    def __init__(self, name: Any) -> None:
+        super().__init__(name)
+        self.name = name
+
+    @property
+    def reason(self) -> str:
+        if isinstance(self.name, str) and self.name.lstrip().startswith(("{", "[")):
+            return "the schema is JSON text: pass it through json.loads first"
+        return f"unknown type {self.name}: a type must be defined before it is used"
+
+
+class SchemaResolutionError(_CauseFirstError):
+    """The reader schema cannot take data that the writer schema wrote."""
+
+
+class SchemaRepositoryError(AvroError):
+    """A schema cannot be loaded from its file or repository."""
+
+
+class SchemaSyntaxError(SchemaRepositoryError, SchemaParseException):
+    """The text of a schema file cannot be parsed."""
+
+
+class EncodeError(AvroError, ValueError):
+    """A value does not fit its schema."""
+
+
+class EncodeTypeError(EncodeError, TypeError):
+    """A value has a Python type that its schema cannot take."""
+
+    def __str__(self) -> str:
+        field = next((step[1:] for step in self.steps if step.startswith(".")), None)
+        return super().__str__() + (f" on field {field}" if field else "")
+
+
+class EncodeOverflowError(EncodeError, OverflowError):
+    """A number lies outside the range of its type."""
+
+
+class DecodeError(AvroError, ValueError):
+    """Bytes or JSON are no valid data of the writer schema."""
+
+
+class TruncatedError(DecodeError, EOFError):
+    """The input ends before the datum does."""
+
+
+class InvalidTextError(DecodeError, UnicodeDecodeError):  # type: ignore[override]
+    """A string is not valid UTF-8."""
+
+    def __init__(self, reason: str, data: bytes = b"", start: int = 0, end: int = 0) -> None:
+        UnicodeDecodeError.__init__(self, "utf-8", data, start, end, reason)
+        self.args = (reason, data, start, end)
+
+
+class ValueRangeError(DecodeError, OverflowError):
+    """A stored value is valid Avro, but the type that it is read as cannot hold it."""
+
+
+class CorruptFileError(DecodeError):
+    """A container file is damaged, or is no Avro file."""
+
+
+class TruncatedFileError(CorruptFileError, TruncatedError):
+    """A container file ends inside its header or a block."""
+
+
+class LimitError(AvroError, ValueError):
+    """Data or a schema exceeds one of the `Limits`."""
+
+
+class UsageError(AvroError, ValueError):
+    """An argument, or the state of an object, rules out the call."""
+
+
+class DestinationExistsError(AvroError, FileExistsError):
+    """Writing would destroy a file."""
+
+
+class MissingExtraError(AvroError, ImportError, ValueError):  # type: ignore[misc]
+    """A feature needs a package that is not installed."""
+
+
+class ValidationErrorData(NamedTuple):
+    """One value that failed validation, with its schema and its dotted field name."""
+
+    datum: Any
+    schema: Any
+    field: str | None
+
+    def __str__(self) -> str:
+        field = self.field or ""
+        if self.datum is None:
+            return f"Field({field}) is None expected {self.schema}"
+        return f"{field} is <{self.datum}> of type {type(self.datum)} expected {self.schema}"
+
+
+class ValidationError(AvroError):
+    """A datum failed validation; `errors` lists every bad value, and `str()` is a JSON array."""
+
+    def __init__(self, *errors: ValidationErrorData | str) -> None:
+        super().__init__(*errors)
+        self.errors = errors
+
+    @property
+    def reason(self) -> str:
+        return json.dumps([str(error) for error in self.errors], indent=2, ensure_ascii=False)
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,1 @@
+"""Encoders and decoders of single values, under the names that fastavro gives them."""

@@ -1,0 +1,54 @@
+"""Reading Avro's JSON encoding."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import IO, Any
+
+from avrocore._compile.cache import compile_schema
+from avrocore._compile.forms import parsed_form
+from avrocore._compile.options import LogicalTypes, ReadOptions
+from avrocore._json.reading import documents, values_of
+from avrocore.io.json_decoder import AvroJSONDecoder
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.types import Schema
+
+
+class json_reader:
+    """Iterates over the records of a text stream with one JSON document on each line.
+
+    Args:
+        schema: The writer schema.
+        reader_schema: The schema to resolve the records to.
+        decoder: A subclass of `AvroJSONDecoder` that changes how scalars are read.
+    """
+
+    def __init__(
+        self,
+        fo: IO[str],
+        schema: Schema,
+        reader_schema: Schema | None = None,
+        *,
+        decoder: type[AvroJSONDecoder] = AvroJSONDecoder,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+    ) -> None:
+        self.fo = fo
+        self._writer = compile_schema(schema, limits)
+        self._reader = None if reader_schema is None else compile_schema(reader_schema, limits)
+        options = ReadOptions(logical_types=logical_types, limits=limits or DEFAULT_LIMITS)
+        hook = None if decoder is AvroJSONDecoder else decoder(fo).read_scalar
+        self._values = values_of(documents(fo), self._writer, self._reader, options, hook)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._values
+
+    def __next__(self) -> Any:
+        return next(self._values)
+
+    @cached_property
+    def writer_schema(self) -> Any:
+        return parsed_form(self._writer)[0]
+
+    @cached_property
+    def reader_schema(self) -> Any:
+        return self._reader and parsed_form(self._reader)[0]

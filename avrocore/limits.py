@@ -1,0 +1,39 @@
+"""The bounds on what untrusted input may cost."""
+
+from typing import NamedTuple
+
+from avrocore.errors import LimitError
+
+
+class Limits(NamedTuple):
+    """Bounds that readers and writers obey, passed as `limits=`.
+
+    Attributes:
+        max_block_size: The bytes that a block may hold once decompressed.
+        max_block_expansion: A larger block passes if it is at most this many times its stored size.
+        max_depth: The levels of records, arrays and maps in a datum.
+        max_schema_depth: The levels of types in a schema.
+        max_empty_items: The values that take no bytes, in one block or message.
+        max_decimal_size: The bytes of one decimal.
+    """
+
+    max_block_size: int = 256 << 20
+    max_block_expansion: int = 64
+    max_depth: int = 1000
+    max_schema_depth: int = 100
+    max_empty_items: int = 10_000_000
+    max_decimal_size: int = 4096
+
+    def block_allowance(self, stored_size: int) -> int:
+        """The bytes that a block of this stored size may expand to."""
+        return max(self.max_block_size, self.max_block_expansion * stored_size)
+
+    def exceeded(self, limit: str, what: str) -> LimitError:
+        """The error for `what` going over the limit of that name."""
+        return LimitError(
+            f"{what} exceeds {limit}={getattr(self, limit):,}; "
+            f"to allow it, pass limits=avrocore.Limits({limit}=...)"
+        )
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,212 @@
+"""Parsing, loading, expanding and fingerprinting schemas."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.forms import expanded_form, parsed_form
+from avrocore._compile.snapshot import plain_copy
+from avrocore._model.canonical import FINGERPRINT_ALGORITHMS, canonical_form, digest
+from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of
+from avrocore._model.parser import Lookup, Parser
+from avrocore._model.render import render
+from avrocore.const import AVRO_TYPES, NAMED_TYPES
+from avrocore.errors import (
+    SchemaParseException,
+    SchemaRepositoryError,
+    SchemaSyntaxError,
+    UnknownType,
+)
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.repository.base import AbstractSchemaRepository
+from avrocore.repository.flat_dict import FlatDictRepository, read_schema_file
+from avrocore.types import DictSchema, NamedSchemas, Schema
+
+__all__ = [
+    "FINGERPRINT_ALGORITHMS",
+    "SchemaParseException",
+    "UnknownType",
+    "expand_schema",
+    "extract_logical_type",
+    "extract_record_type",
+    "fingerprint",
+    "fullname",
+    "is_single_name_union",
+    "is_single_record_union",
+    "load_schema",
+    "load_schema_ordered",
+    "parse_schema",
+    "schema_name",
+    "to_parsing_canonical_form",
+]
+
+
+def parse_schema(
+    schema: Schema,
+    named_schemas: NamedSchemas | None = None,
+    *,
+    expand: bool = False,
+    limits: Limits | None = None,
+    _write_hint: bool = True,
+    _force: bool = False,
+    _ignore_default_error: bool = False,
+) -> Any:
+    """Check a schema, and return it with full names throughout.
+
+    The result is ordinary JSON data that also remembers its compiled plans, so it is the fastest
+    schema to pass with each call. Editing it is safe.
+
+    Args:
+        named_schemas: Definitions that the schema may refer to. Its own are added.
+        expand: Put a definition in place of each reference, as `expand_schema` does.
+    """
+    if isinstance(schema, dict) and PARSED_KEY in schema and not (_force or expand):
+        if named_schemas is not None:
+            named_schemas.update(schema.get(NAMED_KEY, {}))
+        return schema
+    limits = limits or DEFAULT_LIMITS
+    externals = _borrowed(schema, named_schemas, limits) if named_schemas else None
+    compiled = compile_schema(schema, limits, externals, _ignore_default_error)
+    if expand:
+        parsed, definitions = expanded_form(compiled, _write_hint or _has_hints(schema), limits)
+    else:
+        parsed, definitions = parsed_form(compiled, hints=_write_hint, externals=externals)
+    if named_schemas is not None:
+        named_schemas.update(definitions)
+    return parsed
+
+
+def _has_hints(schema: Schema) -> bool:
+    parts = schema if isinstance(schema, list) else [schema]
+    return any(isinstance(part, dict) and PARSED_KEY in part for part in parts)
+
+
+def _borrowed(schema: Schema, named_schemas: NamedSchemas, limits: Limits) -> NamedSchemas | None:
+    """The entries that the schema needs, so that no others weigh on its cache key."""
+    borrowed: NamedSchemas = {}
+
+    def lookup(name: str) -> Any:
+        if name in named_schemas:
+            borrowed[name] = named_schemas[name]
+        return named_schemas.get(name)
+
+    _self_contained(schema, lookup, limits)
+    return borrowed or None
+
+
+def _self_contained(schema: Schema, lookup: Lookup, limits: Limits = DEFAULT_LIMITS) -> Any:
+    parser = Parser(limits, lambda name: plain_copy(lookup(name), limits), any_default=True)
+    return render(parser.parse(plain_copy(schema, limits)))
+
+
+def expand_schema(schema: Schema) -> Any:
+    """The schema with a definition in place of each reference that is not recursive."""
+    return expanded_form(compile_schema(schema), _has_hints(schema), DEFAULT_LIMITS)[0]
+
+
+def load_schema(
+    schema_path: str | os.PathLike[str],
+    *,
+    repo: AbstractSchemaRepository | None = None,
+    named_schemas: NamedSchemas | None = None,
+    _write_hint: bool = True,
+    _injected_schemas: set[str] | None = None,
+) -> Any:
+    """Load and parse a schema file, with the types that it refers to.
+
+    A type `a.B` that the file does not define is loaded from `a.B.avsc` beside it. Files may have
+    a byte-order mark, comments and trailing commas.
+
+    Args:
+        schema_path: The file, or the key to ask `repo` for.
+        repo: Where to load schemas from, in place of the file's folder.
+        named_schemas: Definitions to use before asking the repository. The loaded ones are added.
+    """
+    beside_file = repo is None
+    if repo is None:
+        repo = FlatDictRepository(os.path.dirname(schema_path))
+        schema = read_schema_file(schema_path)
+    else:
+        schema = repo.load(schema_path)  # type: ignore[arg-type]
+
+    def lookup(name: str) -> Any:
+        if beside_file and os.path.basename(name) != name:
+            return None  # A name in a schema must not lead out of the folder.
+        try:
+            return (named_schemas or {}).get(name) or repo.load(name)
+        except SchemaSyntaxError as error:
+            raise error.__cause__ or error from None
+        except SchemaRepositoryError:
+            return None
+
+    try:
+        return parse_schema(_self_contained(schema, lookup), named_schemas, _write_hint=_write_hint)
+    except (SchemaParseException, UnknownType) as error:
+        if not isinstance(error, SchemaSyntaxError):
+            error.source = str(schema_path)
+        raise
+
+
+def load_schema_ordered(
+    ordered_schemas: Iterable[str | os.PathLike[str]], *, _write_hint: bool = True
+) -> Any:
+    """Load files of which each may refer to those before it, and return the last one's schema."""
+    named_schemas: NamedSchemas = {}
+    schema = None
+    for path in ordered_schemas:
+        schema = load_schema(path, named_schemas=named_schemas, _write_hint=_write_hint)
+    return schema
+
+
+def to_parsing_canonical_form(schema: Schema) -> str:
+    """The schema's Parsing Canonical Form."""
+    return compile_schema(schema).derive(_canonical_form)
+
+
+def _canonical_form(schema: CompiledSchema) -> str:
+    return canonical_form(schema.root)
+
+
+def fingerprint(parsing_canonical_form: str, algorithm: str) -> str:
+    """The fingerprint as hex, by one of `FINGERPRINT_ALGORITHMS`. CRC-64-AVRO is little-endian."""
+    return digest(parsing_canonical_form, algorithm).hex()
+
+
+def fullname(schema: DictSchema) -> str:
+    """The full name of a record, enum or fixed."""
+    return full_name_of(schema, "")
+
+
+def schema_name(schema: DictSchema, parent_ns: str) -> tuple[str, str]:
+    """The namespace and the full name of a named type that stands in `parent_ns`."""
+    full_name = full_name_of(schema, parent_ns)
+    return full_name.rpartition(".")[0], full_name
+
+
+def extract_record_type(schema: Schema) -> Any:
+    """The schema's `type`: "union" for a list, and the name itself for a name."""
+    if isinstance(schema, dict):
+        return schema["type"]
+    return "union" if isinstance(schema, list) else schema
+
+
+def extract_logical_type(schema: Schema) -> str | None:
+    """The schema's key in the logical-type registries, if it has a logical type."""
+    if isinstance(schema, dict) and schema.get("logicalType"):
+        return f"{schema['type']}-{schema['logicalType']}"
+    return None
+
+
+def _count_branches(union: list[Schema], kinds: set[str]) -> int:
+    return sum(kind in kinds or kind not in AVRO_TYPES for kind in map(extract_record_type, union))
+
+
+def is_single_record_union(schema: list[Schema]) -> bool:
+    """Whether exactly one branch is a record or a reference."""
+    return _count_branches(schema, {"record"}) == 1
+
+
+def is_single_name_union(schema: list[Schema]) -> bool:
+    """Whether exactly one branch is a named type or a reference."""
+    return _count_branches(schema, NAMED_TYPES) == 1

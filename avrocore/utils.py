@@ -1,0 +1,29 @@
+"""Sample data for a schema, and a schema with its names disguised."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from avrocore._compile.cache import compile_schema
+from avrocore._model.anonymous import anonymous
+from avrocore._model.samples import Samples
+from avrocore.types import Schema
+
+
+def generate_many(schema: Schema, count: int) -> Iterator[Any]:
+    """Yield random values of the schema, driven by the global `random` state.
+
+    Logical types come as their underlying values, which every writer takes.
+    """
+    samples = Samples(compile_schema(schema).root)
+    for _ in range(count):
+        yield samples.draw()
+
+
+def generate_one(schema: Schema) -> Any:
+    """One random value of the schema."""
+    return next(generate_many(schema, 1))
+
+
+def anonymize_schema(schema: Schema) -> Any:
+    """The schema with hashes in place of its names, symbols and docs. Data encodes the same."""
+    return anonymous(compile_schema(schema).root)

@@ -1,0 +1,37 @@
+"""Builds the Cython extensions; everything else is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0"]
+if sys.platform == "linux":
+    FLAGS.append("-fno-plt")  # The row loops spend their time calling into CPython.
+
+extensions = [
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=["avrocore/_engine"],
+        depends=[header.as_posix() for header in Path("avrocore").rglob("*.h")],
+        extra_compile_args=FLAGS + os.environ.get("AVROCORE_CFLAGS", "").split(),
+    )
+    for source in sorted(Path("avrocore").rglob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "cdivision": True,
+            "annotation_typing": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
