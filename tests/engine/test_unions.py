@@ -1,0 +1,134 @@
+"""Which branch a writer chooses."""
+
+import datetime as dt
+from decimal import Decimal
+
+import pytest
+from support.kit import (
+    DATE,
+    MICROS,
+    MILLIS,
+    MOMENT,
+    array,
+    decimal,
+    encode,
+    enum,
+    field,
+    fixed,
+    mapping,
+    optional,
+    record,
+    trip,
+)
+
+from avrocore import EncodeError
+
+OPENED = record("Opened", door="int", note=["null", "string"])
+CLOSED = record("Closed", door="int")
+
+
+@pytest.mark.parametrize(
+    ("union", "value", "index"),
+    [
+        (["float", "double"], 0.5, 1),
+        (["float", "string", "double"], 3, 2),
+        (["int", "boolean"], True, 1),
+        (["int", "long"], 2**31, 1),
+        (["double", "long"], 1, 1),
+        (["double", "long"], 2**53 + 1, 1),
+        (["long", "double"], 3.0, 1),
+        (["null", "long"], 3.0, 1),
+        ([enum("E", "A"), "string"], "A", 0),
+        ([enum("E", "A"), "string"], "B", 1),
+        ([fixed("F", 2), "bytes"], b"abc", 1),
+        ([DATE, MICROS], MOMENT, 1),
+        ([DATE, MICROS], dt.datetime(2020, 1, 1, tzinfo=dt.UTC), 1),
+        ([MILLIS, MICROS], MOMENT, 1),
+        ([DATE, "string"], "unknown", 1),
+        ([DATE, "string"], "2020-01-01", 1),
+        ([DATE, "long"], 5, 1),
+        (
+            [decimal(4, 2), fixed("W", 16, logicalType="decimal", precision=30, scale=8)],
+            Decimal("1.234"),
+            1,
+        ),
+        ([OPENED, CLOSED], {"door": 4}, 1),
+        ([CLOSED, OPENED], {"door": 4, "note": None}, 1),
+        ([OPENED, CLOSED], {"door": 4, "-type": "Opened"}, 0),
+        ([OPENED, CLOSED], ("Opened", {"door": 4}), 0),
+        ([CLOSED, record("Twin", door="int")], {"door": 4}, 0),
+        ([CLOSED, mapping("int")], {"door": 4, "gate": 5}, 1),
+        (
+            [record("Bus", seats=optional("int")), record("Van", load=optional("int"))],
+            {"load": 8},
+            1,
+        ),
+        (
+            [record("A", at=record("P", x="int")), record("B", at=record("Q", x="int", z="int"))],
+            {"at": {"x": 1, "z": 2}},
+            1,
+        ),
+        ([record("A", x="float"), record("B", x="double")], {"x": 0.1}, 1),
+        (["int", "long"], ("long", 1), 1),
+    ],
+)
+def test_the_branch_that_loses_nothing_wins(union, value, index):
+    assert encode(union, value)[0] == 2 * index
+
+
+def test_a_generator_survives_being_tried_twice():
+    union = [record("A", xs=array("int"), n="string"), record("B", xs=array("int"), n="int")]
+    assert trip(union, {"xs": (x for x in (1, 2)), "n": 1}) == {"xs": [1, 2], "n": 1}
+
+
+def nested(depth, leaf):
+    value = None
+    for _ in range(depth):
+        value = {"next": value, "tag": leaf}
+    return value
+
+
+# Each level is tried as both records before its tag tells them apart: 2**depth without the memo.
+TWINS = record(
+    "A",
+    next=[
+        "null",
+        "A",
+        record("B", next=["null", "A", "B"], tag="string", spare=field("int", default=0)),
+    ],
+    tag=["int", "string"],
+    one=field("int", default=1),
+    two=field("int", default=2),
+)
+
+
+def test_choosing_does_not_multiply_with_nesting():
+    got = trip(TWINS, nested(60, "x"))["next"]
+    for _ in range(59):
+        assert (got["tag"], got["spare"]) == ("x", 0)
+        got = got["next"]
+    assert got is None
+
+
+def test_refusing_does_not_multiply_with_nesting():
+    value = innermost = nested(60, "x")
+    while innermost["next"]:
+        innermost = innermost["next"]
+    innermost["tag"] = b"bad"
+    with pytest.raises(EncodeError, match="on field tag"):
+        encode(TWINS, value)
+
+
+@pytest.mark.parametrize(
+    ("union", "value", "message"),
+    [
+        (["null", "int"], "26", r"must be \[null, int\], got str '26'"),
+        ([OPENED, CLOSED], {"door": "x", "note": None}, r"\$\.door: must be int"),
+        (["null", CLOSED], {"door": 1, "-type": "Opened"}, '"-type" is'),
+        (["null", array("int")], (1, 2), "disable_tuple_notation"),
+        ([], None, r"must be \[\]"),
+    ],
+)
+def test_a_refusal_points_at_the_culprit(union, value, message):
+    with pytest.raises(EncodeError, match=message):
+        encode(union, value)

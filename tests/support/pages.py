@@ -1,0 +1,33 @@
+"""Runs the examples in the docs, each page in a process and a folder of its own."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if EXAMPLE.search(page.read_text(encoding="utf-8"))
+]
+
+
+def run_python(*arguments, folder=None):
+    command = [sys.executable, "-X", "utf8", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=240)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def run_page(page, folder):
+    script = folder / "page.py"
+    script.write_text(
+        "\n".join(EXAMPLE.findall(page.read_text(encoding="utf-8"))), encoding="utf-8"
+    )
+    run_python(script, folder=folder)
+
+
+def run_script(name):
+    return run_python(ROOT / "examples" / name)

@@ -1,0 +1,13 @@
+"""The examples of the README and the manual."""
+
+import pytest
+from support.pages import PAGES, run_page, run_script
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_of_a_page_run(page, tmp_path):
+    run_page(page, tmp_path)
+
+
+def test_the_demo_runs():
+    assert run_script("demo.py").count("times as fast as fastavro") == 2
