@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import parsed_form
+from avrocore._compile.forms import plain_form
 from avrocore._compile.options import LogicalTypes, ReadOptions
 from avrocore._json.reading import documents, values_of
 from avrocore.io.json_decoder import AvroJSONDecoder
@@ -47,8 +47,8 @@ class json_reader:
 
     @cached_property
     def writer_schema(self) -> Any:
-        return parsed_form(self._writer)[0]
+        return plain_form(self._writer)[0]
 
     @cached_property
     def reader_schema(self) -> Any:
-        return self._reader and parsed_form(self._reader)[0]
+        return self._reader and plain_form(self._reader)[0]

@@ -1,6 +1,7 @@
 """A compiled schema in the JSON forms that users and files get."""
 
 import json
+from copy import deepcopy
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
@@ -19,6 +20,11 @@ def parsed_form(
     if externals:
         return tracked(*_tree(schema, hints, False, externals), schema, externals)
     return tracked(*schema.derive(_tree, hints, False), schema, None)
+
+
+def plain_form(schema: CompiledSchema, *, hints: bool = False) -> tuple[Json, dict[str, Json]]:
+    """As `parsed_form`, in exact dicts and lists: libraries test a file's schema with `type()`."""
+    return deepcopy(schema.derive(_tree, hints, False))
 
 
 def expanded_form(

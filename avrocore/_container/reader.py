@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import parsed_form
+from avrocore._compile.forms import plain_form
 from avrocore._compile.options import LogicalTypes, ReadOptions
 from avrocore._compile.snapshot import plain_copy
 from avrocore._container.codecs import decompressor
@@ -105,12 +105,12 @@ class FileReader:
     @cached_property
     def writer_schema(self) -> Schema:
         """The file's schema, parsed."""
-        return parsed_form(self._head.schema)[0]  # type: ignore[no-any-return]
+        return plain_form(self._head.schema)[0]  # type: ignore[no-any-return]
 
     @cached_property
     def reader_schema(self) -> Schema | None:
         """The schema that the records are resolved to, parsed."""
-        return parsed_form(self._reader)[0] if self._reader else None
+        return plain_form(self._reader)[0] if self._reader else None
 
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -129,8 +129,8 @@ class FileReader:
 
     @cached_property
     def _named_schemas(self) -> dict[str, NamedSchemas]:
-        reader = parsed_form(self._reader)[1] if self._reader else {}
-        return {"writer": parsed_form(self._head.schema)[1], "reader": reader}
+        reader = plain_form(self._reader)[1] if self._reader else {}
+        return {"writer": plain_form(self._head.schema)[1], "reader": reader}
 
     @cached_property
     def _header(self) -> dict[str, Any]:
@@ -164,6 +164,7 @@ class Block:
         self.reader_schema = file.reader_schema
         self.options = file.options
         self._binding = file._binding
+        self._schema = file._head.schema
 
     def __iter__(self) -> Iterator[Any]:
         return Records(self._binding, [(self.num_records, self.bytes_.getvalue(), self.offset)])

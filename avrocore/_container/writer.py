@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._compile.forms import parsed_form
+from avrocore._compile.forms import plain_form
 from avrocore._compile.options import WriteOptions
 from avrocore._compile.validator import validator_for
 from avrocore._container.codecs import BLOCK_WRITERS
@@ -121,7 +121,7 @@ class Writer:
     @cached_property
     def schema(self) -> Schema:
         """The schema of the file, parsed."""
-        return parsed_form(self._sink.header.schema, hints=True)[0]  # type: ignore[no-any-return]
+        return plain_form(self._sink.header.schema, hints=True)[0]  # type: ignore[no-any-return]
 
     @property
     def block_count(self) -> int:
@@ -152,8 +152,7 @@ class Writer:
 
     def write_block(self, block: Block) -> None:
         """Add a block from `block_reader`: as it is, or record by record if its schema differs."""
-        given: CompiledSchema = compile_schema(block.writer_schema, self._limits)
-        kept, data = self._sink.header.schema, block.bytes_.getvalue()
+        given, kept, data = block._schema, self._sink.header.schema, block.bytes_.getvalue()
         with self._lock:
             self._check_open()
             if given.derive(_fits, kept):

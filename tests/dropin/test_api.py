@@ -1,0 +1,162 @@
+"""fastavro's surface, beyond what its own suite checks."""
+
+import importlib
+import inspect
+import io
+import json
+import zlib
+
+import pytest
+from support.kit import (
+    DATE,
+    LINKED,
+    ROW,
+    ROWS,
+    array,
+    dump,
+    enum,
+    field,
+    load,
+    mapping,
+    record,
+    trip,
+)
+
+import avrocore
+from avrocore.io.binary_decoder import BinaryDecoder
+from avrocore.io.binary_encoder import BinaryEncoder
+from avrocore.io.json_decoder import AvroJSONDecoder
+from avrocore.io.json_encoder import AvroJSONEncoder
+from avrocore.utils import anonymize_schema, generate_many, generate_one
+from avrocore.validation import ValidationError
+
+SIGNED = {
+    "read": "reader block_reader schemaless_reader is_avro json_reader",
+    "write": "writer schemaless_writer json_writer",
+    "schema": "parse_schema load_schema load_schema_ordered expand_schema fullname fingerprint",
+    "validation": "validate validate_many",
+    "utils": "generate_one generate_many anonymize_schema",
+}
+
+
+@pytest.mark.parametrize(("module", "name"), [(m, n) for m in SIGNED for n in SIGNED[m].split()])
+def test_parameters_have_the_names_and_order_of_fastavro(module, name):
+    def parameters(library):
+        target = getattr(importlib.import_module(f"{library}.{module}"), name)
+        return inspect.signature(target).parameters.values()
+
+    def positional(library):
+        return [one.name for one in parameters(library) if one.kind != one.KEYWORD_ONLY]
+
+    assert positional("avrocore") == positional("fastavro")
+    assert {one.name for one in parameters("avrocore")} >= {
+        one.name for one in parameters("fastavro")
+    }
+
+
+def test_validate_reports_every_bad_field():
+    schema = record(
+        "a.R", n="int", parts=array(record("P", day=DATE)), tags=mapping("int"), gone="int"
+    )
+    with pytest.raises(ValidationError) as caught:
+        avrocore.validate(
+            {"n": "x", "parts": [{"day": 1}, {"day": "?"}], "tags": {"k": 1.5}}, schema
+        )
+    assert [one.field for one in caught.value.errors] == [
+        "a.R.n",
+        "a.P.day",
+        "a.R.tags",
+        "a.R.gone",
+    ]
+    paths = [note.partition(":")[0] for note in caught.value.__notes__]
+    assert paths == ["$.n", "$.parts[1].day", "$.tags['k']", "$.gone"]
+    assert len(json.loads(str(caught.value))) == 4
+
+
+def test_a_codec_of_the_user(monkeypatch):
+    def write_block(fo, data, _level):
+        BinaryEncoder(fo).write_bytes(zlib.compress(data))
+
+    def read_block(fo):
+        return io.BytesIO(zlib.decompress(BinaryDecoder(fo).read_bytes()))
+
+    monkeypatch.setitem(avrocore.write.BLOCK_WRITERS, "zlib", write_block)
+    monkeypatch.setitem(avrocore.read.BLOCK_READERS, "zlib", read_block)
+    assert load(dump(ROW, ROWS, codec="zlib")) == ROWS
+
+
+def test_built_in_codec_entries_can_be_called():
+    avrocore.write.BLOCK_WRITERS["snappy"](out := io.BytesIO(), b"abc", None)
+    assert avrocore.read.BLOCK_READERS["snappy"](io.BytesIO(out.getvalue())).read() == b"abc"
+
+
+def read_json(schema, text, **options):
+    return list(avrocore.json_reader(io.StringIO(text, newline=""), schema, **options))
+
+
+def test_json_lines_as_editors_save_them():
+    assert read_json(mapping(array("int")), '\ufeff{"p": [1]}\r\n\r\n {"q": []} \r\n') == [
+        {"p": [1]},
+        {"q": []},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"n": 1}\n{"n": "many"}', r"\$\.n in line 2: expected int"),
+        ('{"n": 1.5}', "expected int"),
+        ('{"n": 4294967296}', "that int can hold"),
+        ('{"n": 1, "u": 5}', '"<branch>"'),
+        ('{"n": 1, "u": {"text": "a"}}', "names no branch"),
+        ('{"n": 1,}', "line 1.* at column"),
+    ],
+)
+def test_bad_json_names_the_line_and_the_path(text, message):
+    with pytest.raises(avrocore.DecodeError, match=message):
+        read_json(record("R", n="int", u=field(["null", "string"], default=None)), text)
+
+
+def test_json_resolves_like_binary():
+    old = record("R", gone="string", kept=field("string", default="d"), x="float")
+    avrocore.json_writer(out := io.StringIO(), old, [{"gone": "a", "x": 2.2}])
+    new = record("R", x="double", kept="bytes", added=field(ROW, default=ROWS[1]))
+    assert read_json(old, out.getvalue(), reader_schema=new) == [
+        {"kept": b"d", "x": 2.2, "added": ROWS[1]}
+    ]
+
+
+def test_json_coders_can_change_scalars_only():
+    class Shouting(AvroJSONEncoder):
+        def write_utf8(self, value):
+            super().write_utf8(value.upper())
+
+    class Counting(AvroJSONDecoder):
+        def read_long(self):
+            return super().read_long() + 1
+
+    class Structural(AvroJSONEncoder):
+        def write_array_start(self):
+            pass
+
+    avrocore.json_writer(out := io.StringIO(), ROW, ROWS[:1], encoder=Shouting)
+    assert read_json(ROW, out.getvalue(), decoder=Counting) == [{"id": 1, "name": "ROW 0"}]
+    with pytest.raises(avrocore.AvroError, match="never be called"):
+        avrocore.json_writer(out, ROW, [], encoder=Structural)
+
+
+def test_samples_of_recursive_schemas_end():
+    tree = record("Tree", kids=array("Tree"), twin=["Tree", "null"], link=LINKED)
+    assert all(trip(tree, value) == value for value in generate_many(tree, 3))
+    with pytest.raises(avrocore.AvroError, match="no finite value"):
+        generate_one(record("Loop", again="Loop"))
+
+
+def test_an_anonymous_schema_keeps_valid_defaults_and_no_words():
+    schema = record(
+        "secret.R",
+        secret=field(record("S", secret=enum("E", "secret")), default={"secret": "secret"}),
+    )
+    anonymous = anonymize_schema(schema | {"doc": "secret", "owner": "secret"})
+    assert "secret" not in json.dumps(anonymous)
+    assert avrocore.Encoder(anonymous).encode({}) == b"\0"
