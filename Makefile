@@ -4,8 +4,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CYTHON_SOURCES := $(shell find avrocore -name '*.pyx' -o -name '*.pxd')
 BUILT := $(VENV)/.built
+FASTAVRO := fastavro-1.14.0
+SUITE := build/$(FASTAVRO)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-fastavro test-interop sanitize fuzz build-for-fuzzing lint bench clean
 .PRECIOUS: $(VENV)/.group-%
 
 demo: $(BUILT) $(VENV)/.group-demo
@@ -13,6 +15,42 @@ demo: $(BUILT) $(VENV)/.group-demo
 
 test: $(BUILT) $(VENV)/.group-test
 	$(BIN)/pytest -q
+
+# fastavro's own tests, fetched from its sdist and run through install_as_fastavro().
+test-fastavro: $(BUILT) $(VENV)/.group-test $(SUITE)/tests
+	cd $(SUITE) && PYTHONPATH=$(CURDIR)/tests/dropin $(abspath $(BIN))/pytest -q -c /dev/null \
+		--rootdir . -p fastavro_alias -p no:cacheprovider tests
+
+# The tests that need Java 17 or another heavy component.
+test-interop: $(BUILT) $(VENV)/.group-interop
+	$(BIN)/pytest -q tests/interop
+
+# Python's own allocator would hide a small overrun from the sanitizer.
+SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=16
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+sanitize: $(BUILT) $(VENV)/.group-test
+	$(call variant,sanitize,gcc,$(SANITIZERS))
+	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib PYTHONSAFEPATH=1 \
+		LD_PRELOAD="$(foreach lib,asan ubsan stdc++,$$(gcc -print-file-name=lib$(lib).so))" \
+		$(BIN)/pytest -q --capture=sys
+
+# Needs clang with libFuzzer. A finding is saved as build/fuzz/TARGET-crash-*.
+CLANG ?= clang
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= container message schema
+export CLANG_BIN = $(CLANG)
+
+fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
+
+build-for-fuzzing: $(BUILT) $(VENV)/.group-fuzz
+	$(call variant,fuzz,$(CLANG),$(SANITIZERS) -fsanitize=fuzzer-no-link -fsanitize-trap=undefined)
+
+fuzz-%: build-for-fuzzing
+	$(SANITIZED) PYTHONPATH=build/fuzz/lib:tests \
+		LD_PRELOAD=$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so \
+		$(BIN)/python tests/fuzz/run.py $* build/fuzz/corpus/$* -artifact_prefix=build/fuzz/$*- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -print_final_stats=1
 
 lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff check .
@@ -30,6 +68,10 @@ clean:
 	rm -rf build dist $(BUILT)
 	find avrocore -name '*.so' -delete
 
+$(SUITE)/tests: | $(VENV)/.group-build
+	$(BIN)/pip download -q --no-deps --no-binary fastavro --no-build-isolation -d $(SUITE) $(subst -,==,$(FASTAVRO))
+	tar -xzf $(SUITE)/$(FASTAVRO).tar.gz -C $(SUITE) --strip-components=1 $(FASTAVRO)/tests
+
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q "pip>=25.1"
@@ -46,3 +88,7 @@ $(VENV)/.installed: pyproject.toml $(VENV)/.group-build
 $(BUILT): $(VENV)/.installed setup.py $(CYTHON_SOURCES) $(wildcard avrocore/*/*.h)
 	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@
+
+# A copy of the package in build/NAME, compiled with other flags: $(call variant,NAME,CC,FLAGS)
+variant = CC=$(2) LDSHARED="$(2) -shared" AVROCORE_CFLAGS="-O1 -g -fno-omit-frame-pointer $(3)" \
+	$(BIN)/python setup.py -q build --build-base build/$(1) --build-lib build/$(1)/lib

@@ -16,6 +16,7 @@ from avrocore import (
     write,
 )
 from avrocore._alias import install_as_fastavro
+from avrocore._container.recovery import recover
 from avrocore._datum import Decoder, Encoder
 from avrocore._version import __version__, __version_info__
 from avrocore.duration import Duration
@@ -66,6 +67,7 @@ __all__ = [
     "parse_schema",
     "read",
     "reader",
+    "recover",
     "repository",
     "schema",
     "schemaless_reader",

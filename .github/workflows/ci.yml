@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11"]
-        target: [test, lint]
+        target: [test, lint, test-fastavro, test-interop, sanitize]
         include:
           - { python: "3.14", target: test }
     steps:
@@ -26,6 +26,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - uses: actions/setup-java@v4
+        if: matrix.target == 'test-interop'
+        with:
+          distribution: temurin
+          java-version: "17"
       - run: make "$TARGET"
         env:
           TARGET: ${{ matrix.target }}

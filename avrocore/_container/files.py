@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeAlias, TypeGuard
 
+from avrocore.errors import UsageError
+
 Path: TypeAlias = str | os.PathLike[str]
 PathOrStream: TypeAlias = Path | IO[bytes] | Any
 
@@ -14,6 +16,16 @@ def is_path(target: PathOrStream) -> TypeGuard[Path]:
     return isinstance(target, str) or (
         hasattr(target, "__fspath__") and not hasattr(target, "tell")
     )
+
+
+def check_distinct(source: PathOrStream, destination: PathOrStream) -> None:
+    """Refuse to write a copy over its own source."""
+    same = source is destination
+    with suppress(OSError, AttributeError):
+        one, other = (os.stat(x if is_path(x) else x.fileno()) for x in (source, destination))  # type: ignore[union-attr]
+        same = stat.S_ISREG(one.st_mode) and os.path.samestat(one, other)
+    if same:
+        raise UsageError("the destination is the source; name another file")
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from avrocore._engine.cursor cimport (
     Cursor,
     Run,
     Source,
+    aim,
     position,
     raise_fault,
     read_bytes,
@@ -119,3 +120,27 @@ def header(dict metadata, bytes sync):
     """The header for metadata whose keys and values are bytes."""
     entries = [sized(key) + sized(value) for key, value in metadata.items()]
     return b"".join([MAGIC, varint(len(entries)), *entries, varint(0), sync])
+
+
+def frame_starts(bytes data not None, Py_ssize_t smallest):
+    """Every place in the data from which a frame of `smallest` bytes or more would just fill it."""
+    cdef Cursor cursor
+    cdef int64_t count = 0, size = 0
+    cdef Py_ssize_t start
+    cdef list starts = []
+    for start in range(len(data) - smallest):
+        aim(&cursor, <const char*>data + start, len(data) - start)
+        if read_long(&cursor, &count) == 0 and read_long(&cursor, &size) == 0:
+            if count > 0 and size == cursor.end - cursor.pos:
+                starts.append(start)
+    return starts
+
+
+def frame_size(bytes data not None):
+    """The size, up to its sync marker, that the frame at the start claims; None if it has none."""
+    cdef Cursor cursor
+    cdef int64_t count = 0, size = 0
+    aim(&cursor, <const char*>data, len(data))
+    if read_long(&cursor, &count) < 0 or read_long(&cursor, &size) < 0 or not 0 <= size < 2**62:
+        return None
+    return position(&cursor) + size

@@ -167,6 +167,8 @@ cdef inline int read_run(Cursor* cursor, Run* run, bint items_take_bytes) noexce
         if size < 0 or size >> 62 or run.count < -(1LL << 62):
             return fail(&cursor.guard, NEGATIVE_LENGTH, size if size < 0 else run.count)
         run.count = -run.count
+        if items_take_bytes and run.count > size:
+            return fail(&cursor.guard, WRONG_RUN_SIZE, run.count - size)
         run.ends = position(cursor) + size
     if unlikely(run.count > cursor.end - cursor.pos) and items_take_bytes and cursor.source == NULL:
         return fail(&cursor.guard, CUT_SHORT, run.count - (cursor.end - cursor.pos))

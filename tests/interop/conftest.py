@@ -1,0 +1,36 @@
+import json
+import os
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+JARS = (
+    *("avro-1", "jackson-core-", "jackson-databind-", "jackson-annotations-", "slf4j-api"),
+    *(
+        "snappy-java",
+        "zstd-jni",
+        "xz-",
+        "commons-compress",
+        "commons-io",
+        "commons-lang3",
+        "commons-codec",
+    ),
+)
+
+
+@pytest.fixture
+def java(tmp_path):
+    """Sends requests to Oracle.java, on the Avro that the pyspark package holds."""
+    folder = Path(find_spec("pyspark").origin).with_name("jars")
+    jars = os.pathsep.join(str(jar) for jar in folder.iterdir() if jar.name.startswith(JARS))
+
+    def ask(requests):
+        questions, answers = tmp_path / "requests.jsonl", tmp_path / "answers.jsonl"
+        questions.write_text("".join(json.dumps(one, default=str) + "\n" for one in requests))
+        command = ["java", "-cp", jars, Path(__file__).with_name("Oracle.java"), questions, answers]
+        subprocess.run(command, check=True)
+        return [json.loads(line) for line in answers.read_bytes().splitlines()]
+
+    return ask

@@ -1,0 +1,104 @@
+"""What we write, Java reads, and the other way round."""
+
+import datetime as dt
+import random
+import struct
+import uuid
+from decimal import Decimal
+
+from support import kit
+from support.generate import Generator
+
+import avrocore
+from avrocore.schema import fingerprint, to_parsing_canonical_form
+
+SCHEMAS = 2100
+CODECS = ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"]
+
+
+def neutral(value):
+    """As `Oracle.neutral`."""
+    if isinstance(value, dict):
+        return {key: neutral(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [neutral(item) for item in value]
+    if isinstance(value, float):
+        return f"real {struct.pack('>d', value).hex()}"
+    return f"bytes {value.hex()}" if isinstance(value, bytes) else value
+
+
+def underlying(path, reader_schema=None):
+    return kit.exactly(neutral(list(avrocore.reader(path, reader_schema, logical_types=False))))
+
+
+def cases(folder):
+    for seed in range(SCHEMAS):
+        yield (
+            seed,
+            Generator(random.Random(seed)),
+            folder / f"{seed}.avro",
+            CODECS[seed % len(CODECS)],
+        )
+
+
+def test_java_reads_our_files_as_we_do(java, tmp_path):
+    requests = []
+    for _, made, path, codec in cases(tmp_path):
+        values = [made.value() for _ in range(6)]
+        avrocore.writer(path, made.schema, values, codec=codec, sync_interval=200)
+        assert list(avrocore.reader(path)) == values
+        request = {"do": "read", "schema": made.schema, "path": path}
+        requests += [request, request | {"reader": made.changed()}]
+    for request, answer in zip(requests, java(requests), strict=True):
+        assert kit.exactly(answer) == underlying(request["path"], request.get("reader")), (
+            request,
+            answer,
+        )
+
+
+def test_we_read_the_files_of_java_as_it_does(java, tmp_path):
+    requests = []
+    for seed, made, path, codec in cases(tmp_path):
+        request = {"schema": made.schema, "path": path}
+        requests.append(request | {"do": "write", "codec": codec, "seed": seed})
+        requests.append(request | {"do": "read", "reader": made.changed()})
+    for request, answer in zip(requests, java(requests), strict=True):
+        assert kit.exactly(answer) == underlying(request["path"], request.get("reader")), (
+            request,
+            answer,
+        )
+
+
+def test_canonical_forms_and_fingerprints_agree(java, tmp_path):
+    schemas = [made.changed() for _, made, _, _ in cases(tmp_path)]
+    answers = java({"do": "describe", "schema": schema} for schema in schemas)
+    for schema, answer in zip(schemas, answers, strict=True):
+        form = to_parsing_canonical_form(schema)
+        rabin = int.from_bytes(
+            bytes.fromhex(fingerprint(form, "CRC-64-AVRO")), "little", signed=True
+        )
+        assert answer == [form, rabin, fingerprint(form, "SHA-256")]
+
+
+def test_logical_types_mean_the_same_in_java(java, tmp_path):
+    identifier = uuid.UUID("25f95c12-d66b-4070-b581-0d92ec959193")
+    table = [
+        (kit.decimal(30, 2), Decimal("-1234567890123456789012.8"), "-1234567890123456789012.80"),
+        (kit.decimal(5, 2) | kit.fixed("F", 9), Decimal("-1.28"), "-1.28"),
+        (kit.BIG_DECIMAL, Decimal("-1.500"), "-1.500"),
+        (kit.BIG_DECIMAL, Decimal("12E+40"), "1.2E+41"),
+        (kit.UUID_TEXT, identifier, str(identifier)),
+        (kit.UUID_FIXED, identifier, str(identifier)),
+        (kit.DURATION, avrocore.Duration(14, 31, 7), "P1Y2M31T00:00:00.007"),
+        (kit.DATE, dt.date(1582, 10, 10), "1582-10-10"),
+        (kit.TIME_MILLIS, kit.MOMENT.time(), "05:06:07.891"),
+        (kit.TIME_MICROS, kit.MOMENT.time(), "05:06:07.891234"),
+        (kit.MILLIS, kit.MOMENT.replace(year=1900), "1900-03-04T05:06:07.891Z"),
+        (kit.NANOS, kit.MOMENT, "2021-03-04T05:06:07.891234Z"),
+        (kit.LOCAL_MICROS, kit.MOMENT, "2021-03-04T05:06:07.891234"),
+    ]
+    requests = []
+    for index, (schema, value, _) in enumerate(table):
+        avrocore.writer(path := tmp_path / f"{index}.avro", schema, [value])
+        requests.append({"do": "convert", "schema": schema, "path": path})
+    assert java(requests) == [[text] for _, _, text in table]

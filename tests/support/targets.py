@@ -1,0 +1,87 @@
+"""Fuzz targets, each with its seeds. Any bytes must end in a result or an `AvroError`."""
+
+import io
+import itertools
+import json
+import random
+from collections import deque
+from contextlib import suppress
+
+from support.generate import Generator
+from support.kit import CODECS, Trickle, dump, encode, exactly
+
+import avrocore
+from avrocore.schema import expand_schema, to_parsing_canonical_form
+
+LIMITS = avrocore.Limits(1 << 20, 4, max_empty_items=5000)
+_rng = random.Random(11)
+MADE = [Generator(_rng) for _ in range(128)]
+NEWER = [made.changed(risk=0.05) for made in MADE]
+
+
+def container(data):
+    with suppress(avrocore.AvroError):
+        reader = avrocore.reader(io.BytesIO(data), logical_types="all", limits=LIMITS)
+        deque(itertools.islice(reader, 2000), maxlen=0)
+    with suppress(avrocore.AvroError):
+        avrocore.recover(io.BytesIO(data), io.BytesIO(), limits=LIMITS)
+
+
+def container_seeds():
+    for index, made in enumerate(MADE):
+        codec = CODECS[index % 14] if index % 14 < len(CODECS) else "null"
+        yield dump(made.schema, [made.value() for _ in range(4)], codec=codec, sync_interval=60)
+
+
+def message(data):
+    """The first byte picks the schemas. A buffer and a stream must agree, and values write back."""
+    if not data:
+        return
+    index, body = data[0] % len(MADE), data[1:]
+    writer, reader = MADE[index].schema, NEWER[index] if data[0] < 128 else None
+    outcomes = []
+    for stream in (io.BytesIO(body), Trickle(body)):
+        with suppress(avrocore.AvroError):
+            outcomes.append(avrocore.schemaless_reader(stream, writer, reader, limits=LIMITS))
+    assert len(outcomes) != 1
+    for value in outcomes[:1]:
+        with suppress(RecursionError):
+            assert exactly(value) == exactly(outcomes[1])
+        with suppress(avrocore.EncodeError, avrocore.LimitError):
+            encode(reader or writer, value)
+
+
+def message_seeds():
+    for index in range(256):
+        made = MADE[index % len(MADE)]
+        yield bytes([index]) + encode(made.schema, made.value())
+
+
+def schema(data):
+    try:
+        source = json.loads(data)
+    except (ValueError, RecursionError):
+        return
+    with suppress(avrocore.AvroError):
+        parsed = avrocore.parse_schema(source)
+        assert to_parsing_canonical_form(
+            json.loads(json.dumps(parsed))
+        ) == to_parsing_canonical_form(source)
+        expand_schema(parsed)
+        avrocore.validate({}, parsed, raise_errors=False)
+        avrocore.Decoder(MADE[len(data) % len(MADE)].schema, parsed, limits=LIMITS).decode(
+            data[:20]
+        )
+    with suppress(avrocore.AvroError):
+        avrocore.Decoder(source, limits=LIMITS).decode(bytes(8))
+
+
+def schema_seeds():
+    return (json.dumps(one).encode() for one in (*(made.schema for made in MADE), *NEWER))
+
+
+TARGETS = {
+    "container": (container, container_seeds),
+    "message": (message, message_seeds),
+    "schema": (schema, schema_seeds),
+}
