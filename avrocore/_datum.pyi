@@ -1,5 +1,6 @@
 from typing import IO, Any
 
+from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.options import LogicalTypes
 from avrocore.limits import Limits
 from avrocore.types import Schema
@@ -31,7 +32,7 @@ def schemaless_writer(
 class Encoder:
     def __init__(
         self,
-        schema: Schema,
+        schema: Schema | CompiledSchema,
         *,
         strict: bool = False,
         strict_allow_default: bool = False,
@@ -44,8 +45,8 @@ class Encoder:
 class Decoder:
     def __init__(
         self,
-        writer_schema: Schema,
-        reader_schema: Schema | None = None,
+        writer_schema: Schema | CompiledSchema,
+        reader_schema: Schema | CompiledSchema | None = None,
         *,
         return_record_name: bool = False,
         return_record_name_override: bool = False,

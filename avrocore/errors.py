@@ -138,6 +138,22 @@ class TruncatedFileError(CorruptFileError, TruncatedError):
     """A container file ends inside its header or a block."""
 
 
+class FramingError(DecodeError):
+    """A message does not start with a schema id in a known form."""
+
+
+class RegistryError(AvroError):
+    """A schema registry refused a request, or holds a schema that cannot be used."""
+
+
+class UnknownSchemaError(RegistryError, LookupError):
+    """A registry or store has no such id, fingerprint, subject or schema."""
+
+
+class RegistryUnreachableError(RegistryError, ConnectionError):
+    """A schema registry gave no answer; trying again may help."""
+
+
 class LimitError(AvroError, ValueError):
     """Data or a schema exceeds one of the `Limits`."""
 

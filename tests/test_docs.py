@@ -11,3 +11,9 @@ def test_the_examples_of_a_page_run(page, tmp_path):
 
 def test_the_demo_runs():
     assert run_script("demo.py").count("times as fast as fastavro") == 2
+
+
+def test_the_change_events_reach_the_newer_consumer():
+    verdict, *events, last = run_script("change_events.py").splitlines()
+    assert (verdict.endswith(": compatible"), last) == (True, "tombstone")
+    assert [("'email'" in event, "'basic'" in event) for event in events] == [(True, True)] * 3

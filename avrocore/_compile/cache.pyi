@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from avrocore._engine.program import Binding
@@ -26,4 +26,7 @@ def compile_schema(
     externals: dict[str, Any] | None = None,
     any_default: bool = False,
 ) -> CompiledSchema: ...
-def compile_foreign(text: bytes, limits: Limits) -> CompiledSchema: ...
+def json_of(text: bytes, limits: Limits) -> Any: ...
+def compile_foreign(
+    text: bytes, limits: Limits, references: Sequence[bytes] = ()
+) -> CompiledSchema: ...

@@ -92,6 +92,8 @@ cpdef CompiledSchema compile_schema(
     schema, limits=None, dict externals=None, bint any_default=False
 ):
     """The compiled form of a schema as it is now. `externals` defines the names that it lacks."""
+    if type(schema) is CompiledSchema:
+        return <CompiledSchema>schema
     cdef Cell cell = cell_of(schema)
     if cell is not None and externals is None:
         externals = cell.externals
@@ -113,16 +115,23 @@ cpdef CompiledSchema compile_schema(
     return <CompiledSchema>found
 
 
-def compile_foreign(bytes text not None, limits):
-    """The compiled form of another writer's schema, from its JSON text."""
-    found = by_header.get(text)
+def json_of(bytes text not None, limits):
+    check_nesting(text, limits)
+    try:
+        return json.loads(text.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise SchemaParseException(f"the schema is not JSON: {error}") from None
+
+
+def compile_foreign(bytes text not None, limits, references=()):
+    """The compiled form of another writer's schema, from its JSON text and those it refers to."""
+    found = None if references else by_header.get(text)
     if found is None:
-        check_nesting(text, limits)
-        try:
-            source = json.loads(text.decode("utf-8-sig", "replace"), strict=False)
-        except (ValueError, RecursionError) as error:
-            raise SchemaParseException(f"the schema is not JSON: {error}") from None
-        found = CompiledSchema(source, Parser(limits, foreign=True))
-        if len(text) <= LARGEST_CACHED:
+        parser = Parser(limits, foreign=True)
+        for reference in references:
+            parser.parse(json_of(reference, limits))
+            parser.verbatim = False
+        found = CompiledSchema(json_of(text, limits), parser)
+        if len(text) <= LARGEST_CACHED and not references:
             keep(by_header, text, found, MOST_SCHEMAS)
     return found

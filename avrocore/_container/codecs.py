@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import compile_schema
@@ -19,10 +20,10 @@ class _TooLargeError(Exception):
     """A block expands past its cap."""
 
 
-def _deflate(data: bytes, level: int | None) -> bytes:
+def _deflate(data: bytes, level: int | None, wbits: int = -15) -> bytes:
     from zlib_ng import zlib_ng
 
-    return zlib_ng.compress(data, -1 if level is None else level, wbits=-15)
+    return zlib_ng.compress(data, -1 if level is None else level, wbits=wbits)
 
 
 def _drain(decompressor: Any, stored: bytes, cap: int) -> bytes:
@@ -34,11 +35,11 @@ def _drain(decompressor: Any, stored: bytes, cap: int) -> bytes:
     return data
 
 
-def _inflate(stored: bytes, cap: int) -> bytes:
+def _inflate(stored: bytes, cap: int, wbits: int = -15) -> bytes:
     from zlib_ng import zlib_ng
 
     # Bytes after the end are let be: some writers leave part of zlib's checksum there.
-    return _drain(zlib_ng.decompressobj(-15), stored, cap)
+    return _drain(zlib_ng.decompressobj(wbits), stored, cap)
 
 
 def _drain_streams(start: Callable[[], Any], stored: bytes, cap: int) -> bytes:
@@ -182,6 +183,8 @@ class Codec(NamedTuple):
         write_all(fo, sized(self.compress(data, level)))
 
 
+# Deflate with zlib's header and checksum, which messages use and files do not.
+ZLIB = Codec("zlib", partial(_deflate, wbits=15), partial(_inflate, wbits=15))
 _BUILT_IN = {
     codec.name: codec
     for codec in (

@@ -19,6 +19,7 @@ from avrocore._plan.steps import (
     IntoBranch,
     Member,
     Mismatch,
+    Narrow,
     Reinterpret,
     Rescale,
     Scalar,
@@ -199,4 +200,6 @@ def _scalar(writer: Type, reader: Type) -> Scalar:
         rescale = Rescale(writer, reader)
         rescale.shift = new.scale - old.scale
         return rescale
+    if old and new and old.precision > new.precision:
+        return Narrow(writer, reader)
     return Scalar(writer, reader)

@@ -32,6 +32,12 @@ class Rescale(Scalar):
     shift: int  # The reader's number is the writer's times 10**shift.
 
 
+class Narrow(Scalar):
+    """A decimal that keeps its scale but has fewer digits."""
+
+    __slots__ = ()
+
+
 class Reinterpret(Scalar):
     """A value whose logical type changed to one with another meaning."""
 

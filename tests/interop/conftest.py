@@ -34,3 +34,13 @@ def java(tmp_path):
         return [json.loads(line) for line in answers.read_bytes().splitlines()]
 
     return ask
+
+
+@pytest.fixture
+def aws_environment(monkeypatch):
+    """Keeps the AWS clients from looking for real credentials."""
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "test")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")

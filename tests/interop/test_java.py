@@ -10,6 +10,8 @@ from support import kit
 from support.generate import Generator
 
 import avrocore
+from avrocore import compatibility
+from avrocore.messages import SingleObjectDecoder, SingleObjectEncoder
 from avrocore.schema import fingerprint, to_parsing_canonical_form
 
 SCHEMAS = 2100
@@ -102,3 +104,29 @@ def test_logical_types_mean_the_same_in_java(java, tmp_path):
         avrocore.writer(path := tmp_path / f"{index}.avro", schema, [value])
         requests.append({"do": "convert", "schema": schema, "path": path})
     assert java(requests) == [[text] for _, _, text in table]
+
+
+def test_single_object_messages_are_those_of_java(java):
+    made = [Generator(random.Random(seed)) for seed in range(300)]
+    values = [one.value() for one in made]
+    messages = [
+        SingleObjectEncoder(one.schema).encode(value)
+        for one, value in zip(made, values, strict=True)
+    ]
+    answers = java(
+        {"do": "single-object", "schema": one.schema, "message": message.hex()}
+        for one, message in zip(made, messages, strict=True)
+    )
+    for one, value, message, answer in zip(made, values, messages, answers, strict=True):
+        assert (answer[:20], len(answer)) == (message.hex()[:20], 2 * len(message))
+        assert SingleObjectDecoder([one.schema]).decode(bytes.fromhex(answer)) == value
+
+
+def test_compatibility_verdicts_are_those_of_java(java, tmp_path):
+    pairs = []
+    for _, made, _, _ in cases(tmp_path):
+        newer = made.changed(risk=0.15)
+        pairs += [(made.schema, newer), (newer, made.schema)]
+    answers = java({"do": "compatible", "schema": old, "reader": new} for old, new in pairs)
+    assert [bool(compatibility.check(new, [old])) for old, new in pairs] == answers
+    assert 0.3 < sum(answers) / len(answers) < 0.7

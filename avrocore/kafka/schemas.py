@@ -1,0 +1,61 @@
+"""The forms in which a schema reaches a serializer, and the subjects that it is filed under."""
+
+from collections.abc import Callable
+from typing import Any
+
+from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema, json_of
+from avrocore._compile.forms import standard_text
+from avrocore._model.types import Named
+from avrocore.errors import UsageError
+from avrocore.kafka.confluent import ConfluentRegistry
+from avrocore.kafka.protocol import RegisteredSchema, Registry
+from avrocore.limits import Limits
+
+SubjectStrategy = Callable[[Any, str | None], str]
+
+
+def registry_of(registry: Any) -> Registry:
+    if isinstance(registry, Registry):
+        return registry
+    if hasattr(registry, "get_schema_by_guid"):
+        return ConfluentRegistry(registry)
+    raise UsageError(
+        "a registry is a SchemaRegistryClient, a GlueRegistry or another avrocore.kafka.Registry, "
+        f"not {type(registry).__name__}"
+    )
+
+
+def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSchema:
+    references = [text.encode() for text in schema.references]
+    return compile_foreign(schema.text.encode(), limits, references)
+
+
+def given_schema(schema: Any, registry: Registry, limits: Limits) -> tuple[CompiledSchema, Any]:
+    """The compiled form of a caller's schema, and the form to register."""
+    if hasattr(schema, "schema_str"):
+        if not isinstance(registry, ConfluentRegistry):
+            raise UsageError("confluent-kafka's Schema goes only with its own client")
+        return compile_registered(registry.describe(schema), limits), schema
+    if isinstance(schema, str) and (text := schema.lstrip("\ufeff").strip()).startswith(
+        tuple('{["')
+    ):
+        return compile_schema(json_of(text.encode(), limits), limits), text
+    compiled = compile_schema(schema, limits)
+    return compiled, standard_text(compiled)
+
+
+def field_of(ctx: Any) -> str:
+    return "key" if ctx is not None and ctx.field == "key" else "value"
+
+
+def subject_for(strategy: str | SubjectStrategy, ctx: Any, schema: CompiledSchema | None) -> str:
+    name = schema.root.full_name if schema and isinstance(schema.root, Named) else None
+    if callable(strategy):
+        return strategy(ctx, name)
+    if strategy != "topic" and name is None:
+        raise UsageError(f"the {strategy} subject strategy needs a schema that is a named type")
+    if strategy == "record":
+        return str(name)
+    if ctx is None:
+        raise UsageError(f"the {strategy} subject strategy needs a context with the topic")
+    return f"{ctx.topic}-{field_of(ctx) if strategy == 'topic' else name}"

@@ -1,0 +1,161 @@
+"""Serializers that ask a registry once, and then run the compiled plan."""
+
+import threading
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from avrocore._compile.cache import CompiledSchema, keep
+from avrocore._container.frames import sized
+from avrocore._datum import Decoder, Encoder
+from avrocore.errors import UsageError
+from avrocore.kafka.protocol import Buffer, Frame
+from avrocore.kafka.schemas import (
+    SubjectStrategy,
+    compile_registered,
+    field_of,
+    given_schema,
+    registry_of,
+    subject_for,
+)
+from avrocore.limits import DEFAULT_LIMITS
+
+_MOST_CACHED = 4096
+_STRATEGIES = ("topic", "record", "topic_record")
+_BYTES = Decoder("bytes")
+
+
+class _Route(NamedTuple):
+    """`plain` means that a message is just the prefix and the encoded value."""
+
+    encoder: Encoder
+    plain: bool
+    frame: Frame
+    raw_bytes: bool
+
+
+class Serializer:
+    """Turns values into Kafka messages when called as `(value, ctx)`. Threads may share it.
+
+    Args:
+        registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
+        schema: A schema, its JSON text, or confluent-kafka's `Schema` with references. It may be
+            None with `use_latest`.
+        subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
+            name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
+        auto_register: Register the schema if the subject lacks it. Without this, that is an error.
+        use_latest: Write with the subject's latest version, as it is at the first message.
+        options: Those of `Encoder`.
+    """
+
+    def __init__(
+        self,
+        registry: Any,
+        schema: Any = None,
+        *,
+        subject_strategy: str | SubjectStrategy = "topic",
+        auto_register: bool = True,
+        use_latest: bool = False,
+        **options: Any,
+    ) -> None:
+        if not callable(subject_strategy) and subject_strategy not in _STRATEGIES:
+            raise UsageError(f"subject_strategy is a function or one of {', '.join(_STRATEGIES)}")
+        if schema is None and not use_latest:
+            raise UsageError("pass a schema, or use_latest=True")
+        Encoder("null", **options)  # A wrong option fails now, not at the first message.
+        self.registry = registry_of(registry)
+        self._limits = options.get("limits") or DEFAULT_LIMITS
+        self._schema: CompiledSchema | None = None
+        self._text = None
+        if schema is not None:
+            self._schema, text = given_schema(schema, self.registry, self._limits)
+            self._text = None if use_latest else text
+        self._strategy = subject_strategy
+        self._create = auto_register
+        self._options = options
+        self._routes: dict[Hashable, _Route] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, value: Any, ctx: Any = None) -> bytes | None:
+        """The message for the value. None, a tombstone, passes through."""
+        if value is None:
+            return None
+        key = None if ctx is None else (ctx.topic, ctx.field)
+        encoder, plain, frame, raw_bytes = self._routes.get(key) or self._route(key, ctx)
+        if plain:
+            return encoder.encode_after(frame[0], value)
+        body = encoder.encode(value)
+        if raw_bytes:
+            body = _BYTES.decode(body)
+        if frame.header:
+            _set_header(ctx, *frame.header)
+        return frame.prefix + (frame.pack(body) if frame.pack else body)
+
+    def _route(self, key: Hashable, ctx: Any) -> _Route:
+        with self._lock:
+            if route := self._routes.get(key):
+                return route
+            subject = subject_for(self._strategy, ctx, self._schema)
+            registered = self.registry.register(subject, self._text, create=self._create)
+            schema = compile_registered(registered, self._limits)
+            frame = self.registry.frame(registered.id, field_of(ctx))
+            raw_bytes = registered.raw_bytes and schema.root.kind == "bytes"
+            plain = not (raw_bytes or frame.header or frame.pack)
+            route = _Route(Encoder(schema, **self._options), plain, frame, raw_bytes)
+            return keep(self._routes, key, route, _MOST_CACHED)
+
+
+def _set_header(ctx: Any, name: str, value: bytes) -> None:
+    headers = None if ctx is None else ctx.headers
+    if isinstance(headers, dict):
+        headers[name] = value
+    elif isinstance(headers, list):  # The list may come from a consumed or an earlier message.
+        headers[:] = [*(header for header in headers if header[0] != name), (name, value)]
+    else:
+        raise UsageError("the schema id goes in a header: produce with headers=[] or a dict")
+
+
+class _Writer(NamedTuple):
+    decoder: Decoder
+    raw_bytes: bool
+    schema: CompiledSchema
+
+
+class Deserializer:
+    """Turns Kafka messages into values when called as `(message, ctx)`. Threads may share it.
+
+    Args:
+        registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
+        reader_schema: The schema to resolve every message to, in any form that `Serializer` takes.
+        options: Those of `Decoder`.
+    """
+
+    def __init__(self, registry: Any, reader_schema: Any = None, **options: Any) -> None:
+        self.registry = registry_of(registry)
+        self._limits = options.get("limits") or DEFAULT_LIMITS
+        self._reader = None
+        if reader_schema is not None:
+            self._reader = given_schema(reader_schema, self.registry, self._limits)[0]
+        Decoder("null", self._reader, **options)  # A wrong option fails now.
+        self._options = options
+        self._writers: dict[Hashable, _Writer] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, message: Buffer | None, ctx: Any = None) -> Any:
+        """The value in the message. None, a tombstone, passes through."""
+        if message is None:
+            return None
+        schema_id, buffer, start = self.registry.unframe(message, ctx)
+        decoder, raw_bytes, _ = self._writers.get(schema_id) or self._writer(schema_id)
+        if raw_bytes:
+            return decoder.decode(sized(bytes(buffer[start:])))
+        return decoder.decode_from(buffer, start)
+
+    def _writer(self, schema_id: Hashable) -> _Writer:
+        with self._lock:
+            if writer := self._writers.get(schema_id):
+                return writer
+            registered = self.registry.look_up(schema_id)
+            schema = compile_registered(registered, self._limits)
+            raw_bytes = registered.raw_bytes and schema.root.kind == "bytes"
+            writer = _Writer(Decoder(schema, self._reader, **self._options), raw_bytes, schema)
+            return keep(self._writers, schema_id, writer, _MOST_CACHED)

@@ -1,0 +1,96 @@
+"""Single messages: bare, or in the single-object encoding, which names the writer schema."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._datum import Decoder, Encoder
+from avrocore._model.canonical import canonical_form, digest
+from avrocore._plan.identity import same_bytes
+from avrocore.errors import FramingError, UnknownSchemaError, UsageError
+from avrocore.types import Schema
+
+__all__ = ["Decoder", "Encoder", "SchemaStore", "SingleObjectDecoder", "SingleObjectEncoder"]
+
+_MARKER = b"\xc3\x01"
+_HEADER_SIZE = 10
+
+
+def _fingerprint(schema: CompiledSchema) -> bytes:
+    return digest(canonical_form(schema.root))
+
+
+class SchemaStore:
+    """The writer schemas that a `SingleObjectDecoder` knows, by their CRC-64-AVRO fingerprints."""
+
+    def __init__(self, schemas: Iterable[Schema] = ()) -> None:
+        if isinstance(schemas, dict | str):
+            raise UsageError("a store takes a list of schemas, even if there is only one")
+        self._schemas: dict[bytes, CompiledSchema] = {}
+        for schema in schemas:
+            self.add(schema)
+
+    def add(self, schema: Schema) -> bytes:
+        """Store the schema, and return its fingerprint as messages hold it.
+
+        A fingerprint ignores logical types, so two schemas that differ only in those cannot be told
+        apart, and the second is refused.
+        """
+        compiled = compile_schema(schema)
+        fingerprint = _fingerprint(compiled)
+        if not same_bytes(self._schemas.setdefault(fingerprint, compiled).root, compiled.root):
+            raise UsageError(
+                f"the store has a schema with the fingerprint {fingerprint.hex()} but other "
+                "logical types, so its messages would be misread; rename the field that changed"
+            )
+        return fingerprint
+
+    def _find(self, fingerprint: bytes) -> CompiledSchema:
+        if fingerprint not in self._schemas:
+            raise UnknownSchemaError(f"no known schema has the fingerprint {fingerprint.hex()}")
+        return self._schemas[fingerprint]
+
+
+class SingleObjectEncoder:
+    """Writes `C3 01`, the schema's fingerprint, and the value. Options are those of `Encoder`."""
+
+    def __init__(self, schema: Schema, **options: Any) -> None:
+        compiled = compile_schema(schema, options.get("limits"))
+        self._header = _MARKER + _fingerprint(compiled)
+        self._encoder = Encoder(compiled, **options)
+
+    def encode(self, value: Any) -> bytes:
+        """The message for the value."""
+        return self._encoder.encode_after(self._header, value)
+
+
+class SingleObjectDecoder:
+    """Reads messages of any schema in the store. Options are those of `Decoder`.
+
+    Args:
+        store: A `SchemaStore`, which may grow later, or a list of writer schemas.
+    """
+
+    def __init__(
+        self,
+        store: SchemaStore | Iterable[Schema],
+        reader_schema: Schema | None = None,
+        **options: Any,
+    ) -> None:
+        self.store = store if isinstance(store, SchemaStore) else SchemaStore(store)
+        self._reader = None if reader_schema is None else compile_schema(reader_schema)
+        self._options = options
+        self._decoders: dict[bytes, Decoder] = {}
+
+    def decode(self, message: bytes | bytearray | memoryview) -> Any:
+        """The value in the message."""
+        header = bytes(message[:_HEADER_SIZE])
+        decoder = self._decoders.get(header)
+        if decoder is None:
+            if len(header) < _HEADER_SIZE:
+                raise FramingError(f"a message of {len(header)} bytes is too short for its header")
+            if not header.startswith(_MARKER):
+                raise FramingError(f"wrong magic bytes {header[:2].hex()}: expected c301")
+            writer = self.store._find(header[len(_MARKER) :])
+            decoder = self._decoders[header] = Decoder(writer, self._reader, **self._options)
+        return decoder.decode_from(message, _HEADER_SIZE)

@@ -1,0 +1,71 @@
+"""librdkafka's mock cluster, and a small schema registry, both on loopback."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from confluent_kafka import Producer, TopicPartition
+
+
+@contextmanager
+def cluster():
+    """The settings for clients of a broker that lives as long as the block."""
+    host = Producer({"test.mock.num.brokers": 1, "log_level": 3})
+    broker = next(iter(host.list_topics(timeout=10).brokers.values()))
+    yield {"bootstrap.servers": f"{broker.host}:{broker.port}", "log_level": 3}
+
+
+def drain(consumer, topic, count):
+    consumer.assign([TopicPartition(topic, 0, 0)])
+    try:
+        return [consumer.poll(20) for _ in range(count)]
+    finally:
+        consumer.close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    """The part of Confluent's REST API that we use. Ids are positions in `server.versions`."""
+
+    def answer(self):
+        server, parts = self.server, self.path.partition("?")[0].strip("/").split("/")
+        server.requests.append(f"{self.command} {'/'.join(parts)}")
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        versions = [one for one in server.versions if one["subject"] == parts[1]]
+        if parts[0] == "schemas":
+            versions = [one for one in server.versions if str(one["id"]) == parts[2]]
+        elif self.command == "POST":
+            versions = [one for one in versions if one["schema"] == body["schema"]]
+            if parts[-1] == "versions" and not server.status:
+                versions = [{"id": (versions or [server.add(parts[1], body["schema"])])[0]["id"]}]
+        status = server.status or (200 if versions else 404)
+        reply = versions[-1] if status == 200 else {"error_code": status * 100, "message": "no"}
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    do_GET = do_POST = answer
+
+    def log_message(self, *_):
+        pass
+
+
+class RegistryServer(ThreadingHTTPServer):
+    """`status`, if set, is the answer to every request."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.versions, self.requests, self.status = [], [], None
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def add(self, subject, text, **more):
+        number = len(self.versions) + 1
+        self.versions.append(
+            {"id": number, "subject": subject, "version": number, "schema": text, **more}
+        )
+        return self.versions[-1]
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
