@@ -22,7 +22,7 @@ cdef inline Binding reading(
             record_name, record_name_override, errors, named_type, named_type_override,
             logical_types, limits or DEFAULT_LIMITS, record_type,
         )
-    reader = None if reader_schema is None else compiled(reader_schema, limits)
+    reader = compiled(reader_schema, limits) if reader_schema else None
     return compiled(writer_schema, limits).reading(reader, options)
 
 

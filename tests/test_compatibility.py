@@ -98,6 +98,12 @@ def test_what_is_called_compatible_really_reads():
             safe += 1
             for _ in range(3):
                 # Bytes may become a string by the specification, and ours are random.
-                got = trip(made.schema, made.value(named=True), newer, handle_unicode_errors="replace")
+                got = trip(
+                    made.schema,
+                    made.value(named=True),
+                    newer,
+                    handle_unicode_errors="replace",
+                    logical_types=False,
+                )
                 assert avrocore.validate(got, newer)
     assert 1000 < safe < 1900

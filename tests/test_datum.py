@@ -68,3 +68,12 @@ def test_the_error_of_a_stream_comes_through():
         avrocore.schemaless_reader(Broken(), ROW)
     with pytest.raises(avrocore.AvroError, match='mode "rb"'):
         avrocore.schemaless_reader(io.StringIO("text"), ROW)
+
+
+def test_streams_with_huge_buffers(tmp_path):
+    (path := tmp_path / "messages").write_bytes(data := MESSAGE * 20_000)
+    viewed = io.BytesIO(data)
+    with open(path, "rb", buffering=1 << 20) as file, viewed.getbuffer():
+        for stream in (file, viewed):
+            assert [avrocore.schemaless_reader(stream, ROW) for _ in range(9)] == [ROWS[7]] * 9
+            assert stream.tell() == 9 * len(MESSAGE)

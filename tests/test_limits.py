@@ -10,6 +10,7 @@ from support.kit import (
     decode,
     dump,
     encode,
+    field,
     header,
     load,
     record,
@@ -132,3 +133,14 @@ def test_a_writer_refuses_what_a_reader_would_and_goes_on(schema, small, large):
             writer.write(large)
         writer.write(small)
     assert load(out.getvalue(), limits=limits) == [small] * 2
+
+
+def test_defaults_that_multiply_are_not_expanded():
+    schema = record("L0", n=field("int", default=0))
+    for level in range(40):
+        schema = record(
+            f"L{level + 1}", a=field(schema, default={}), b=field(f"L{level}", default={})
+        )
+    assert encode(["null", schema], None) == b"\0"
+    with pytest.raises(avrocore.EncodeError, match="further defaults"):
+        encode(schema, {})

@@ -5,8 +5,11 @@ from reprlib import repr as brief
 from typing import Any
 
 from avrocore._model.types import NO_DEFAULT, Collection, Field, Json, Record, Type, Union
-from avrocore._model.values import has_shape_of, non_finite
+from avrocore._model.values import has_shape_of
+from avrocore._plan.dispatch import takes_null
 from avrocore.errors import AvroError, DecodeError
+
+_MOST_FILLED = 100_000
 
 
 class JsonValues:
@@ -17,6 +20,20 @@ class JsonValues:
 
     def __init__(self, encode: Callable[[Type, Any], bytes]) -> None:
         self.encode = encode
+        self._defaults: dict[Field, tuple[Any, int]] = {}
+        self._filled = 0
+
+    def default(self, field: Field) -> Any:
+        """The field's default. Defaults within defaults may multiply, so they are counted."""
+        if field not in self._defaults:
+            before = self._filled
+            self._defaults[field] = self.convert(field.type, field.default), self._filled - before
+            self._filled = before
+        value, filled = self._defaults[field]
+        if filled > _MOST_FILLED:
+            raise DecodeError(f"it expands to more than {_MOST_FILLED:,} further defaults")
+        self._filled += 1 + filled
+        return value
 
     def convert(self, type: Type, value: Json) -> Any:
         if isinstance(type, Union):
@@ -43,7 +60,7 @@ class JsonValues:
                     f"bytes are characters up to U+00FF, not {brief(value)}"
                 ) from None
         if type.kind in ("float", "double") and isinstance(value, str):
-            return non_finite(value)
+            return float(value)
         return value
 
     def union(self, union: Union, value: Json) -> tuple[Type, Any]:
@@ -62,6 +79,13 @@ class JsonValues:
     def field(self, field: Field, value: Json) -> Any:
         return self.convert(field.type, value)
 
+    def absent(self, field: Field) -> Any:
+        if field.default is not NO_DEFAULT:
+            return self.default(field)
+        if not takes_null(field.type):
+            raise DecodeError(f"no value and no default for {field.name}")
+        return self.convert(field.type, None)
+
     def _part(self, type: Type, value: Json, place: int | str) -> Any:
         try:
             return self.convert(type, value)
@@ -73,9 +97,7 @@ class JsonValues:
         try:
             if field.name in record:
                 return self.field(field, record[field.name])
-            if field.default is NO_DEFAULT:
-                raise DecodeError(f"no value and no default for {field.name}")
-            return JsonValues(self.encode).convert(field.type, field.default)
+            return self.absent(field)
         except AvroError as error:
             error.within(f".{field.name}")
             raise

@@ -92,8 +92,8 @@ class Readers:
     def build(self, step: Step) -> Op:
         if isinstance(step, Branches):
             op = union_op(step.writer)
-            for index, branch in enumerate(step.branches):
-                op.add(self.branch(step, index, branch))
+            for branch, labelled in zip(step.branches, self._labelled(step.writer), strict=True):
+                op.add(self.branch(branch, labelled))
             if op.code == Code.NULLABLE and op.slots[op.size][0].code != Code.NULL_:
                 op = Op(Code.UNION, step.writer).add(op.slots[0][0]).add(op.slots[1][0])
             return op
@@ -137,28 +137,30 @@ class Readers:
         op.data = self._handler
         return op
 
-    def branch(self, union: Branches, index: int, step: Step) -> Op:
+    def branch(self, step: Step, labelled: bool) -> Op:
         """The operation for one branch of the writer's union."""
-        if not self._is_labelled(union.writer, index):
+        if not labelled:
             return self.op(step)
         named = step.step.reader if isinstance(step, IntoBranch) else step.writer
         return Op(Code.LABEL, step.writer, data=named.label).add(self.op(step))
 
-    def _is_labelled(self, union: Union, index: int) -> bool:
+    def _labelled(self, union: Union) -> list[bool]:
+        """Whether each branch's value comes with its name."""
         options = self.options
-        if not (options.return_named_type or options.return_record_name):
-            return False
         named = [isinstance(branch, Named) for branch in union.branches]
-        if options.return_named_type_override and sum(named) == 1:
-            return False
-        if options.return_named_type:
-            return named[index]
         # As in fastavro, any reference by name counts as a record.
         records = [
             isinstance(branch, Record) or referenced
             for branch, referenced in zip(union.branches, union.referenced, strict=True)
         ]
-        return records[index] and not (options.return_record_name_override and sum(records) == 1)
+        if not (options.return_named_type_override and sum(named) == 1):
+            if options.return_named_type:
+                return named
+            if options.return_record_name and not (
+                options.return_record_name_override and sum(records) == 1
+            ):
+                return records
+        return [False] * len(named)
 
     def stored(self, field: Field, op: Op) -> Op:
         """The operation for a field of the writer, given that for its type."""

@@ -44,6 +44,7 @@ class Defaults:
     def __init__(self, limits: Limits, for_json: bool) -> None:
         self._options = WriteOptions(limits=limits, underlying=True, for_json=for_json)
         self._bindings: dict[Type, Binding] = {}
+        self._values = JsonValues(self.encode)
 
     def encode(self, type: Type, value: Any) -> bytes:
         """The bytes of an underlying value."""
@@ -60,9 +61,7 @@ class Defaults:
         if field.default is NO_DEFAULT:
             return f"no value and no default for {field.name}"
         try:
-            return self.encode(
-                field.type, JsonValues(self.encode).convert(field.type, field.default)
-            )
+            return self.encode(field.type, self._values.default(field))
         except (AvroError, RecursionError) as error:
             reason = error.reason if isinstance(error, AvroError) else "it contains itself"
             return f"the default {field.default!r} of field {field.name} is invalid: {reason}"
@@ -120,11 +119,14 @@ class _Writers:
             return Op(Code.ENUM, type, data={symbol: i for i, symbol in enumerate(type.symbols)})
         if not self._options.underlying and is_built_in(LOGICAL_WRITERS, type, unlisted=True):
             return logical_op(type)
-        return underlying_op(type, self._options.for_json)
+        if self._options.for_json and type.kind == "float":
+            return Op(Code.FLOAT, type, scale=1)
+        return underlying_op(type)
 
     def _union(self, union: Union) -> Op:
-        op = union_op(union)
         hooked = {branch for branch in union.branches if self._op(branch).code == Code.CALL}
+        # A hook that comes before null gets to see None.
+        op = Op(Code.UNION, union) if hooked and union.null_index else union_op(union)
         for branch, telltale in zip(union.branches, telltales(union), strict=True):
             op.add(self._op(branch), None if branch in hooked else telltale)
         indexes: dict[str | Type, int] = {}

@@ -13,6 +13,7 @@ from avrocore._extras import require
 from avrocore.errors import AvroError, CorruptFileError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
+_CUT_OFF = "the compressed data is cut off"
 _per_thread = threading.local()  # Zstandard's contexts are costly to make, and cannot be shared.
 
 
@@ -26,28 +27,35 @@ def _deflate(data: bytes, level: int | None, wbits: int = -15) -> bytes:
     return zlib_ng.compress(data, -1 if level is None else level, wbits=wbits)
 
 
-def _drain(decompressor: Any, stored: bytes, cap: int) -> bytes:
-    data: bytes = decompressor.decompress(stored, cap + 1)
-    if len(data) > cap:
-        raise _TooLargeError
-    if not decompressor.eof:
-        raise ValueError("the compressed data is cut off")
-    return data
-
-
 def _inflate(stored: bytes, cap: int, wbits: int = -15) -> bytes:
     from zlib_ng import zlib_ng
 
-    # Bytes after the end are let be: some writers leave part of zlib's checksum there.
-    return _drain(zlib_ng.decompressobj(wbits), stored, cap)
+    inflater = zlib_ng.decompressobj(wbits)
+    data = inflater.decompress(stored, cap + 1)
+    if len(data) > cap:
+        raise _TooLargeError
+    if not inflater.eof:  # Bytes after the end are let be: some writers leave a checksum there.
+        raise ValueError(_CUT_OFF)
+    return data
 
 
-def _drain_streams(start: Callable[[], Any], stored: bytes, cap: int) -> bytes:
-    pieces = []
-    while stored:
-        decompressor = start()
-        pieces.append(_drain(decompressor, stored, cap))
-        stored, cap = decompressor.unused_data, cap - len(pieces[-1])
+def _drain_streams(start: Callable[[], Any], stored: bytes, cap: int, capped: bool = True) -> bytes:
+    """Expand streams that follow one another.
+
+    The input goes in small steps, since each stream's end copies the rest of its step. A step also
+    bounds a decompressor that is not `capped`: Zstandard expands one to 32 MiB at most.
+    """
+    pieces, stream = [], None
+    for at in range(0, len(stored), 1024):
+        step = stored[at : at + 1024]
+        while step:
+            stream = stream or start()
+            pieces.append(stream.decompress(step, cap + 1) if capped else stream.decompress(step))
+            if (cap := cap - len(pieces[-1])) < 0:
+                raise _TooLargeError
+            step, stream = (stream.unused_data, None) if stream.eof else (b"", stream)
+    if stream is not None:
+        raise ValueError(_CUT_OFF)
     return b"".join(pieces)
 
 
@@ -141,19 +149,7 @@ def _unzstandard(stored: bytes, cap: int) -> bytes:
             return bytes(_per_thread.decompressor.decompress(stored, allow_extra_data=False))
     except zstandard.ZstdError:
         pass  # Several frames, or damage: the general way tells which.
-    # The library has no cap that holds, but one step of input expands to 32 MiB at most.
-    pieces, frame = [], None
-    for start in range(0, len(stored), 1024):
-        step = stored[start : start + 1024]
-        while step:
-            frame = frame or _per_thread.decompressor.decompressobj()
-            pieces.append(frame.decompress(step))
-            if (cap := cap - len(pieces[-1])) < 0:
-                raise _TooLargeError
-            step, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    if frame is not None:
-        raise ValueError("the compressed data is cut off")
-    return b"".join(pieces)
+    return _drain_streams(_per_thread.decompressor.decompressobj, stored, cap, capped=False)
 
 
 class Codec(NamedTuple):

@@ -65,7 +65,7 @@ class FileReader:
             logical_types,
             limits,
         )
-        self._reader = None if reader_schema is None else compile_schema(reader_schema, limits)
+        self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)
         self.fo = open(fo, "rb") if self._owned else fo  # type: ignore[assignment,arg-type]  # noqa: SIM115
         try:

@@ -10,8 +10,9 @@ from avrocore._compile.cache import CompiledSchema
 from avrocore._container.codecs import compressor
 from avrocore._container.frames import SYNC_SIZE, varint
 from avrocore._container.header import Header
+from avrocore._engine.blocks import BlockBuffer, Channel
 from avrocore._engine.cursor import read_up_to
-from avrocore._engine.streams import write_all
+from avrocore._engine.program import Binding
 from avrocore._plan.dropped import dropped_field
 from avrocore.errors import CorruptFileError, UsageError
 from avrocore.limits import Limits
@@ -32,10 +33,16 @@ def position_of(stream: IO[bytes]) -> int | None:
 def new_header(
     schema: CompiledSchema,
     codec: str,
+    level: int | None = None,
     metadata: Mapping[str, str | bytes] | None = None,
     sync: bytes | None = None,
 ) -> Header:
-    compressor(codec)  # An unknown codec is refused before anything is written.
+    compress = compressor(codec)  # A bad codec or level is refused before anything is written.
+    if level is not None:
+        try:
+            compress(b"", level)
+        except Exception as error:
+            raise UsageError(f"{codec} has no compression level {level!r}") from error
     return Header.new(schema, codec, metadata, sync or os.urandom(SYNC_SIZE))
 
 
@@ -68,7 +75,7 @@ def header_to_append_to(stream: IO[bytes], schema: CompiledSchema | None, limits
 
 
 class Sink:
-    """Compresses and frames blocks. After a failed write it refuses all others."""
+    """Compresses and frames blocks."""
 
     def __init__(
         self, stream: IO[bytes], header: Header, level: int | None, limits: Limits
@@ -76,13 +83,13 @@ class Sink:
         self.stream = stream
         self.header = header
         self.level = level
-        self.failed = False
+        self.channel = Channel(stream)
         self._limits = limits
         self._compress = compressor(header.codec)
-        self._end = position_of(stream)
+        self._start = position_of(stream)
 
     def start(self) -> None:
-        self.send(self.header.to_bytes())
+        self.channel.send(self.header.to_bytes())
 
     def frame(self, count: int, data: bytes) -> bytes:
         """A block as the file holds it. Threads may call this at once."""
@@ -95,21 +102,17 @@ class Sink:
         return b"".join((varint(count), varint(len(stored)), stored, self.header.sync))
 
     def emit(self, count: int, data: bytes) -> None:
-        self.send(self.frame(count, data))
+        self.channel.send(self.frame(count, data))
 
-    def send(self, data: bytes) -> None:
-        self.check_usable()
-        self.failed = True
-        write_all(self.stream, data)
-        self.failed = False
-        if self._end is not None:
-            self._end += len(data)
+    def buffer(self, binding: Binding, interval: int) -> BlockBuffer:
+        return BlockBuffer(binding, interval, self.frame, self.channel)
 
     def check_usable(self) -> None:
-        if self.failed:
+        if self.channel.failed:
             raise CorruptFileError(f"an earlier write failed and may have torn the file; {_REPAIR}")
 
     def is_undisturbed(self) -> bool:
         """Whether the stream is open and stands where the last block ended."""
-        closed = getattr(self.stream, "closed", False)
-        return not (self.failed or closed) and position_of(self.stream) == self._end
+        if self.channel.failed or getattr(self.stream, "closed", False):
+            return False
+        return self._start is None or position_of(self.stream) == self._start + self.channel.sent

@@ -12,6 +12,7 @@ from typing import IO, Any, Self
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.forms import plain_form
 from avrocore._compile.options import WriteOptions
+from avrocore._compile.transcode import transcoding
 from avrocore._compile.validator import validator_for
 from avrocore._container.codecs import BLOCK_WRITERS
 from avrocore._container.files import PathOrStream, is_path, replacing
@@ -23,7 +24,7 @@ from avrocore._container.sink import (
     new_header,
     position_of,
 )
-from avrocore._engine.blocks import BlockBuffer, Records
+from avrocore._engine.blocks import Records
 from avrocore._plan.identity import same_bytes
 from avrocore.errors import DestinationExistsError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -77,21 +78,19 @@ class Writer:
         if is_path(fo):
             appending = append and os.path.exists(fo) and os.path.getsize(fo) > 0
         else:
-            if append:
+            if append or (position_of(fo) == 0 and "a" in str(getattr(fo, "mode", ""))):  # type: ignore[arg-type]
                 fo.seek(0, io.SEEK_END)  # type: ignore[union-attr]
             appending = bool(position_of(fo))  # type: ignore[arg-type]
         if not appending:
             if given is None:
                 raise UsageError("a new file needs a schema")
-            header = new_header(given, codec, metadata, sync_marker)
+            header = new_header(given, codec, compression_level, metadata, sync_marker)
         self._open(fo, append)
         try:
             if appending:
                 header = header_to_append_to(self.fo, given, limits)
             self._sink = Sink(self.fo, header, compression_level, limits)
-            self.io = BlockBuffer(
-                header.schema.writing(chosen), int(sync_interval), self._sink.emit
-            )
+            self.io = self._sink.buffer(header.schema.writing(chosen), int(sync_interval))
             if not appending:
                 self._sink.start()
         except BaseException:
@@ -146,22 +145,27 @@ class Writer:
         if self.validate_fn:
             self.validate_fn(record)
         with self._lock:
-            if self._closed or self._sink.failed:
+            if self._closed or self._sink.channel.failed:
                 self._check_open()
             self.io.add(record)
 
     def write_block(self, block: Block) -> None:
-        """Add a block from `block_reader`: as it is, or record by record if its schema differs."""
+        """Add a block from `block_reader`: as it is, or resolved if its schema differs."""
         given, kept, data = block._schema, self._sink.header.schema, block.bytes_.getvalue()
         with self._lock:
             self._check_open()
+            self._end_block()
             if given.derive(_fits, kept):
-                self._end_block()
                 self._sink.emit(block.num_records, data)
-                self.io.total += block.num_records
             else:
                 check_nothing_dropped(given, kept)
-                self.io.extend(Records(given.reading(), [(block.num_records, data, block.offset)]))
+                reading, writing = given.derive(transcoding, kept, self._limits)
+                records = list(Records(reading, [(block.num_records, data, block.offset)]))
+                converted = self._sink.buffer(writing, self.sync_interval)
+                converted.extend(records)
+                if converted.count:
+                    converted.end_block()
+            self.io.total += block.num_records
 
     def _end_block(self) -> None:
         if self.io.count:
@@ -185,7 +189,7 @@ class Writer:
         """Flush, and close the file if it was opened from a path."""
         with self._lock:
             try:
-                if not self._closed and not self._sink.failed:
+                if not self._closed and not self._sink.channel.failed:
                     self.flush()
             finally:
                 self._release()

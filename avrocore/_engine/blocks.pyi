@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from avrocore._engine.program import Binding
 
@@ -8,12 +8,22 @@ class Records:
     def __iter__(self) -> Self: ...
     def __next__(self) -> Any: ...
 
+class Channel:
+    failed: bool
+    sent: int
+    def __init__(self, stream: IO[bytes]) -> None: ...
+    def send(self, data: bytes) -> int: ...
+
 class BlockBuffer:
     interval: int
     count: int
     total: int
     def __init__(
-        self, binding: Binding, interval: int, emit: Callable[[int, bytes], None]
+        self,
+        binding: Binding,
+        interval: int,
+        frame: Callable[[int, bytes], bytes],
+        channel: Channel,
     ) -> None: ...
     def tell(self) -> int: ...
     def getvalue(self) -> bytes: ...

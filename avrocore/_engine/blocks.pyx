@@ -2,7 +2,6 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 from libc.string cimport memmove
 
@@ -14,10 +13,11 @@ from avrocore._engine.output cimport release, rewind, used
 from avrocore._engine.program cimport Binding, Program, current
 from avrocore._engine.shims cimport unlikely
 from avrocore._engine.state cimport State
+from avrocore._engine.streams cimport write_all
 
 import sys
 
-from avrocore.errors import AvroError, CorruptFileError, TruncatedError, UsageError
+from avrocore.errors import AvroError, CorruptFileError, LimitError, TruncatedError, UsageError
 
 
 @cython.final
@@ -108,14 +108,34 @@ cdef class Records:
 
 
 @cython.final
-cdef class BlockBuffer:
-    """Encodes records, and calls `emit(count, bytes)` whenever they make a block.
+cdef class Channel:
+    """Writes to a stream. It is compiled so that no signal comes between a write and its record."""
 
-    If `emit` raises, the block is dropped.
+    cdef object stream
+    cdef readonly bint failed
+    cdef readonly int64_t sent
+
+    def __cinit__(self, stream):
+        self.stream = stream
+
+    cpdef int send(self, bytes data) except -1:
+        self.failed = True
+        write_all(self.stream, data)
+        self.failed = False
+        self.sent += len(data)
+        return 0
+
+
+@cython.final
+cdef class BlockBuffer:
+    """Encodes records, and sends `frame(count, bytes)` whenever they make a block.
+
+    The records stay if `frame` is interrupted. Only one that is too large for any block is dropped.
     """
 
     cdef Binding binding
-    cdef object emit
+    cdef object frame
+    cdef Channel channel
     cdef State state
     cdef Py_ssize_t largest
     cdef int64_t empty_used
@@ -124,10 +144,13 @@ cdef class BlockBuffer:
     cdef readonly int64_t count
     cdef public int64_t total
 
-    def __cinit__(self, Binding binding not None, Py_ssize_t interval, emit):
+    def __cinit__(
+        self, Binding binding not None, Py_ssize_t interval, frame, Channel channel not None
+    ):
         self.binding = binding
         self.interval = interval
-        self.emit = emit
+        self.frame = frame
+        self.channel = channel
         self.largest = min(current(binding).limits.max_block_size, sys.maxsize)
 
     def __dealloc__(self):
@@ -195,10 +218,20 @@ cdef class BlockBuffer:
     cdef int emit_first(self, int64_t count, Py_ssize_t size) except -1:
         cdef Py_ssize_t rest = used(&self.state.out) - size
         data = PyBytes_FromStringAndSize(<const char*>self.state.out.start, size)
-        self.count = self.empty_used = 0
-        rewind(&self.state.out, 0)
-        self.emit(count, data)
+        rewind(&self.state.out, size)  # The rest is a record that is not yet accepted.
+        try:
+            framed = self.frame(count, data)
+        except LimitError:
+            self.total -= count
+            self.clear()
+            raise
+        self.clear()
+        self.channel.send(framed)
         if rest:
             memmove(self.state.out.start, self.state.out.start + size, rest)
             rewind(&self.state.out, rest)
-        return PyErr_CheckSignals()
+        return 0
+
+    cdef void clear(self) noexcept:
+        self.count = self.empty_used = 0
+        rewind(&self.state.out, 0)

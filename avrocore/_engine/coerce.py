@@ -118,7 +118,11 @@ def _real(expected: Type, value: Any) -> Coerced:
 def _bytes(_: Type, value: Any) -> Coerced:
     if isinstance(value, bytes | bytearray):
         return bytes(memoryview(value)), EXACT
-    return (bytes(value), CONVERTED) if isinstance(value, memoryview) else None
+    try:
+        view = memoryview(value)
+    except (TypeError, ValueError):
+        return None
+    return (view.tobytes(), CONVERTED) if view.ndim == 1 and view.format in "Bbc" else None
 
 
 def _string(_: Type, value: Any) -> Coerced:
@@ -138,7 +142,7 @@ def symbol_of(member: enum.Enum, symbols: tuple[str, ...]) -> str:
 
 def _count(expected: Type, value: Any) -> Coerced:
     """A logical type's underlying number."""
-    whole = _integer(expected, value)
+    whole = None if isinstance(value, bool) else _integer(expected, value)
     return whole and (whole[0], min(whole[1], RESPELLED))
 
 

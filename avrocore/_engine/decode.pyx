@@ -34,7 +34,14 @@ from avrocore._engine.guard cimport (
     spend_on_items,
 )
 from avrocore._engine.program cimport Code
-from avrocore._engine.shims cimport PyObject_CallOneArg, likely, load32, unlikely
+from avrocore._engine.shims cimport (
+    PyObject_CallOneArg,
+    PyObject_GC_Track,
+    PyObject_GC_UnTrack,
+    likely,
+    load32,
+    unlikely,
+)
 from avrocore._engine.skip cimport skip
 from avrocore._engine.temporal cimport temporal_value
 from avrocore._engine.text cimport ascii_text, is_ascii, map_key, wide_text
@@ -158,6 +165,7 @@ cdef object decode_array(const Node* node, Cursor* cursor):
     next_run(node, cursor, &run)
     allocated = min(run.count, <int64_t>TRUSTED_COUNT)
     items = PyList_New(allocated)
+    PyObject_GC_UnTrack(<PyObject*>items)  # A hook must not find it while it has empty slots.
     while run.count:
         try:
             while run.count:
@@ -174,6 +182,7 @@ cdef object decode_array(const Node* node, Cursor* cursor):
                 note_step("[{}]", done)
         next_run(node, cursor, &run)
     cursor.guard.depth -= 1
+    PyObject_GC_Track(<PyObject*>items)
     return items
 
 

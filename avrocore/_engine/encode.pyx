@@ -235,7 +235,7 @@ cdef int check_extra_keys(const Node* node, record, Py_ssize_t extra, State* sta
     cdef PyObject* hint = PyDict_GetItemWithError(record, "-type")
     if hint != NULL:
         extra -= 1
-        if node.is_branch and <object>hint != (<object>node.type).full_name:
+        if (node.is_branch or state.validating) and <object>hint != (<object>node.type).full_name:
             return refuse(state, node, record, "unknown_branch", <object>hint)
     if extra and state.strict:
         return refuse(state, node, record, "extra_keys")
@@ -347,7 +347,7 @@ cdef int encode_union(const Node* node, value, State* state) except -1:
         hint = PyDict_GetItemWithError(value, "-type")
         if unlikely(hint != NULL) and type(<object>hint) is str:
             index = (<dict>names).get(<object>hint)
-            if index is not None and node.children[<int>index].code == Code.RECORD:
+            if index is not None and (<object>node.children[<int>index].type).kind == "record":
                 return encode_branch(node, index, value, state)
     cdef const int32_t* first = table + table[<int>cls]
     cdef const int32_t* end = table + table[<int>cls + 1]

@@ -10,7 +10,7 @@ cpdef enum Code:
     BOOLEAN
     INT
     LONG
-    FLOAT
+    FLOAT  # scale: when writing, keep all eight bytes for JSON
     DOUBLE
     BYTES  # size: -1
     STRING  # data: the error handler as bytes, or None for strict

@@ -34,7 +34,7 @@ class Refusal:
         self.steps: list[PathStep] = []  # Innermost first.
 
     def error(self) -> AvroError:
-        error: AvroError = getattr(self, f"_{self.why}")()
+        error: AvroError = getattr(self, self.why)()
         for step in self.steps:
             if isinstance(step, tuple):
                 error.within(f".{step[1]}")
@@ -42,13 +42,13 @@ class Refusal:
                 error.within(f"[{step if isinstance(step, int) else brief(step[0])}]")
         return error
 
-    def _wrong_type(self) -> AvroError:
+    def wrong_type(self) -> AvroError:
         got = "None" if self.value is None else f"{type(self.value).__name__} {brief(self.value)}"
         return EncodeTypeError(f"must be {self.type}, got {got}")
 
-    _no_branch = _wrong_type
+    no_branch = wrong_type
 
-    def _wrong_value(self) -> AvroError:
+    def wrong_value(self) -> AvroError:
         expected, logical = self.type, self.type.logical
         got = f"got {brief(self.value)}"
         if isinstance(expected, Enum):
@@ -67,22 +67,22 @@ class Refusal:
             return EncodeError(f"expected text without lone surrogates, {got}")
         return EncodeOverflowError(f"expected a number that {expected.kind} can hold, {got}")
 
-    def _absent(self) -> AvroError:
+    def absent(self) -> AvroError:
         return EncodeError(self.detail)
 
-    def _extra_keys(self) -> AvroError:
+    def extra_keys(self) -> AvroError:
         assert isinstance(self.type, Record)
         known = {"-type", *(field.name for field in self.type.fields)}
         extra = ", ".join(str(key) for key in self.value if key not in known)
         return EncodeError(f"record contains more fields than the schema specifies: {extra}")
 
-    def _bad_key(self) -> AvroError:
+    def bad_key(self) -> AvroError:
         return EncodeTypeError(f"a map key must be string, got {brief(self.value)}")
 
-    def _unknown_branch(self) -> AvroError:
+    def unknown_branch(self) -> AvroError:
         return EncodeError(f'"-type" is {brief(self.detail)}, but the record here is {self.type}')
 
-    def _bad_tuple(self) -> AvroError:
+    def bad_tuple(self) -> AvroError:
         return EncodeError(
             f"a tuple in a union is (branch name, value), but {brief(self.value)} names no branch "
             f"of {self.type}; pass a list, or set disable_tuple_notation"

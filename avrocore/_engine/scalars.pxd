@@ -20,7 +20,7 @@ from avrocore._engine.shims cimport (
     unlikely,
 )
 from avrocore._engine.state cimport NARROWED, RESPELLED, State
-from avrocore._engine.temporal cimport ROUNDED, UNFIT, temporal_number
+from avrocore._engine.temporal cimport OTHERWISE, ROUNDED, UNFIT, temporal_number
 from avrocore._engine.text cimport put_text
 from avrocore._engine.uuids cimport (
     UUID,
@@ -46,7 +46,8 @@ cdef inline int put_common(const Node* node, value, State* state) except -1:
             put_double(&state.out, PyFloat_AS_DOUBLE(value))
             return 1
     elif node.code == Code.FLOAT:
-        return put_single(PyFloat_AS_DOUBLE(value), state) if likely(type(value) is float) else 0
+        if likely(type(value) is float):
+            return put_single(node, PyFloat_AS_DOUBLE(value), state)
     elif node.code == Code.BOOLEAN:
         if likely(value is True or value is False):
             put_byte(&state.out, value is True)
@@ -69,12 +70,15 @@ cdef inline int put_integer(value, bint is_int, State* state) except -1:
     return 1
 
 
-cdef inline int put_single(double number, State* state) except -1:
+cdef inline int put_single(const Node* node, double number, State* state) except -1:
     cdef float single = <float>number
     if unlikely(isinf(single)) and not isinf(number):
         return 0
     state.cost.of[<int>NARROWED] += single != number and number == number
-    put_float(&state.out, single)
+    if unlikely(node.scale != 0):
+        put_double(&state.out, number)
+    else:
+        put_float(&state.out, single)
     return 1
 
 
@@ -87,20 +91,23 @@ cdef inline int put_uncommon(const Node* node, value, State* state) except -1:
     cdef Code code = node.code
     if Code.DATE <= code <= Code.LOCAL_TIMESTAMP:
         if type(value) is int:
-            state.cost.of[<int>RESPELLED] += 1
+            state.cost.of[<int>RESPELLED] += node.scale < 1_000_000_000  # Not nanoseconds.
             return put_integer(value, node.size == 32, state)
         fit = temporal_number(node, value, &number)
         if fit != UNFIT:
             state.cost.of[<int>NARROWED] += fit == ROUNDED
+            state.cost.of[<int>RESPELLED] += fit == OTHERWISE
             put_long(&state.out, number)
             return 1
     elif code == Code.DOUBLE or code == Code.FLOAT:
-        return put_whole_as_real(code, value, state) if type(value) is int else 0
+        return put_whole_as_real(node, value, state) if type(value) is int else 0
     elif (code == Code.DECIMAL or code == Code.BIG_DECIMAL) and type(value) is Decimal:
+        state.cost.of[<int>RESPELLED] += code == Code.BIG_DECIMAL  # It reads back as bytes.
         return put_decimal(&state.out, &state.guard, node, value)
     elif (code == Code.UUID_TEXT or code == Code.UUID_FIXED) and type(value) is UUID:
         uuid_bytes(value, raw)
         if code == Code.UUID_FIXED:
+            state.cost.of[<int>RESPELLED] += 1  # It reads back as bytes.
             put_raw(&state.out, raw, UUID_SIZE)
         else:
             format_uuid(raw, text)
@@ -118,7 +125,7 @@ cdef inline int put_uncommon(const Node* node, value, State* state) except -1:
         number = PyBytes_GET_SIZE(value)
         if code == Code.DECIMAL and check_decimal_size(&state.guard, number) < 0:
             return 0
-        state.cost.of[<int>RESPELLED] += code >= Code.DECIMAL
+        state.cost.of[<int>RESPELLED] += code == Code.DECIMAL or code == Code.DURATION
         if node.size < 0:
             put_bytes(&state.out, PyBytes_AS_STRING(value), number)
             return 1
@@ -128,16 +135,16 @@ cdef inline int put_uncommon(const Node* node, value, State* state) except -1:
     return 0
 
 
-cdef inline int put_whole_as_real(Code code, value, State* state) except -1:
+cdef inline int put_whole_as_real(const Node* node, value, State* state) except -1:
     cdef int overflow = 0
     cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
     cdef double real = <double>number
     if overflow or real >= <double>INT64_MAX:
         return 0
     state.cost.of[<int>RESPELLED] += 1
-    if code == Code.FLOAT:
+    if node.code == Code.FLOAT:
         state.cost.of[<int>NARROWED] += <int64_t>real != number
-        return put_single(real, state)
+        return put_single(node, real, state)
     if <int64_t>real != number:
         return 0
     put_double(&state.out, real)

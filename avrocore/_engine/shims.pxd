@@ -31,3 +31,5 @@ cdef extern from "Python.h":
     long long PyLong_AsLongLongAndOverflow(object, int* overflow)
     object PyObject_CallOneArg(object, object)
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
+    void PyObject_GC_Track(void*)
+    void PyObject_GC_UnTrack(void*)

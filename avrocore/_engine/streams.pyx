@@ -14,6 +14,7 @@ from avrocore._engine.state cimport State
 
 import io
 import sys
+import weakref
 from errno import EAGAIN
 
 from avrocore.errors import AvroError, DecodeError, UsageError
@@ -21,6 +22,26 @@ from avrocore.errors import AvroError, DecodeError, UsageError
 cdef object BytesIO = io.BytesIO, BufferedReader = io.BufferedReader, RawIOBase = io.RawIOBase
 cdef object READ = BytesIO.read, WRITE = BytesIO.write
 cdef object GETVALUE = BytesIO.getvalue, TELL = BytesIO.tell, SEEK = BytesIO.seek
+
+cdef enum:
+    LARGEST_COPY = 1 << 16
+
+# The last stream whose buffer was too large to copy for each datum. It is read piece by piece.
+cdef object costly = None
+
+
+cdef int mark_costly(stream) except -1:
+    global costly
+    costly = weakref.ref(stream)
+    return 0
+
+
+cdef bint is_costly(stream) except -1:
+    global costly
+    marked = costly()
+    if marked is None:
+        costly = None
+    return marked is stream
 
 
 cdef inline object decode_placed(Program program, Cursor* cursor):
@@ -78,8 +99,13 @@ cdef object decode_stream(Program program, stream):
     cdef Cursor cursor
     cdef Source source
     cdef Py_ssize_t start
-    if type(stream) is BytesIO or (isinstance(stream, BytesIO) and type(stream).read is READ):
-        data = PyObject_CallOneArg(GETVALUE, stream)  # Shared, not copied.
+    cdef bint may_look = costly is None or not is_costly(stream)
+    if may_look and (
+        type(stream) is BytesIO or (isinstance(stream, BytesIO) and type(stream).read is READ)
+    ):
+        data = PyObject_CallOneArg(GETVALUE, stream)  # Shared, unless someone holds a view of it.
+        if unlikely(PyBytes_GET_SIZE(data) > LARGEST_COPY) and GETVALUE(stream) is not data:
+            mark_costly(stream)
         start = min(<Py_ssize_t>PyObject_CallOneArg(TELL, stream), PyBytes_GET_SIZE(data))
         aim(&cursor, PyBytes_AS_STRING(data) + start, PyBytes_GET_SIZE(data) - start)
         try:
@@ -89,8 +115,10 @@ cdef object decode_stream(Program program, stream):
     source = Source.__new__(Source)
     source.attach(&cursor, stream)
     # Peeking at a pipe would wait for a byte that an empty datum does not have.
-    if type(stream) is BufferedReader and program.empty_weight == 0:
+    if may_look and type(stream) is BufferedReader and program.empty_weight == 0:
         source.peek(&cursor)
+        if source.peeked > LARGEST_COPY:
+            mark_costly(stream)
     try:
         return decode_placed(program, &cursor)
     finally:

@@ -7,6 +7,7 @@ from avrocore._engine.program cimport Node
 cdef enum Fit:
     UNFIT
     FITS
+    OTHERWISE  # It reads back as a value of another kind.
     ROUNDED
 
 cdef object temporal_value(const Node* node, int64_t number)

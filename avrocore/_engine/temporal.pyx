@@ -141,7 +141,10 @@ cdef int temporal_number(const Node* node, value, int64_t* number) except -1:
             micros = MILLION * <int64_t><double>seconds + PyDateTime_DATE_GET_MICROSECOND(value)
         if not FIRST_DAY * <int64_t>DAY * MILLION <= micros < (LAST_DAY + 1LL) * DAY * MILLION:
             return UNFIT  # In UTC it lies outside the years that could be read back.
-    return in_units(micros, node.scale, number)
+    cdef int fit = in_units(micros, node.scale, number)
+    if fit != UNFIT and fit != ROUNDED and (zone is None) == (node.code == Code.TIMESTAMP):
+        return OTHERWISE if zone is None else ROUNDED  # A zone is gained, or lost.
+    return fit
 
 
 cdef inline int in_units(int64_t micros, int64_t per_second, int64_t* number) noexcept:
@@ -153,6 +156,7 @@ cdef inline int in_units(int64_t micros, int64_t per_second, int64_t* number) no
             return ROUNDED
     elif INT64_MIN // 1000 <= micros <= INT64_MAX // 1000:
         number[0] = micros * 1000
+        return OTHERWISE
     else:
         return UNFIT
     return FITS

@@ -10,7 +10,8 @@ from avrocore._compile.json_values import JsonValues
 from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._compile.writers import Defaults
 from avrocore._engine.streams import from_bytes, to_bytes
-from avrocore._model.types import PRIMITIVES, Field, Json, Named, Type, Union
+from avrocore._model.types import NO_DEFAULT, PRIMITIVES, Field, Json, Named, Type, Union
+from avrocore._model.values import non_finite
 from avrocore.errors import AvroError, DecodeError, EncodeError
 
 LeafHook = Callable[[Type, Any], Any]
@@ -36,9 +37,23 @@ def documents(lines: Iterable[str | bytes]) -> Iterator[tuple[int, Json]]:
 class _Wrapped(JsonValues):
     """Values whose unions name their branch: `{"string": "a"}`."""
 
-    leaf_hook: LeafHook | None = None
+    def __init__(self, encode: Callable[[Type, Any], bytes], leaf_hook: LeafHook | None) -> None:
+        super().__init__(encode)
+        self.leaf_hook = leaf_hook
+        self._bare = JsonValues(encode)
+
+    def absent(self, field: Field) -> Any:
+        if field.default is NO_DEFAULT:
+            raise DecodeError(f"no value and no default for {field.name}")
+        return self._bare.default(field)
 
     def leaf(self, type: Type, value: Json) -> Any:
+        if (
+            type.kind in ("float", "double")
+            and isinstance(value, str)
+            and non_finite(value) is None
+        ):
+            raise DecodeError(f"expected {type}, got {brief(value)}")
         value = super().leaf(type, value)
         return self.leaf_hook(type, value) if self.leaf_hook else value
 
@@ -70,8 +85,7 @@ def values_of(
     leaf_hook: LeafHook | None,
 ) -> Iterator[Any]:
     """The value of each document. `leaf_hook` sees each underlying scalar, if given."""
-    wrapped = _Wrapped(Defaults(options.limits, for_json=True).encode)
-    wrapped.leaf_hook = leaf_hook
+    wrapped = _Wrapped(Defaults(options.limits, for_json=True).encode, leaf_hook)
     encode = writer.writing(WriteOptions(limits=options.limits, underlying=True, for_json=True))
     decode = writer.reading(reader, options._replace(for_json=True))
     for number, document in numbered:

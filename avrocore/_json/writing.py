@@ -11,7 +11,7 @@ from avrocore._compile.readers import Readers, call_op
 from avrocore._engine.program import Binding, Op
 from avrocore._engine.streams import from_bytes, to_bytes
 from avrocore._model.types import Json, Type
-from avrocore._plan.steps import Branches, Step, Symbols
+from avrocore._plan.steps import Step, Symbols
 from avrocore.limits import Limits
 
 LeafHook = Callable[[Type, Any], Json]
@@ -52,7 +52,7 @@ class _JsonForms(Readers):
         spell = partial(hook, step.writer) if hook else _SPELLINGS.get(step.writer.kind)
         return call_op(op, spell) if spell else op
 
-    def branch(self, union: Branches, index: int, step: Step) -> Op:
+    def branch(self, step: Step, labelled: bool) -> Op:
         label = step.writer.label
         if not self._wrap_unions or label == "null":
             return self.op(step)

@@ -160,7 +160,7 @@ class Parser:
             self.verbatim, self._any_default = False, True
             if isinstance(carried := schema.get(NAMED_KEY), dict):
                 self._carried.update(carried)
-        aliases = schema.get("aliases", ())
+        aliases = schema.get("aliases") or ()
         names = self._aliases([aliases] if isinstance(aliases, str) else aliases)
         named: Named
         if kind == "enum":
@@ -224,7 +224,8 @@ class Parser:
         return enum
 
     def _record(self, record: Record, depth: int) -> None:
-        listed = _required(record.attributes, "fields")
+        listed = record.attributes.get("fields", [])
+        self.verbatim &= "fields" in record.attributes
         if not isinstance(listed, list):
             raise SchemaParseException(f"the fields of {record.full_name} must be a list")
         namespace = record.namespace
@@ -240,7 +241,8 @@ class Parser:
         name, default = sys.intern(field["name"]), field.get("default", NO_DEFAULT)
         try:
             type = self._type(field["type"], namespace, depth + 1)
-            if not (default is NO_DEFAULT or self._any_default or has_shape_of(type, default)):
+            unchecked = default is NO_DEFAULT or self._any_default or _refers(field["type"])
+            if not (unchecked or has_shape_of(type, default)):
                 wanted = "a schema in union" if isinstance(type, Union) else "schema type"
                 raise SchemaParseException(f"Default value <{default}> must match {wanted}: {type}")
             aliases = self._aliases(field["aliases"]) if "aliases" in field else ()
@@ -248,6 +250,12 @@ class Parser:
             error.within(f".{name}")
             raise
         return Field(name, type, default, aliases, field)
+
+
+def _refers(schema: Json) -> bool:
+    """Whether a field's type is given by name. fastavro lets any default of such a field parse."""
+    parts = schema if isinstance(schema, list) else [schema]
+    return any(isinstance(part, str) and part not in PRIMITIVES for part in parts)
 
 
 def _required(schema: dict[str, Json], key: str) -> Json:

@@ -30,5 +30,9 @@ def has_shape_of(expected: Type, value: Json) -> bool:
     if isinstance(expected, Union):
         return any(has_shape_of(branch, value) for branch in expected.branches)
     if isinstance(value, str) and expected.kind in ("float", "double"):
-        return non_finite(value) is not None
+        try:
+            float(value)
+        except ValueError:
+            return False
+        return True
     return type(value) in _SHAPES[expected.kind]

@@ -45,6 +45,7 @@ def candidates(union: Union, hooked: set[Type]) -> list[list[int]]:
             elif family in respelled or branch.kind in (*respelled, "union") or branch in hooked:
                 then.append(index)
         table.append(first + then)
+    table[0].sort()  # None meets the hooks and null in the union's own order.
     return [*table, order]
 
 

@@ -59,11 +59,24 @@ def _best_branch(writer: Type, union: Union) -> int | None:
     if writer in union.branches:
         return union.branches.index(writer)
     ranked = [
-        (_sizes_differ(writer, branch), rank, rank == _SAME and str(writer) != str(branch), index)
+        (_sizes_differ(writer, branch), rank, rank == _SAME and _unlike(writer, branch), index)
         for index, branch in enumerate(union.branches)
         if (rank := _rank(writer, branch)) is not None
     ]
     return min(ranked)[-1] if ranked else None
+
+
+def _unlike(writer: Type, reader: Type) -> int:
+    """Orders branches of one kind, which a union may hold if they differ within."""
+    if str(writer) == str(reader):
+        return 0
+    if isinstance(writer, Collection) and isinstance(reader, Collection):
+        if isinstance(writer.element, Union) or isinstance(reader.element, Union):
+            return 1
+        if _rank(writer.element, reader.element) is None:
+            return 2
+        return _unlike(writer.element, reader.element)
+    return 1
 
 
 def _sizes_differ(writer: Type, reader: Type) -> bool:

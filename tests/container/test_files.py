@@ -17,6 +17,7 @@ from support.kit import (
     field,
     header,
     load,
+    logical,
     record,
     sized,
     varint,
@@ -124,6 +125,7 @@ def test_a_block_of_another_schema_is_written_record_by_record():
     ("schema", "data", "expected"),
     [
         (record("", n="long"), varint(1), {"n": 1}),
+        ({"type": "record", "name": "NoFields"}, b"", {}),
         (record("R", s=field("string", default=None)), sized(b"x"), {"s": "x"}),
         (decimal(64, 127), sized(b"\x05"), b"\x05"),
         (enum("E", "not a name", default="?"), varint(0), "not a name"),
@@ -146,3 +148,27 @@ def test_the_header_is_standard_json_that_stands_alone():
     data = dump(avrocore.parse_schema(record("Kit", part="Part"), known), [{"part": {"x": 1.0}}])
     assert b'"default": "NaN"' in data and b"__" not in data[:-40]
     assert load(data) == [{"part": {"x": 1.0}}]
+
+
+def test_a_resolved_block_keeps_its_branches_and_its_instants():
+    twins = [record("Opened", door="int"), record("Closed", door="int")]
+    old = record("R", event=twins, at=logical("long", "timestamp-nanos"))
+    new = record("R", event=twins, at=MICROS, note=field(["null", "int"], default=None))
+    row = {"event": ("Closed", {"door": 1}), "at": MOMENT}
+    [one] = avrocore.block_reader(io.BytesIO(dump(old, [row])))
+    with avrocore.Writer(out := io.BytesIO(), new) as writer:
+        writer.write_block(one)
+    assert load(out.getvalue(), return_record_name=True) == [row | {"note": None}]
+
+
+def test_a_file_in_append_mode_is_appended_to_wherever_it_stands(tmp_path):
+    avrocore.writer(path := tmp_path / "rows.avro", "int", [1])
+    with open(path, "a+b") as file:
+        file.seek(0)
+        avrocore.writer(file, "int", [2])
+    assert list(avrocore.reader(path)) == [1, 2]
+
+
+def test_a_bad_level_is_refused_at_once():
+    with pytest.raises(ValueError, match="no compression level 10"):
+        avrocore.Writer(io.BytesIO(), "int", "deflate", compression_level=10)

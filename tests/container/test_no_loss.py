@@ -129,3 +129,20 @@ def test_every_flushed_record_survives_a_kill_at_any_moment(tmp_path):
         rows = list(avrocore.reader(saved))
         assert len(rows) >= flushed
         assert rows == [{"id": n, "name": "x" * (n % 500)} for n in range(len(rows))]
+
+
+def test_an_interrupt_during_compression_loses_no_accepted_record(monkeypatch):
+    write_block, interrupts = avrocore.write.BLOCK_WRITERS["null"], [KeyboardInterrupt]
+
+    def interrupted(*args):
+        if interrupts:
+            raise interrupts.pop()
+        write_block(*args)
+
+    monkeypatch.setitem(avrocore.write.BLOCK_WRITERS, "null", interrupted)
+    out = io.BytesIO()
+    with pytest.raises(KeyboardInterrupt), avrocore.Writer(out, ROW) as writer:
+        for row in ROWS[:9]:
+            writer.write(row)
+        writer.flush()
+    assert load(out.getvalue()) == ROWS[:9]

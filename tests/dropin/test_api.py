@@ -160,3 +160,17 @@ def test_an_anonymous_schema_keeps_valid_defaults_and_no_words():
     anonymous = anonymize_schema(schema | {"doc": "secret", "owner": "secret"})
     assert "secret" not in json.dumps(anonymous)
     assert avrocore.Encoder(anonymous).encode({}) == b"\0"
+
+
+def test_json_refuses_what_a_float_cannot_hold():
+    with pytest.raises(OverflowError):
+        avrocore.json_writer(io.StringIO(), "float", [1e300])
+    with pytest.raises(avrocore.DecodeError):
+        read_json("double", '"1.5"')
+
+
+def test_a_null_default_for_a_type_given_by_name_fails_only_when_needed():
+    schema = record("R", a=enum("E", "A"), b=field("E", default=None))
+    assert trip(schema, {"a": "A", "b": "A"}) == {"a": "A", "b": "A"}
+    with pytest.raises(ValueError, match="default None of field b is invalid"):
+        trip(schema, {"a": "A"})

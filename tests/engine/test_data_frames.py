@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
-from support.kit import DATE, MICROS, MILLIS, MOMENT, NANOS, array, encode, exactly, trip
+from support.kit import DATE, MICROS, MILLIS, MOMENT, NANOS, array, encode, exactly, record, trip
 from support.pages import run_python
 
 from avrocore import EncodeError
@@ -32,6 +32,8 @@ STAMP = pd.Timestamp("2021-03-04T05:06:07.891234567Z")
         (array("double"), np.array([0.5, 2], "f4"), [0.5, 2.0]),
         (array(array("int")), np.eye(2, dtype="u1"), [[1, 0], [0, 1]]),
         (array(MICROS), np.array(["2021-03-04T05:06:07.891234"], "M8[ns]"), [MOMENT]),
+        (record("R", a="long"), pd.Series({"a": 1, "columns": 2}), {"a": 1}),
+        ("bytes", np.array([97], "u1"), b"a"),
         (array("long"), pd.Series([4, 5], index=[9, 8]), [4, 5]),
     ],
 )
@@ -57,6 +59,7 @@ def test_a_missing_value_is_null_where_null_is_allowed(schema, missing):
         ("double", np.int64(2**53 + 1)),
         (MILLIS, np.datetime64(1, "us")),
         (DATE, np.datetime64("2021-03-04T05")),
+        ("bytes", np.array([97], "i4")),
         (["null", "string"], float("nan")),
         (array("string"), pd.DataFrame({"column": [1]})),
     ],

@@ -104,6 +104,7 @@ def test_what_reads_back_by_default(schema, value, expected):
     [
         (DATE, MOMENT),
         (DATE, "soon"),
+        (MILLIS, True),
         (MICROS, dt.date(2020, 1, 1)),
         (MICROS, dt.datetime.max.replace(tzinfo=dt.timezone(dt.timedelta(hours=-1)))),
         (NANOS, MOMENT.replace(year=2300)),

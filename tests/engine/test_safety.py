@@ -182,3 +182,13 @@ def test_a_hook_cannot_reenter_its_own_reader_or_writer(hook):
     for call in (lambda: writer.write(b"a"), lambda: next(reader)):
         with pytest.raises(avrocore.AvroError, match="hook"):
             call()
+
+
+def test_a_hook_finds_no_half_built_list(hook):
+    hook(
+        bytes,
+        lambda value: (
+            value * all(one[:] is not one for one in gc.get_objects() if type(one) is list)
+        ),
+    )
+    assert load(dump(array(HOOKED), [[b"a", b"b"]])) == [[b"a", b"b"]]

@@ -1,20 +1,28 @@
 """Which branch a writer chooses."""
 
 import datetime as dt
+import itertools
+import uuid
 from decimal import Decimal
 
 import pytest
 from support.kit import (
+    BIG_DECIMAL,
     DATE,
+    LOCAL_MICROS,
     MICROS,
     MILLIS,
     MOMENT,
+    NANOS,
+    UUID_FIXED,
+    UUID_TEXT,
     array,
     decimal,
     encode,
     enum,
     field,
     fixed,
+    logical,
     mapping,
     optional,
     record,
@@ -22,6 +30,7 @@ from support.kit import (
 )
 
 from avrocore import EncodeError
+from avrocore.write import LOGICAL_WRITERS
 
 OPENED = record("Opened", door="int", note=["null", "string"])
 CLOSED = record("Closed", door="int")
@@ -70,6 +79,11 @@ CLOSED = record("Closed", door="int")
         ),
         ([record("A", x="float"), record("B", x="double")], {"x": 0.1}, 1),
         (["int", "long"], ("long", 1), 1),
+        ([UUID_FIXED, UUID_TEXT], uuid.UUID(int=1), 1),
+        ([BIG_DECIMAL, decimal(4, 2)], Decimal("1.5"), 1),
+        ([NANOS, MICROS], MOMENT, 1),
+        ([LOCAL_MICROS, MICROS], MOMENT, 1),
+        ([MICROS, LOCAL_MICROS], MOMENT.replace(tzinfo=None), 1),
     ],
 )
 def test_the_branch_that_loses_nothing_wins(union, value, index):
@@ -132,3 +146,22 @@ def test_refusing_does_not_multiply_with_nesting():
 def test_a_refusal_points_at_the_culprit(union, value, message):
     with pytest.raises(EncodeError, match=message):
         encode(union, value)
+
+
+def test_hooked_branches_are_chosen_like_others(monkeypatch):
+    monkeypatch.setitem(LOGICAL_WRITERS, "record-event", lambda value, _: value)
+    monkeypatch.setitem(LOGICAL_WRITERS, "string-spelled", lambda value, _: str(value))
+    events = [record(name, door="int") | {"logicalType": "event"} for name in ("Opened", "Closed")]
+    assert encode(events, {"door": 1, "-type": "Closed"})[0] == 2
+    assert trip([logical("string", "spelled"), "null"], None) == "None"
+    assert trip(["null", logical("string", "spelled")], None) is None
+
+
+def test_the_items_of_a_lazy_array_are_taken_as_they_come():
+    def reusing(row):
+        for row["door"] in range(3):
+            yield row
+
+    groups = (group for _, group in itertools.groupby([1, 1, 2]))
+    assert trip(["null", array(array("int"))], groups) == [[1, 1], [2]]
+    assert trip(array(CLOSED), reusing({})) == [{"door": door} for door in range(3)]

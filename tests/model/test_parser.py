@@ -11,7 +11,7 @@ from avrocore.schema import SchemaParseException, UnknownType, parse_schema
         (42, "a schema is a type name, a list or a dict"),
         ({"name": "R"}, '"type" must be a type name'),
         ({"type": "array"}, 'array lacks "items"'),
-        ({"type": "record", "name": "R"}, 'record R lacks "fields"'),
+        ({"type": "enum", "name": "E"}, 'enum E lacks "symbols"'),
         ({"type": "record", "fields": []}, 'needs a "name"'),
         (fixed("F", -1), "the size of F"),
         (fixed("F", True), "the size of F"),

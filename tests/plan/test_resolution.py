@@ -33,6 +33,7 @@ PART = record("Part", n="int")
     ("writer", "value", "reader", "expected"),
     [
         ("int", 3, "long", 3),
+        (array("int"), [1], [array("string"), array("long")], [1]),
         ("int", 2**24 + 1, "float", float(2**24)),
         ("long", 2**24 + 1, "double", float(2**24 + 1)),
         ("float", 1.5, "double", 1.5),
@@ -102,6 +103,8 @@ def test_a_field_inserted_in_the_middle():
     [
         ("bytes", "\u00fe", b"\xfe"),
         ("double", 3, 3.0),
+        ("double", "1.5", 1.5),
+        (record("P", a=["int", "null"]), {}, {"a": None}),
         ("float", 0.1, 0.10000000149011612),
         ("double", "NaN", float("nan")),
         (["double", "null"], None, None),
