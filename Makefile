@@ -38,7 +38,7 @@ sanitize: $(BUILT) $(VENV)/.group-test
 # Needs clang with libFuzzer. A finding is saved as build/fuzz/TARGET-crash-*.
 CLANG ?= clang
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= container message schema
+FUZZ_TARGETS ?= container columns message schema
 export CLANG_BIN = $(CLANG)
 
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))

@@ -16,6 +16,7 @@ from avrocore import (
     write,
 )
 from avrocore._alias import install_as_fastavro
+from avrocore._container.reader import read_split
 from avrocore._container.recovery import recover
 from avrocore._datum import Decoder, Encoder
 from avrocore._version import __version__, __version_info__
@@ -66,6 +67,7 @@ __all__ = [
     "logical_writers",
     "parse_schema",
     "read",
+    "read_split",
     "reader",
     "recover",
     "repository",

@@ -1,6 +1,5 @@
 """Whether a change of schema is safe, before it is deployed."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,17 +9,12 @@ from avrocore._compile.writers import Defaults
 from avrocore._model.types import Type
 from avrocore._plan.resolution import resolve
 from avrocore._plan.steps import (
-    Branches,
-    Elements,
-    Fields,
-    IntoBranch,
     Mismatch,
     Narrow,
     Reinterpret,
     Rescale,
-    Step,
-    Symbols,
 )
+from avrocore._plan.walk import walk
 from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.types import Schema
@@ -104,27 +98,12 @@ def _versions(previous: Schema | Sequence[Schema], new_is_union: bool) -> Sequen
 def _findings(writer: Type, reader: Type) -> Iterator[tuple[str, str, str]]:
     """The path, cause and fix of each bad node. A named type is reported at its first use."""
     defaults = Defaults(DEFAULT_LIMITS, for_json=False)
-    pending: deque[tuple[Step, str]] = deque([(resolve(writer, reader), "$")])
-    seen = set()
-    while pending:
-        step, path = pending.popleft()
+    for path, step, member in walk(resolve(writer, reader)):
         if isinstance(step, Mismatch):
             yield path, step.cause, step.fix
+        elif member and member.reader and not member.writer:
+            if isinstance(fault := defaults.of(member.reader), str):
+                yield path, fault, "correct the default"
         elif isinstance(step, Rescale | Reinterpret | Narrow):
             harm = "may not fit" if isinstance(step, Narrow) else "is misread by other libraries as"
             yield path, f"a {step.writer.logical} {harm} a {step.reader.logical}", _NEW_FIELD
-        elif isinstance(step, IntoBranch):
-            pending.append((step.step, path))
-        elif isinstance(step, Branches):
-            pending += [(branch, path) for branch in step.branches]
-        elif isinstance(step, Elements):
-            pending.append((step.element, f"{path}[]"))
-        elif isinstance(step, Symbols) and step not in seen:
-            pending += [(one, path) for one in step.outcomes if isinstance(one, Mismatch)]
-        elif isinstance(step, Fields) and step not in seen:
-            for source, target, member in step.members:
-                if target and (source or isinstance(member, Mismatch)):
-                    pending.append((member, f"{path}.{target.name}"))
-                elif target and isinstance(fault := defaults.of(target), str):
-                    yield f"{path}.{target.name}", fault, "correct the default"
-        seen.add(step)

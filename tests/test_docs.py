@@ -3,8 +3,10 @@
 import pytest
 from support.pages import PAGES, run_page, run_script
 
+LIGHT = [page for page in PAGES if page.name != "scaling.md"]  # That one is in tests/interop.
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+@pytest.mark.parametrize("page", LIGHT, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path):
     run_page(page, tmp_path)
 

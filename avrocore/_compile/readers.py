@@ -169,6 +169,7 @@ class Readers:
         return op
 
     def skip(self, field: Field, step: Step) -> Op:
+        """The operation that passes over a field; `step` reads its type as itself."""
         if self._skippers is None:
             options = ReadOptions(logical_types=False, for_json=self.options.for_json)
             self._skippers = Readers(options)

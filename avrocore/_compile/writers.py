@@ -66,7 +66,11 @@ class Defaults:
             reason = error.reason if isinstance(error, AvroError) else "it contains itself"
             return f"the default {field.default!r} of field {field.name} is invalid: {reason}"
 
-    def null_of(self, type: Type) -> bytes:
+    def or_null(self, field: Field) -> bytes | str:
+        """As `of`, but a field with no default is null if its type allows that."""
+        type = field.type
+        if field.default is not NO_DEFAULT or not takes_null(type):
+            return self.of(field)
         null = type.branches[type.null_index or 0] if isinstance(type, Union) else None
         return self.encode(type, (null, None)) if null else b""
 
@@ -148,6 +152,4 @@ class _Writers:
         needs_value = options.underlying or (options.strict and not options.validating)
         if needs_value or (strict and not defaulted):
             return f"Field {field.name} is specified in the schema but missing from the record"
-        if not defaulted and takes_null(field.type):
-            return self._defaults.null_of(field.type)
-        return self._defaults.of(field)
+        return self._defaults.or_null(field)

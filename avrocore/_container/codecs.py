@@ -159,17 +159,21 @@ class Codec(NamedTuple):
     compress: Callable[[bytes, int | None], bytes]
     expand: Callable[[bytes, int], bytes]
 
-    def decompress(self, stored: bytes, limits: Limits) -> bytes:
+    def decompress(self, stored: bytes, limits: Limits, offset: int | None = None) -> bytes:
+        """`offset` is that of the block, for errors."""
+        error: AvroError
         try:
             return self.expand(stored, min(limits.block_allowance(len(stored)), 1 << 62))
         except _TooLargeError:
             what = f"a block that expands more than {limits.max_block_expansion} times"
-            raise limits.exceeded("max_block_size", what) from None
+            error, cause = limits.exceeded("max_block_size", what), None
         except (AvroError, MemoryError, ImportError):
             raise
-        except Exception as error:  # Every library has exceptions of its own.
-            reason = str(error) or type(error).__name__
-            raise CorruptFileError(f"a {self.name} block is damaged: {reason}") from error
+        except Exception as failure:  # Every library has exceptions of its own.
+            reason = str(failure) or type(failure).__name__
+            error, cause = CorruptFileError(f"a {self.name} block is damaged: {reason}"), failure
+        error.offset = offset
+        raise error from cause
 
     def read_block(self, fo: IO[bytes]) -> io.BytesIO:
         stored = read_datum(compile_schema("bytes").reading(), fo)
@@ -198,13 +202,13 @@ BLOCK_READERS: dict[str, Callable[..., Any]] = {n: c.read_block for n, c in _BUI
 BLOCK_WRITERS: dict[str, Callable[..., Any]] = {n: c.write_block for n, c in _BUILT_IN.items()}
 
 
-def decompressor(name: str) -> Callable[[bytes, Limits], bytes]:
+def decompressor(name: str) -> Callable[[bytes, Limits, int], bytes]:
     entry = BLOCK_READERS.get(name)
     if entry is None:
         raise UsageError(f"Unrecognized codec: {name!r}; known are {', '.join(BLOCK_READERS)}")
     if isinstance(codec := getattr(entry, "__self__", None), Codec):
         return codec.decompress
-    return lambda stored, _limits: bytes(entry(io.BytesIO(sized(stored))).read())
+    return lambda stored, _limits, _offset: bytes(entry(io.BytesIO(sized(stored))).read())
 
 
 def compressor(name: str) -> Callable[[bytes, int | None], bytes]:

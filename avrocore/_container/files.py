@@ -37,6 +37,12 @@ def reading(source: PathOrStream) -> Iterator[IO[bytes]]:
         yield source  # type: ignore[misc]
 
 
+def partial_name(path: str, paths: Any = os.path) -> str:
+    """A hidden name beside the path, for a file that is not yet whole."""
+    folder, name = paths.split(path)
+    return str(paths.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.partial"))
+
+
 @contextmanager
 def replacing(destination: PathOrStream) -> Iterator[IO[bytes]]:
     """A stream whose bytes appear at a path all at once, and only if no error occurs."""
@@ -51,8 +57,7 @@ def replacing(destination: PathOrStream) -> Iterator[IO[bytes]]:
             yield stream
         return
     path = os.path.realpath(destination)
-    folder, name = os.path.split(path)
-    partial = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.partial")
+    partial = partial_name(path)
     permissions = 0o666 if mode is None else stat.S_IMODE(mode)
     try:
         with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, permissions)) as stream:

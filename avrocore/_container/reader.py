@@ -15,7 +15,7 @@ from avrocore._container.files import PathOrStream, is_path
 from avrocore._container.frames import MAGIC, Frames
 from avrocore._container.header import Header
 from avrocore._container.sink import position_of
-from avrocore._container.source import blocks
+from avrocore._container.source import Split, blocks
 from avrocore._engine.blocks import Records
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import NamedSchemas, Schema
@@ -144,6 +144,31 @@ class reader(FileReader):
         return Records(self._binding, blocks(self.fo, self._head, self._limits, owned=self._owned))
 
 
+class read_split(FileReader):
+    """Iterates over the records of one byte range of a file, as Hadoop reads a split.
+
+    Ranges that tile the file yield every record exactly once, in order. A stream must be seekable.
+    The other arguments are those of `reader`.
+    """
+
+    def __init__(
+        self,
+        fo: PathOrStream,
+        start: int,
+        end: int,
+        reader_schema: Schema | None = None,
+        **options: Any,
+    ) -> None:
+        self._split = Split(start, end)
+        if not is_path(fo):
+            fo.seek(0)  # type: ignore[union-attr]
+        super().__init__(fo, reader_schema, **options)
+
+    def _start(self) -> Iterator[Any]:
+        own = blocks(self.fo, self._head, self._limits, self._split, owned=self._owned)
+        return Records(self._binding, own)
+
+
 class Block:
     """One block of a file. Iterating over it, any number of times, yields its records.
 
@@ -184,7 +209,7 @@ class block_reader(FileReader):
                 frames.offset = offset = position_of(self.fo) or frames.offset
                 if (frame := next(frames, None)) is None:
                     return
-                data = decompress(frame[1], self._limits)
+                data = decompress(frame[1], self._limits, offset)
                 yield Block(self, data, frame[0], offset, frames.offset - offset)
         finally:
             self.close()

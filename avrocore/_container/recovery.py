@@ -82,7 +82,7 @@ class _DamagedFile:
         block = read_at(self._stream, start, size + SYNC_SIZE)
         try:
             count, stored = next(Frames(io.BytesIO(block), self.header.sync, start))
-            data = self._decompress(stored, self._limits)
+            data = self._decompress(stored, self._limits, start)
             deque(Records(self._binding, [(count, data, start)]), maxlen=0)
         except (DecodeError, LimitError):
             return None

@@ -1,33 +1,61 @@
 """The blocks of a file, checked and decompressed."""
 
-from collections.abc import Generator
-from typing import IO
+from collections.abc import Iterator
+from typing import IO, NamedTuple
 
 from avrocore._container.codecs import decompressor
-from avrocore._container.frames import Frames
+from avrocore._container.frames import SYNC_SIZE, Frames
 from avrocore._container.header import Header
-from avrocore.errors import AvroError, CorruptFileError
+from avrocore._container.sync import find_sync
+from avrocore.errors import CorruptFileError, UsageError
 from avrocore.limits import Limits
 
 
-def blocks(
-    stream: IO[bytes], header: Header, limits: Limits, *, owned: bool = False
-) -> Generator[tuple[int, bytes, int]]:
-    """The record count, bytes and offset of each block. An `owned` stream is closed at the end."""
-    frames, records = Frames(stream, header.sync, header.size), 0
+class Split(NamedTuple):
+    """A byte range of a file. It owns each block whose preceding sync marker starts inside it."""
+
+    start: int
+    end: int
+
+
+def stored_blocks(
+    stream: IO[bytes], header: Header, split: Split | None = None
+) -> Iterator[tuple[int, bytes, int]]:
+    """The record count, stored bytes and offset of each block, of the file or of a split of it."""
+    offset, records = header.size, 0
+    if split:
+        if not 0 <= split.start <= split.end:
+            raise UsageError(f"{split.start} to {split.end} is no range of bytes")
+        # The search skips the header's metadata, which may hold the marker too.
+        marker = find_sync(stream, header.sync, max(split.start, offset - SYNC_SIZE), split.end)
+        if marker is None:
+            return
+        stream.seek(offset := marker + SYNC_SIZE)
+    frames = Frames(stream, header.sync, offset)
     try:
-        decompress, offset = decompressor(header.codec), frames.offset
         for count, stored in frames:
-            try:
-                data = decompress(stored, limits)
-            except AvroError as error:
-                error.offset = offset
-                raise
-            yield count, data, offset
+            yield count, stored, offset
             offset, records = frames.offset, records + count
+            if split and offset - SYNC_SIZE >= split.end:
+                return
     except CorruptFileError as error:
         error.args = (f"{error.reason}; the {records:,} records before it are intact",)
         raise
+
+
+def blocks(
+    stream: IO[bytes],
+    header: Header,
+    limits: Limits,
+    split: Split | None = None,
+    *,
+    owned: bool = False,
+) -> Iterator[tuple[int, bytes, int]]:
+    """As `stored_blocks`, decompressed. An `owned` stream is closed at the end."""
+    try:
+        decompress = decompressor(header.codec)
+        for count, stored, offset in stored_blocks(stream, header, split):
+            yield count, decompress(stored, limits, offset), offset
     finally:
         if owned:
             stream.close()

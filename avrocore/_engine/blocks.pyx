@@ -5,10 +5,10 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes
 from libc.stdint cimport int64_t
 from libc.string cimport memmove
 
-from avrocore._engine.cursor cimport Cursor, aim, raise_fault
+from avrocore._engine.cursor cimport Cursor, aim
 from avrocore._engine.decode cimport arm, decode_datum
 from avrocore._engine.encode cimport encode_datum
-from avrocore._engine.guard cimport spend_on_items
+from avrocore._engine.guard cimport Guard, fault_error, spend_on_items
 from avrocore._engine.output cimport release, rewind, used
 from avrocore._engine.program cimport Binding, Program, current
 from avrocore._engine.shims cimport unlikely
@@ -18,6 +18,32 @@ from avrocore._engine.streams cimport write_all
 import sys
 
 from avrocore.errors import AvroError, CorruptFileError, LimitError, TruncatedError, UsageError
+
+
+cpdef int check_block(Program program, int64_t count, Py_ssize_t size, offset) except -1:
+    """Refuse a block whose count of records cannot be right, before any is built."""
+    cdef Guard guard = program.guard
+    if size and (count == 0 or program.empty_weight):
+        error = damage_in_block(None, size, None, offset)
+    elif program.empty_weight and spend_on_items(&guard, count, program.empty_weight) < 0:
+        error = fault_error(&guard, program.limits)
+    elif count > size and not program.empty_weight:
+        error = CorruptFileError(f"{size:,} bytes cannot hold {count:,} records")
+    else:
+        return 0
+    error.offset = offset
+    raise error
+
+
+def damage_in_block(error, left, record, offset):
+    """The error of a record, placed in its file. Without one, `left` bytes follow the last."""
+    if error is None:
+        error = CorruptFileError(f"{left:,} bytes follow the block's last record")
+    elif type(error) is TruncatedError:  # The file has not ended: its block is wrong.
+        steps, error = error.steps, CorruptFileError("the record runs past the end of its block")
+        error.steps = steps
+    error.record, error.offset = record, offset
+    return error
 
 
 @cython.final
@@ -57,8 +83,9 @@ cdef class Records:
             self.number += 1
             self.left -= 1
             record = decode_datum(program.root, &self.cursor)
-            if unlikely(self.left == 0):
-                self.check_used_up()
+            if unlikely(self.left == 0) and self.cursor.pos != self.cursor.end:
+                left = self.cursor.end - self.cursor.pos
+                raise damage_in_block(None, left, self.number, self.offset)
             done = True
             return record
         finally:
@@ -75,35 +102,18 @@ cdef class Records:
         self.program = current(self.binding)
         aim(&self.cursor, PyBytes_AS_STRING(self.data), PyBytes_GET_SIZE(self.data))
         arm(&self.cursor, self.program)
-        if self.left == 0:
-            self.check_used_up()
-        elif self.program.empty_weight:
-            self.check_used_up()
-            if spend_on_items(&self.cursor.guard, self.left, self.program.empty_weight) < 0:
-                raise_fault(&self.cursor)
-        elif self.left > len(self.data):
-            raise CorruptFileError(f"{len(self.data):,} bytes cannot hold {self.left:,} records")
+        check_block(self.program, self.left, len(self.data), self.offset)
+        if self.program.empty_weight:
+            self.cursor.guard.empty_left -= self.left
         return True
 
-    cdef int check_used_up(self) except -1:
-        if self.cursor.pos != self.cursor.end:
-            raise CorruptFileError(
-                f"{self.cursor.end - self.cursor.pos:,} bytes follow the block's last record"
-            )
-        return 0
-
     cdef int abandon(self) except -1:
-        cdef bint in_block = self.data is not None
         self.left, self.data, self.blocks = 0, None, iter(())
         error = sys.exception()
-        if in_block and isinstance(error, AvroError):
-            error.offset = self.offset
-            if self.cursor.pos != self.cursor.start or not isinstance(error, CorruptFileError):
-                error.record = max(self.number, 1)
-            if type(error) is TruncatedError:  # The file has not ended: its block is wrong.
-                damage = CorruptFileError("the record runs past the end of its block")
-                damage.__dict__.update(error.__dict__)
-                raise damage from None
+        if self.offset is not None and isinstance(error, AvroError) and error.offset != self.offset:
+            placed = damage_in_block(error, 0, self.number, self.offset)
+            if placed is not error:
+                raise placed from None
         return 0
 
 

@@ -64,6 +64,14 @@ cdef inline int64_t unzigzag(uint64_t bits) noexcept nogil:
     return <int64_t>(bits >> 1) ^ -<int64_t>(bits & 1)
 
 
+cdef inline uint64_t gather_varint(uint64_t word, uint64_t stops) noexcept nogil:
+    """The bits of the varint that starts the word; `stops` marks the bytes that would end one."""
+    word &= stops ^ (stops - 1)
+    word = (word & 0x007F007F007F007FULL) | (word & 0x7F007F007F007F00ULL) >> 1
+    word = (word & 0x00003FFF00003FFFULL) | (word & 0x3FFF00003FFF0000ULL) >> 2
+    return (word & 0x000000000FFFFFFFULL) | (word & 0x0FFFFFFF00000000ULL) >> 4
+
+
 cdef inline int read_long(Cursor* cursor, int64_t* value) noexcept nogil:
     cdef uint64_t word, stops
     if likely(cursor.pos < cursor.end) and cursor.pos[0] < 0x80:
@@ -76,11 +84,7 @@ cdef inline int read_long(Cursor* cursor, int64_t* value) noexcept nogil:
         stops = ~word & 0x8080808080808080ULL
         if likely(stops != 0):
             cursor.pos += (lowest_bit(stops) >> 3) + 1
-            word &= stops ^ (stops - 1)
-            word = (word & 0x007F007F007F007FULL) | (word & 0x7F007F007F007F00ULL) >> 1
-            word = (word & 0x00003FFF00003FFFULL) | (word & 0x3FFF00003FFF0000ULL) >> 2
-            word = (word & 0x000000000FFFFFFFULL) | (word & 0x0FFFFFFF00000000ULL) >> 4
-            value[0] = unzigzag(word)
+            value[0] = unzigzag(gather_varint(word, stops))
             return 0
     return read_long_carefully(cursor, value)
 

@@ -18,6 +18,15 @@ cdef enum Fault:
     STACK_SHORT
     TOO_MANY_EMPTY
     DECIMAL_TOO_LONG
+    # In the column loops only:
+    BAD_TEXT
+    BAD_UUID
+    UNFIT_VALUE
+    UNRESOLVED
+    TOO_MUCH_FILLER
+    COLUMN_OVERFLOW
+    UNEXPECTED_NULL
+    NOT_ONE_BRANCH
 
 
 # What a datum may still use of the limits, and why it was stopped. A function that takes a guard

@@ -54,13 +54,15 @@ cdef struct Node:
     PyObject* key  # A field's name, or a branch's telltale field.
     PyObject* absent  # What to do when a field is absent from a record.
     bint is_branch
+    int column  # In a column program, the index of a field among its struct's children.
 
 
 cdef class Op:
     cdef readonly Code code
+    cdef public int column
     cdef public int64_t size, scale, weight
     cdef public object data
-    cdef readonly object type
+    cdef public object type
     cdef readonly list slots
 
 

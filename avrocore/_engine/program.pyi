@@ -40,16 +40,17 @@ class Code(IntEnum):
 
 class Op:
     code: Code
-    type: Type
+    type: Any
     size: int
     scale: int
     weight: int
+    column: int
     data: Any
     slots: list[tuple[Op, Any, Any]]
     def __init__(
         self,
         code: Code,
-        type: Type,
+        type: Any,
         *,
         size: int = 0,
         scale: int = 0,

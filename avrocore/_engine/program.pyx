@@ -31,6 +31,7 @@ cdef void place(Node* node, Op op, key, absent, list held, Node* children) noexc
     node.code = op.code
     node.count = <int>len(op.slots)
     node.children = children
+    node.column = op.column
     node.size = op.size
     node.scale = op.scale
     node.weight = op.weight

@@ -33,3 +33,8 @@ cdef extern from "Python.h":
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
     void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
+
+# The content of a bytes object that a program holds never changes, so reading it needs no GIL.
+cdef extern from "Python.h" nogil:
+    const char* bytes_at "PyBytes_AS_STRING"(PyObject*)
+    Py_ssize_t bytes_size "PyBytes_GET_SIZE"(PyObject*)

@@ -85,13 +85,14 @@ cdef inline object decode_whole(
     cursor.pos += start
     value = decode_placed(program, &cursor)
     if unlikely(cursor.pos != cursor.end):
-        error = DecodeError(
-            f"{cursor.end - cursor.pos:,} bytes are left after the datum; "
-            "is this the schema that wrote it?"
-        )
+        error = leftover_error(cursor.end - cursor.pos)
         error.offset = position(&cursor)
         raise error
     return value
+
+
+def leftover_error(left):
+    return DecodeError(f"{left:,} bytes are left after the datum; is the writer schema right?")
 
 
 cdef object decode_stream(Program program, stream):

@@ -8,6 +8,7 @@ cdef enum:
 cdef object UUID
 
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
+cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
 cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil
 cdef object uuid_value(const uint8_t* raw)
 cdef object uuid_of_text(const uint8_t* text, Py_ssize_t size)

@@ -3,6 +3,7 @@
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
 from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
 from libc.stdint cimport uint64_t
+from libc.string cimport memcmp
 
 from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes
 
@@ -33,6 +34,21 @@ cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcep
     return seen < 16
 
 
+cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
+    """Also read what other writers store: no hyphens, braces, or a URN."""
+    cdef Py_ssize_t at, digits = 0
+    if parse_uuid(text, size, raw):
+        return True
+    for at in range(9 if size > 9 and memcmp(text, b"urn:uuid:", 9) == 0 else 0, size):
+        if text[at] == c"-" or text[at] == c"{" or text[at] == c"}":
+            continue
+        if NIBBLES[text[at]] > 15 or digits == 2 * UUID_SIZE:
+            return False
+        raw[digits >> 1] = (raw[digits >> 1] << 4 if digits & 1 else 0) | NIBBLES[text[at]]
+        digits += 1
+    return digits == 2 * UUID_SIZE
+
+
 cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
     cdef int i
     text[8] = text[13] = text[18] = text[23] = c"-"
@@ -51,15 +67,10 @@ cdef object uuid_value(const uint8_t* raw):
 
 cdef object uuid_of_text(const uint8_t* text, Py_ssize_t size):
     cdef uint8_t[UUID_SIZE] raw
-    if parse_uuid(text, size, raw):
+    if parse_any_uuid(text, size, raw):
         return uuid_value(raw)
-    spelled = text[:size].decode("utf-8", "replace")
-    try:
-        return UUID(spelled)
-    except ValueError:
-        raise DecodeError(
-            f"{brief(spelled)} is no UUID; pass logical_types=False to get the underlying values"
-        ) from None
+    spelled = brief(text[:size].decode("utf-8", "replace"))
+    raise DecodeError(f"{spelled} is no UUID; pass logical_types=False for the underlying values")
 
 
 cdef int uuid_bytes(value, uint8_t* raw) except -1:

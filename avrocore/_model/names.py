@@ -10,9 +10,8 @@ NAMED_KEY = "__named_schemas"
 
 def qualify(name: str, namespace: str) -> str:
     """The full name that `name` means inside `namespace`."""
-    if "." in name:
-        return name.removeprefix(".")
-    return f"{namespace}.{name}" if namespace else name
+    # A leading dot stands for the null namespace.
+    return (name if "." in name else f"{namespace}.{name}").lstrip(".")
 
 
 def full_name_of(definition: dict[str, Any], enclosing: str) -> str:

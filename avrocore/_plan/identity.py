@@ -1,41 +1,64 @@
-"""Whether the bytes of one schema can be copied under another."""
+"""Whether resolving one schema to another changes its bytes, or loses any of its data."""
+
+from collections.abc import Collection
 
 from avrocore._model.types import Type
 from avrocore._plan.resolution import resolve
-from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Scalar, Step, Symbols
+from avrocore._plan.steps import (
+    Branches,
+    Elements,
+    Fields,
+    IntoBranch,
+    Mismatch,
+    Narrow,
+    Reinterpret,
+    Rescale,
+    Scalar,
+    Step,
+    Symbols,
+)
+from avrocore._plan.walk import walk
 
 
 def same_bytes(writer: Type, reader: Type) -> bool:
     """Whether every datum of the writer is, byte for byte, the same datum of the reader."""
-    pending, seen = [resolve(writer, reader)], set()
-    while pending:
-        step = pending.pop()
-        if step not in seen:
-            seen.add(step)
-            parts = _unchanged_parts(step)
-            if parts is None:
-                return False
-            pending += parts
-    return True
+    root = resolve(writer, reader)
+    return not isinstance(root, IntoBranch) and all(_keeps_bytes(step) for _, step, _ in walk(root))
 
 
-def _unchanged_parts(step: Step) -> list[Step] | None:
+def _keeps_bytes(step: Step) -> bool:
+    """A value that newly enters a union gains an index, which its parent checks for."""
     if isinstance(step, Fields):
-        same = [(member.writer, member.reader) for member in step.members] == list(
-            zip(step.writer.fields, step.reader.fields, strict=False)
-        )
-        return [member.step for member in step.members] if same else None
-    if isinstance(step, Branches):
-        kept = [
-            one.step
-            for index, one in enumerate(step.branches)
-            if isinstance(one, IntoBranch) and one.index == index
+        pairs = list(zip(step.writer.fields, step.reader.fields, strict=False))
+        return pairs == [
+            m[:2] if not isinstance(m.step, IntoBranch) else None for m in step.members
         ]
-        return kept if len(kept) == len(step.branches) else None
     if isinstance(step, Elements):
-        return [step.element]
+        return not isinstance(step.element, IntoBranch)
+    if isinstance(step, Branches):
+        indexes = [one.index if isinstance(one, IntoBranch) else None for one in step.branches]
+        return indexes == list(range(len(indexes)))
     if isinstance(step, Symbols):
-        return [] if step.writer.symbols == step.reader.symbols[: len(step.outcomes)] else None
-    writer, reader = step.writer, step.reader
-    same = type(step) is Scalar and (writer.kind, writer.logical) == (reader.kind, reader.logical)
-    return [] if same else None
+        return step.writer.symbols == step.reader.symbols[: len(step.outcomes)]
+    if isinstance(step, Scalar):
+        return (step.writer.kind, step.writer.logical) == (step.reader.kind, step.reader.logical)
+    return not isinstance(step, Mismatch)
+
+
+def first_loss(writer: Type, reader: Type, fields: Collection[str] | None = None) -> str | None:
+    """What the reader would drop, round or fail on, in the given top-level fields or in all."""
+    root = resolve(writer, reader)
+    if fields is not None and isinstance(root, Fields):
+        root, members = Fields(root.writer, root.reader), root.members
+        root.members = [member for member in members if member.name in fields]
+    for path, step, member in walk(root):
+        if isinstance(step, Mismatch):
+            return step.cause
+        if member and member.reader is None:
+            return f"{path} would be dropped"
+        if isinstance(step, Symbols) and list(step.writer.symbols) != step.outcomes:
+            return f"{path} would lose symbols"
+        coarser = isinstance(step, Rescale) and step.shift < 0
+        if coarser or isinstance(step, Narrow | Reinterpret):
+            return f"{path} would change from {step.writer} to {step.reader}"
+    return None

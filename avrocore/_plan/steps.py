@@ -80,6 +80,13 @@ class Member(NamedTuple):
     reader: Field | None
     step: Step
 
+    @property
+    def name(self) -> str:
+        """The field's name for the reader, or for the writer if it is skipped."""
+        field = self.reader or self.writer
+        assert field
+        return field.name
+
 
 class Fields(Pair[Record, Record]):
     """A record: the writer's fields in order, then those that only the reader has."""

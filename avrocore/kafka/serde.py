@@ -1,14 +1,14 @@
 """Serializers that ask a registry once, and then run the compiled plan."""
 
 import threading
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from avrocore._compile.cache import CompiledSchema, keep
 from avrocore._container.frames import sized
 from avrocore._datum import Decoder, Encoder
-from avrocore.errors import UsageError
-from avrocore.kafka.protocol import Buffer, Frame
+from avrocore.errors import AvroError, UsageError
+from avrocore.kafka.protocol import Buffer, Context, Frame
 from avrocore.kafka.schemas import (
     SubjectStrategy,
     compile_registered,
@@ -18,6 +18,9 @@ from avrocore.kafka.schemas import (
     subject_for,
 )
 from avrocore.limits import DEFAULT_LIMITS
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _MOST_CACHED = 4096
 _STRATEGIES = ("topic", "record", "topic_record")
@@ -149,6 +152,48 @@ class Deserializer:
         if raw_bytes:
             return decoder.decode(sized(bytes(buffer[start:])))
         return decoder.decode_from(buffer, start)
+
+    def to_table(
+        self, messages: Iterable[Any], *, field: str = "value", **options: Any
+    ) -> "pyarrow.Table":
+        """A polled batch as an Arrow table, one row for each message, in order.
+
+        Every column is nullable, and a tombstone is a row of nulls. Without a reader schema, the
+        batch's schema that holds all the others' data is used.
+
+        Args:
+            messages: confluent-kafka's messages, or their bytes.
+            field: Whether to decode each message's `"key"` or its `"value"`.
+            options: `columns`, as for `avrocore.arrow.read_table`.
+        """
+        from avrocore.arrow.messages import mixed_table
+
+        schemas: list[CompiledSchema | None] = []
+        buffers: list[Buffer | None] = []
+        starts = []
+        for index, message in enumerate(messages):
+            schema, buffer, start = None, None, 0
+            try:
+                ctx = None
+                if hasattr(message, "headers"):
+                    if message.error():
+                        raise UsageError(f"the consumer reported an error: {message.error()}")
+                    ctx = Context(message.topic(), field, message.headers())
+                    message = getattr(message, field)()
+                if message is not None:
+                    schema_id, buffer, start = self.registry.unframe(message, ctx)
+                    _, raw_bytes, schema = self._writers.get(schema_id) or self._writer(schema_id)
+                    if raw_bytes:
+                        buffer, start = sized(bytes(buffer[start:])), 0
+            except AvroError as error:
+                error.source = f"message {index}"
+                raise
+            schemas.append(schema)
+            buffers.append(buffer)
+            starts.append(start)
+        logical_types = self._options.get("logical_types", True)
+        settings = {"logical_types": logical_types, "limits": self._limits, **options}
+        return mixed_table(schemas, buffers, starts, self._reader, **settings)
 
     def _writer(self, schema_id: Hashable) -> _Writer:
         with self._lock:

@@ -76,3 +76,8 @@ def test_a_long_chain_of_references_needs_no_recursion():
 def test_a_repeated_field_name_takes_the_last_value():
     schema = {"type": "record", "name": "R", "fields": [{"name": "a", "type": ["null", "int"]}] * 2}
     assert avrocore.Decoder(schema).decode(b"\x02\x02\x00") == {"a": None}
+
+
+@pytest.mark.parametrize("names", [{"name": "..R"}, {"name": "R", "namespace": "."}])
+def test_leading_dots_mean_the_null_namespace(names):
+    assert parse_schema(record("R") | names)["name"] == "R"

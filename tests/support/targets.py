@@ -11,6 +11,7 @@ from support.generate import Generator
 from support.kit import CODECS, Trickle, dump, encode, exactly
 
 import avrocore
+from avrocore import arrow
 from avrocore.schema import expand_schema, to_parsing_canonical_form
 
 LIMITS = avrocore.Limits(1 << 20, 4, max_empty_items=5000)
@@ -57,6 +58,24 @@ def message_seeds():
         yield bytes([index]) + encode(made.schema, made.value())
 
 
+def columns(data):
+    """A file that gives a table gives a valid one, of as many rows as the row reader finds."""
+    try:
+        table = arrow.read_table(io.BytesIO(data), threads=1, limits=LIMITS)
+    except avrocore.AvroError:
+        return
+    table.validate(full=True)
+    rows = avrocore.reader(io.BytesIO(data), logical_types=False, limits=LIMITS)
+    assert table.num_rows == sum(1 for _ in rows)
+    with suppress(avrocore.AvroError):
+        arrow.write_table(table, io.BytesIO(), schema=rows.writer_schema, threads=1)
+    with suppress(avrocore.AvroError):
+        newer = NEWER[len(data) % len(NEWER)]
+        arrow.read_table(io.BytesIO(data), reader_schema=newer, threads=1, limits=LIMITS).validate(
+            full=True
+        )
+
+
 def schema(data):
     try:
         source = json.loads(data)
@@ -82,6 +101,7 @@ def schema_seeds():
 
 TARGETS = {
     "container": (container, container_seeds),
+    "columns": (columns, container_seeds),
     "message": (message, message_seeds),
     "schema": (schema, schema_seeds),
 }

@@ -1,0 +1,11 @@
+"""Avro to Arrow and back, with no Python object for any value."""
+
+from avrocore._extras import require
+
+require("pyarrow", "arrow")
+
+from avrocore.arrow.messages import decode_messages  # noqa: E402
+from avrocore.arrow.read import read_batches, read_split, read_table  # noqa: E402
+from avrocore.arrow.write import write_table  # noqa: E402
+
+__all__ = ["decode_messages", "read_batches", "read_split", "read_table", "write_table"]

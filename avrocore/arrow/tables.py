@@ -1,0 +1,94 @@
+"""One table's schema, and the programs that read any writer's data into it."""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.forms import standard_text
+from avrocore._engine.batches import BatchBuilder
+from avrocore._engine.program import Program
+from avrocore._model.parser import check_depth
+from avrocore._plan.identity import first_loss
+from avrocore.arrow.decoders import column_program
+from avrocore.arrow.shapes import Shapes
+from avrocore.errors import SchemaResolutionError, UsageError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+SCHEMA_KEY = b"avro.schema"
+
+
+class TableOptions(NamedTuple):
+    """`converted` and `nullable` are as for `Shapes`."""
+
+    columns: tuple[str, ...] | None = None
+    converted: Container[str] | None = None
+    limits: Limits = DEFAULT_LIMITS
+    nullable: bool = False
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[str] | None, logical_types: object, limits: Limits | None
+    ) -> "TableOptions":
+        if isinstance(columns, str):
+            raise UsageError(f"columns is a list of names: pass [{columns!r}]")
+        names = None if columns is None else tuple(dict.fromkeys(columns))
+        return cls(names, None if logical_types else (), limits or DEFAULT_LIMITS)
+
+
+class _Exported:
+    def __init__(self, schema: pa.Schema, capsule: object) -> None:
+        self.schema = schema
+        self.capsule = capsule
+
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]:
+        return self.schema.__arrow_c_schema__(), self.capsule
+
+
+class TableReader:
+    """Get it by `reader.derive(TableReader, options)`, which keeps it for the next call."""
+
+    def __init__(self, reader: CompiledSchema, options: TableOptions) -> None:
+        self._root = reader.root
+        self.limits = options.limits
+        self._shape = Shapes(options.converted).table(
+            reader.root, options.columns, options.nullable
+        )
+        # The Avro schema rides along, so that writing the table gives the same file again.
+        metadata = {SCHEMA_KEY: reader.derive(standard_text)} if options.columns is None else None
+        self.schema = pa.schema([child.field for child in self._shape.children], metadata)
+
+    def program(self, writer: CompiledSchema) -> Program:
+        return writer.derive(_program, self)
+
+    def builder(self) -> BatchBuilder:
+        return BatchBuilder(self._shape)
+
+    def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
+        return pa.record_batch(_Exported(self.schema, builder.finish()))
+
+
+def _program(writer: CompiledSchema, table: TableReader) -> Program:
+    check_depth(writer.parser.depth, table.limits)
+    return column_program(writer.root, table._root, table._shape, table.limits)
+
+
+def covering_schema(
+    writers: Iterable[CompiledSchema], columns: Sequence[str] | None
+) -> CompiledSchema:
+    """The last of the writers' schemas that takes the data of all of them without loss."""
+    distinct = list(dict.fromkeys(writers))
+    if not distinct:
+        raise UsageError("with no data to take a schema from, pass a reader schema")
+    first = None
+    for reader in reversed(distinct):
+        others = (writer for writer in distinct if writer is not reader)
+        losses = (first_loss(writer.root, reader.root, columns) for writer in others)
+        if (loss := next(filter(None, losses), None)) is None:
+            return reader
+        first = first or loss
+    raise SchemaResolutionError(
+        f"none of the {len(distinct)} writer schemas holds all the data (with the last, {first}); "
+        "pass a reader schema"
+    )

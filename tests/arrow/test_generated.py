@@ -1,0 +1,81 @@
+"""Generated schemas: columns agree with rows, and survive being written."""
+
+import io
+import itertools
+import random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.generate import Generator
+from support.kit import CODECS, ROW, ROWS, SYNC, block, dump, encode, exactly, header, load, varint
+from support.tables import rows_of
+
+import avrocore
+from avrocore import arrow
+
+generators = st.integers(0, 2**32).map(lambda seed: Generator(random.Random(seed), recursive=False))
+
+
+def file_of(made, count=12):
+    return dump(made.schema, [made.value(named=True) for _ in range(count)], sync_interval=200)
+
+
+@settings(max_examples=500)
+@given(generators, st.booleans(), st.booleans())
+def test_a_table_holds_the_values_of_the_row_reader(made, evolve, logical_types):
+    data, schema = file_of(made), made.changed() if evolve else made.schema
+    table = arrow.read_table(
+        io.BytesIO(data), reader_schema=schema, logical_types=logical_types, threads=1
+    )
+    table.validate(full=True)
+    assert exactly(rows_of(table, schema)) == exactly(
+        load(data, schema, logical_types=logical_types)
+    )
+
+
+@settings(max_examples=500)
+@given(generators, st.booleans(), st.booleans())
+def test_a_table_is_written_back_unchanged(made, pass_schema, logical_types):
+    data = file_of(made)
+    table = arrow.read_table(io.BytesIO(data), logical_types=logical_types, threads=1).slice(3)
+    schema = made.schema if pass_schema or not logical_types else None
+    arrow.write_table(table, out := io.BytesIO(), schema=schema, threads=1)
+    named = {"return_named_type": True}
+    assert exactly(load(out.getvalue(), **named)) == exactly(load(data, **named)[3:])
+
+
+@settings(max_examples=200)
+@given(generators)
+def test_a_derived_schema_keeps_the_values(made):
+    table = arrow.read_table(io.BytesIO(file_of(made)), threads=1).replace_schema_metadata(None)
+    arrow.write_table(table, out := io.BytesIO(), threads=1)
+    again = arrow.read_table(io.BytesIO(out.getvalue()), threads=1)
+    assert exactly(rows_of(again, made.schema)) == exactly(rows_of(table, made.schema))
+
+
+@settings(max_examples=100)
+@given(generators)
+def test_messages_give_the_table_of_a_file(made):
+    values, newer = [made.value(named=True) for _ in range(5)], made.changed()
+    table = arrow.decode_messages([encode(made.schema, one) for one in values], made.schema, newer)
+    assert table == arrow.read_table(io.BytesIO(dump(made.schema, values)), reader_schema=newer)
+
+
+@given(st.sampled_from(CODECS), st.integers(1, 2000), st.lists(st.floats(0, 1), max_size=8))
+def test_ranges_that_tile_a_file_yield_every_record_once(codec, interval, cuts):
+    data = dump(ROW, ROWS[:150], codec=codec, sync_interval=interval)
+    ranges = list(itertools.pairwise([0, *sorted(int(cut * len(data)) for cut in cuts), len(data)]))
+    stream = io.BytesIO(data)
+    assert [row for one in ranges for row in avrocore.read_split(stream, *one)] == ROWS[:150]
+    tables = [arrow.read_split(stream, *one, threads=1) for one in ranges]
+    assert [row for table in tables for row in table.to_pylist()] == ROWS[:150]
+
+
+def test_splits_of_one_byte_with_the_marker_in_the_metadata():
+    data = header("int", marker=SYNC) + b"".join(block(1, varint(n)) for n in range(3))
+    stream = io.BytesIO(data)
+    assert [n for at in range(len(data)) for n in avrocore.read_split(stream, at, at + 1)] == [
+        0,
+        1,
+        2,
+    ]
