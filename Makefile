@@ -7,7 +7,7 @@ BUILT := $(VENV)/.built
 FASTAVRO := fastavro-1.14.0
 SUITE := build/$(FASTAVRO)
 
-.PHONY: demo test test-fastavro test-interop sanitize fuzz build-for-fuzzing lint bench clean
+.PHONY: demo test test-fastavro test-interop test-corpus sanitize fuzz build-for-fuzzing lint bench clean
 .PRECIOUS: $(VENV)/.group-%
 
 demo: $(BUILT) $(VENV)/.group-demo
@@ -24,6 +24,10 @@ test-fastavro: $(BUILT) $(VENV)/.group-test $(SUITE)/tests
 # The tests that need Java 17 or another heavy component.
 test-interop: $(BUILT) $(VENV)/.group-interop
 	$(BIN)/pytest -q tests/interop
+
+# CORPUS is a folder of public Avro and IDL files, with an expected.tsv that lists them.
+test-corpus: $(BUILT) $(VENV)/.group-test $(VENV)/.group-lint
+	AVRO_CORPUS=$(CORPUS) $(BIN)/pytest -q tests/corpus
 
 # Python's own allocator would hide a small overrun from the sanitizer.
 SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=16

@@ -12,6 +12,7 @@ dd = require("dask.dataframe", "dask")
 import pandas as pd  # noqa: E402
 import pyarrow as pa  # noqa: E402
 
+from avrocore._model.logical import LOGICAL_NAMES  # noqa: E402
 from avrocore.arrow.derive import schema_for  # noqa: E402
 from avrocore.arrow.locations import Location, StorageOptions, locate  # noqa: E402
 from avrocore.arrow.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
@@ -55,6 +56,8 @@ def read_avro(
     """
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     options = TableOptions.of(columns, logical_types, limits)
+    if logical_types:  # pandas cannot hold Arrow's uuid inside a struct or list.
+        options = options._replace(converted=LOGICAL_NAMES - {"uuid"})
     dataset, parts = partition(urls, size, reader_schema, options, storage_options)
     meta = dd.utils.clear_known_categories(_frame(dataset.schema().empty_table()))
     return dd.from_map(_read_part, parts, dataset=dataset, meta=meta, label="read-avro")
@@ -85,6 +88,8 @@ def to_avro(
     """
     place = locate(os.fspath(folder), storage_options)
     (place.filesystem or os).makedirs(place.target, exist_ok=True)
+    if place.filesystem:
+        place.filesystem.invalidate_cache()
     pattern = f"{place.target}/*.avro"
     if (
         place.filesystem.glob(pattern)

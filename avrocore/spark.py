@@ -11,7 +11,7 @@ require("pyspark", "spark")
 
 import pyarrow as pa  # noqa: E402
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition  # noqa: E402
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema  # noqa: E402
+from pyspark.sql.pandas.types import from_arrow_schema  # noqa: E402
 
 from avrocore.arrow.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
 from avrocore.arrow.scan import Part  # noqa: E402
@@ -77,15 +77,17 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
             source, size, self._json("avroSchema"), options, self._json("storageOptions")
         )
 
+    def _fields(self) -> list[pa.Field]:
+        return [_spark_field(field) for field in self._partitioned[0].schema()]
+
     def schema(self) -> Any:
-        fields = [_spark_field(field) for field in self._partitioned[0].schema()]
-        return from_arrow_schema(pa.schema(fields), prefer_timestamp_ntz=True)
+        return from_arrow_schema(pa.schema(self._fields()), prefer_timestamp_ntz=True)
 
     def reader(self, schema: Any) -> "_SplitReader":
         dataset, parts = self._partitioned
         if self.schema().simpleString() != schema.simpleString():
             raise UsageError("the files give the schema: use the options avroSchema and columns")
-        return _SplitReader(dataset, parts, to_arrow_schema(schema))
+        return _SplitReader(dataset, parts, pa.schema(self._fields()))
 
 
 class _SplitReader(DataSourceReader):  # type: ignore[misc]

@@ -39,11 +39,14 @@ def table(cells: list[dict[str, Any]]) -> str:
     if cells[0]["baseline"] is None:
         facts = [[cell["job"], *cell["facts"].values()] for cell in cells]
         return markdown([["", *cells[0]["facts"]], *facts])
-    columns = list(dict.fromkeys(cell["column"] for cell in cells))
+    columns = list(
+        dict.fromkeys(cell["column"] for cell in cells if cell["library"] == cell["baseline"])
+    )
     rows = [["Job", "Library", *columns, "Mean"]]
     for (job, library), row in ratios_of(cells).items():
+        mean = f"**{times(geometric_mean(row.values()))}**"
         figures = [times(row[column]) if column in row else "fails" for column in columns]
-        rows.append([job, library, *figures, f"**{times(geometric_mean(row.values()))}**"])
+        rows.append([job, library, *figures, mean if len(row) == len(columns) else ""])
     return markdown([row[:-1] for row in rows] if len(columns) == 1 else rows)
 
 

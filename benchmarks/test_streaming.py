@@ -26,6 +26,10 @@ print(seconds, peak.split()[1])
 JOBS = {
     "writer": ("", "avrocore.writer(path + '.copy', orders.schema, records, codec='snappy')"),
     "reader": ("", "assert sum(1 for _ in avrocore.reader(path)) == rows"),
+    "read_batches": (
+        "from avrocore.arrow import read_batches",
+        "assert sum(map(len, read_batches(path))) == rows",
+    ),
 }
 
 

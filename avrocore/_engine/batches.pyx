@@ -2,17 +2,19 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.list cimport PyList_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
-from avrocore._engine.column cimport Columns, pad
+from avrocore._engine.column cimport Column, Columns, add_rows
 from avrocore._engine.cursor cimport aim
-from avrocore._engine.decode_columns cimport STOPPED, Reading, decode_row
+from avrocore._engine.decode_columns cimport STOPPED, Reading, decode_row, decode_rows
+from avrocore._engine.export cimport export
 from avrocore._engine.guard cimport (
     BAD_TEXT,
     BAD_UUID,
     COLUMN_OVERFLOW,
-    TOO_MUCH_FILLER,
+    TOO_MUCH_ROOM,
     UNFIT_VALUE,
     UNRESOLVED,
     Fault,
@@ -20,14 +22,15 @@ from avrocore._engine.guard cimport (
 )
 from avrocore._engine.output cimport Output, put_raw, release, reserve, rewind, used
 from avrocore._engine.program cimport Node, Program
-from avrocore._engine.quick_columns cimport LOOKAHEAD
+from avrocore._engine.shims cimport prefetch
+from avrocore._engine.decode_quickly cimport LOOKAHEAD
 
 from avrocore._engine.blocks import check_block, damage_in_block
 from avrocore._engine.streams import leftover_error
 from avrocore.errors import DecodeError, InvalidTextError, UsageError, ValueRangeError
 
 cdef enum:
-    FULL_BATCH = 32 << 20  # The bytes of input and filler after which a batch ends.
+    FULL_BATCH = 32 << 20  # The bytes of input and of room in the columns after which a batch ends.
     GROUP = 1024  # The messages decoded in one go, unless they pass GROUP_SIZE first.
     GROUP_SIZE = 1 << 17
 
@@ -42,14 +45,15 @@ cdef class BatchBuilder:
 
     Every program given to it must have been compiled for its shape. After an error it is spent.
 
-    The fast path leaves text to be checked in bulk. If that fails, the rows are read once more
-    without it, only to find the one at fault.
+    The fast path leaves checks to be made later and in bulk. If anything fails, the rows are read
+    once more without it, only to find the value at fault.
     """
 
     cdef Columns columns
     cdef Reading reading
     cdef Program program
-    cdef int64_t taken
+    cdef readonly int64_t taken  # The bytes of input and of columns in the batch so far.
+    cdef readonly int64_t largest  # The most that it has taken, and so holds memory for.
     # The open block:
     cdef bytes data
     cdef object offset
@@ -60,7 +64,6 @@ cdef class BatchBuilder:
 
     def __cinit__(self, shape):
         self.columns = Columns(shape)
-        self.columns.start()
 
     def __dealloc__(self):
         release(&self.bodies)
@@ -69,21 +72,16 @@ cdef class BatchBuilder:
     def rows(self):
         return self.columns.root.length
 
-    @property
-    def is_full(self):
-        return self.taken >= FULL_BATCH
-
-    def finish(self):
+    def finish(self, allocate):
         """An `arrow_array` capsule with the rows so far, as a struct. The next batch starts."""
-        capsule = self.columns.finish()
-        self.columns.start()
-        self.taken = 0
+        capsule = export(self.columns, allocate)
+        self.largest, self.taken = max(self.largest, self.taken), 0
         return capsule
 
     cdef int arm(self, Program program, Py_ssize_t size) except -1:
         self.program = program
         self.reading.cursor.guard = program.guard
-        self.reading.filler_left = min(program.limits.block_allowance(size), 2**62)
+        self.reading.room = min(program.limits.block_allowance(size), 2**62)
         return 0
 
     def open_block(self, Program program not None, count, bytes data not None, offset, before):
@@ -91,7 +89,7 @@ cdef class BatchBuilder:
         check_block(program, count, len(data), offset)
         self.data, self.left, self.offset, self.number = data, count, offset, before
         aim(&self.reading.cursor, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
-        self.reading.safe_end = self.reading.cursor.end
+        self.reading.quick_end = self.reading.cursor.start + max(len(data) - LOOKAHEAD, 0)
         self.arm(program, len(data))
         if program.empty_weight:
             self.reading.cursor.guard.empty_left -= self.left
@@ -100,31 +98,27 @@ cdef class BatchBuilder:
         """Read on in the block. Returns False if it stops early because the batch is full."""
         cdef Reading* reading = &self.reading
         cdef Reading before = self.reading
-        cdef int64_t done = 0, taken = self.taken
+        cdef Column* table = self.columns.root
+        cdef const Node* root = self.program.root
+        # Input and room both count down, so their sum tells how much has been taken.
+        cdef int64_t start = reading.cursor.end - reading.cursor.pos + reading.room
+        cdef int64_t rows = table.length, full = start - (FULL_BATCH - self.taken)
         cdef int status
         with nogil:
-            status = self.decode_records(&done)
-            if not status and not self.columns.has_valid_text():
-                reading[0], self.taken, done = before, taken, 0
-                reading.safe_end = reading.cursor.start
-                status = self.decode_records(&done)
-        self.number += done
-        self.left -= done
-        if status or (self.left == 0 and reading.cursor.pos != reading.cursor.end):
-            error, left = self.fault() if status else None, reading.cursor.end - reading.cursor.pos
-            raise damage_in_block(error, left, self.number, self.offset)
+            status = decode_rows(root, table, self.left, full, reading)
+            if status or not self.columns.has_valid_text():
+                reading[0], table.length = before, rows
+                reading.quick_end = reading.cursor.start
+                status = decode_rows(root, table, self.left, full, reading)
+        cdef int64_t left = reading.cursor.end - reading.cursor.pos
+        self.taken += start - left - reading.room
+        self.number += table.length - rows
+        self.left -= table.length - rows
+        if status or (self.left == 0 and left):
+            raise damage_in_block(self.fault() if status else None, left, self.number, self.offset)
+        if self.left == 0:
+            self.data = None
         return self.left == 0
-
-    cdef int decode_records(self, int64_t* done) except -1 nogil:
-        cdef Reading* reading = &self.reading
-        # Input and filler both count down, so their sum tells how much has been taken.
-        cdef int64_t full = reading.cursor.end - reading.cursor.pos + reading.filler_left + self.taken
-        while done[0] < self.left and self.taken < FULL_BATCH:
-            done[0] += 1
-            if decode_row(self.program.root, self.columns.root, reading):
-                return STOPPED
-            self.taken = full - (reading.cursor.end - reading.cursor.pos + reading.filler_left)
-        return 0
 
     def add_messages(self, list buffers not None, Py_ssize_t first, programs, list starts):
         """Decode some messages from `buffers[first]` on, and return the index of the next.
@@ -138,11 +132,13 @@ cdef class BatchBuilder:
         cdef int status
         if self.program is not None:
             self.arm(self.program, 0)
+        reading.quick_end = self.bodies.pos
+        cdef Reading before = self.reading
         with nogil:
-            reading.safe_end = self.bodies.pos + LOOKAHEAD
             status = self.decode_messages(count, &done)
-            if not status and not self.columns.has_valid_text():
-                reading.safe_end, self.taken, done = self.bodies.start, taken, 0
+            if status or not self.columns.has_valid_text():
+                reading[0], self.taken, done = before, taken, 0
+                reading.quick_end = self.bodies.start
                 status = self.decode_messages(count, &done)
         if status:
             left = reading.cursor.end - reading.cursor.pos
@@ -158,6 +154,7 @@ cdef class BatchBuilder:
         if not mixed:
             self.program = <Program?>programs
         while count < min(len(buffers) - first, GROUP) and used(&self.bodies) < GROUP_SIZE:
+            prefetch(PyList_GET_ITEM(buffers, min(first + count + 16, len(buffers) - 1)))
             self.messages[count] = Message(NULL, 0)
             if not mixed or (<list>programs)[first + count] is not None:
                 if mixed:
@@ -179,20 +176,23 @@ cdef class BatchBuilder:
 
     cdef int decode_messages(self, Py_ssize_t count, Py_ssize_t* done) except -1 nogil:
         cdef Reading* reading = &self.reading
-        cdef int64_t empty_left = reading.cursor.guard.empty_left, filler = reading.filler_left
+        cdef int64_t empty_left = reading.cursor.guard.empty_left, room = reading.room
         cdef const uint8_t* body = self.bodies.start
         cdef const Message* message
         while done[0] < count and self.taken < FULL_BATCH:
             message = &self.messages[done[0]]
             if message.root == NULL:
-                pad(self.columns.root, 1)
+                add_rows(self.columns.root, 1)
+                self.taken += self.columns.root.row_size
             else:
                 aim(&reading.cursor, body, message.size)
                 body += message.size
-                if decode_row(message.root, self.columns.root, reading) or reading.cursor.pos != body:
+                if decode_row(message.root, self.columns.root, reading):
                     return STOPPED
-                self.taken += message.size + filler - reading.filler_left
-                reading.cursor.guard.empty_left, reading.filler_left = empty_left, filler
+                if reading.cursor.pos != body:
+                    return STOPPED
+                self.taken += message.size + room - reading.room
+                reading.cursor.guard.empty_left, reading.room = empty_left, room
             done[0] += 1
         return 0
 
@@ -208,8 +208,8 @@ cdef class BatchBuilder:
             error = ValueRangeError(f"a stored value is no exact {target.expected}; {raw}")
         elif fault == UNRESOLVED:
             error = target.mismatch(self.reading.cursor.guard.detail)
-        elif fault == TOO_MUCH_FILLER:
-            error = limits.exceeded("max_block_size", "the room for one block's nulls and defaults")
+        elif fault == TOO_MUCH_ROOM:
+            error = limits.exceeded("max_block_size", "the room that one block takes in Arrow")
         elif fault == COLUMN_OVERFLOW:
             error = ValueRangeError("one value holds more than the 2 GiB that an Arrow column can")
         else:

@@ -1,7 +1,6 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t, uint8_t
 
-from avrocore._engine.output cimport Output, reserve, used
+from avrocore._engine.output cimport Output
 from avrocore._engine.shims cimport unlikely
 
 
@@ -9,64 +8,45 @@ cpdef enum Layout:
     NULLS
     BITS
     FIXED_WIDTH
-    SYMBOLS  # 32-bit indexes into a dictionary of strings.
+    SYMBOLS  # 32-bit indexes into a dictionary of strings, which is the one child.
     VARIABLE  # Offsets into `data`.
     LIST  # Offsets into the one child.
     STRUCT
-    CHOICE  # A struct whose children are padded only when they next get a value.
 
 
-# The buffers of an Arrow array under construction.
+# The buffers of an Arrow array under construction. Values are stored by their row, and a row that
+# is never stored stays zero, so that a null costs no work however many columns lie below it.
+#
+# The table and each list's items head a group of columns, reached through structs, that share the
+# head's `length` and `capacity`.
 cdef struct Column:
-    Output values  # A boolean takes a byte until the column is finished.
-    int64_t length
+    uint8_t* values  # A boolean takes a byte. An offset is that of the value's end.
+    uint8_t* valid  # A byte for each row; NULL if the column is not nullable.
     Output data
-    Output nulls  # A set bit is a null, so that a valid value costs nothing. It may stop short.
-    int64_t null_count
-    Layout layout
-    bint nullable
-    bint is_text
-    int64_t checked  # The rows whose text is known to be UTF-8.
-    Py_ssize_t width  # The bytes of a value or an offset.
-    int count
     Column* children
+    int count
+    Layout layout
+    Py_ssize_t width  # The bytes of a value or an offset.
+    int64_t length, capacity
+    int64_t row_size  # The bytes that a row takes here and in the struct's children.
+    Py_ssize_t checked  # The bytes of `data` that are known to be UTF-8.
+    bint nullable, is_text
 
 
 cdef class Columns:
     cdef Column* root
     cdef Py_ssize_t size
-    cdef list shapes
-    cdef int start(self) except -1
+    cdef void clear(self) noexcept nogil
     cdef bint has_valid_text(self) noexcept nogil
-    cdef object finish(self)
 
 
-cdef int pad(Column* column, int64_t count) except -1 nogil
-cdef int extend_nulls(Column* column, int64_t length) except -1 nogil
+cdef int enlarge(Column* head, int64_t rows) except -1 nogil
 
 
-cdef inline int append(Column* column, const void* value, Py_ssize_t size) except -1 nogil:
-    reserve(&column.values, size)
-    memcpy(column.values.pos, value, size)
-    column.values.pos += size
-    column.length += 1
-    return 0
-
-
-cdef inline int append_null(Column* column) except -1 nogil:
-    cdef int64_t zero = 0, row = column.length
-    cdef int32_t offset = 0
-    if column.layout == FIXED_WIDTH and column.width == 8:
-        append(column, &zero, 8)
-    elif column.layout == FIXED_WIDTH and column.width == 4:
-        append(column, &zero, 4)
-    elif column.layout == VARIABLE:
-        offset = <int32_t>used(&column.data)
-        append(column, &offset, 4)
-    else:
-        return pad(column, 1)
-    if unlikely(row >> 3 >= used(&column.nulls)):
-        extend_nulls(column, row + 1)
-    column.nulls.start[row >> 3] |= <uint8_t>(1 << (row & 7))
-    column.null_count += 1
-    return 0
+cdef inline int64_t add_rows(Column* head, int64_t count) except -1 nogil:
+    """Add empty rows to a group, and return the first."""
+    cdef int64_t first = head.length
+    if unlikely(first + count > head.capacity):
+        enlarge(head, first + count)
+    head.length = first + count
+    return first

@@ -10,8 +10,11 @@ cdef enum:
 
 cdef struct Reading:
     Cursor cursor
-    const uint8_t* safe_end  # How far the fast path may look. At the cursor's start, it is off.
-    int64_t filler_left
+    const uint8_t* quick_end  # The fast path may start before this; at the cursor's start, never.
+    int64_t room  # The bytes that rows and defaults may still take.
     const Node* culprit
 
+cdef int decode_rows(
+    const Node* root, Column* table, int64_t count, int64_t full, Reading* reading
+) except -1 nogil
 cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil

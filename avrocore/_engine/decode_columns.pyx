@@ -2,28 +2,28 @@
 
 Its nodes differ from those of the row loop in these fields:
 
-    NULLABLE      a union of null and a value that the fast path may take; size: the index of null
-    PROMOTE       size, scale: the bits read and stored; weight: 1 if a float is read
+    NULLABLE      size: the index of null; scale, weight, data: the other child's code, weight and
+                  data, which saves the fast path a step
+    PROMOTE       size: the bits read; weight: 1 if a float is read
     TIME          any count; size: the bits read; scale: a factor, or a negated divisor;
                   weight: the end of its range, or 0 if it has none
     DECIMAL       scale: the change of scale; data: 10**precision in 32 bytes;
                   weight: the most bytes, up to 8, that always fit the precision
-    ENUM          data: the reader's index for each symbol, or -1, as C integers
-    NULL_, LABEL  scale: the bytes of filler that the value makes other columns hold
+    ENUM          data: the reader's index for each symbol, or -1, as C integers; weight: size
     LABEL         size: the child of the union's struct that takes the value
     all           type: the `Target`, which words the errors
 """
 
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, uint64_t
+from libc.string cimport memcpy
 
-from avrocore._engine.column cimport append, append_null, extend_nulls, pad
+from avrocore._engine.column cimport add_rows
 from avrocore._engine.cursor cimport (
     Run,
     aim,
     read_boolean,
     read_bytes,
     read_bytes_or_fixed,
-    read_double,
     read_float,
     read_index,
     read_int,
@@ -37,7 +37,8 @@ from avrocore._engine.guard cimport (
     BAD_TEXT,
     BAD_UUID,
     COLUMN_OVERFLOW,
-    TOO_MUCH_FILLER,
+    CUT_SHORT,
+    TOO_MUCH_ROOM,
     UNFIT_VALUE,
     UNRESOLVED,
     Fault,
@@ -47,13 +48,13 @@ from avrocore._engine.guard cimport (
     spend_on_fields,
     spend_on_items,
 )
-from avrocore._engine.output cimport put_raw, used
+from avrocore._engine.output cimport put_raw, reserve, used
+from avrocore._engine.decode_quickly cimport store_quickly
 from avrocore._engine.program cimport Code
-from avrocore._engine.quick_columns cimport append_quickly
 from avrocore._engine.shims cimport bytes_at, bytes_size, likely, load32, store64, unlikely
 from avrocore._engine.skip cimport skip
-from avrocore._engine.text cimport is_ascii, valid_utf8_prefix
-from avrocore._engine.uuids cimport UUID_SIZE, parse_any_uuid
+from avrocore._engine.text cimport is_ascii, is_utf8
+from avrocore._engine.uuids cimport parse_any_uuid
 from avrocore._engine.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
 
 
@@ -67,110 +68,95 @@ cdef int refuse(Reading* reading, const Node* node, Fault fault, int64_t detail)
     return stop(reading, node)
 
 
-cdef inline int spend_on_filler(Reading* reading, const Node* node, int64_t size) noexcept nogil:
-    reading.filler_left -= size
-    return refuse(reading, node, TOO_MUCH_FILLER, 0) if unlikely(reading.filler_left < 0) else 0
+cdef inline int spend_room(Reading* reading, const Node* node, int64_t size) noexcept nogil:
+    reading.room -= size
+    return refuse(reading, node, TOO_MUCH_ROOM, 0) if unlikely(reading.room < 0) else 0
 
 
-cdef inline int append_bytes(
-    const Node* node, Column* column, Reading* reading, bint is_text
+cdef inline int settle(Reading* reading, const Node* node, const uint8_t* pos) noexcept nogil:
+    """Give the cursor the position that the fast path has reached."""
+    if unlikely(pos > reading.cursor.end):
+        return refuse(reading, node, CUT_SHORT, pos - reading.cursor.end)
+    reading.cursor.pos = pos
+    return 0
+
+
+cdef int decode_rows(
+    const Node* root, Column* table, int64_t count, int64_t full, Reading* reading
 ) except -1 nogil:
-    cdef const uint8_t* data = NULL
-    cdef int64_t size = 0
-    if unlikely(read_bytes(&reading.cursor, &data, &size) < 0):
-        return stop(reading, node)
-    if is_text and unlikely(not is_ascii(data, size)) and valid_utf8_prefix(data, size) < size:
-        return refuse(reading, node, BAD_TEXT, 0)
-    cdef int64_t end = used(&column.data) + size
-    cdef int32_t offset = <int32_t>end
-    if unlikely(end > INT32_MAX):
-        return refuse(reading, node, COLUMN_OVERFLOW, 0)
-    put_raw(&column.data, data, size)
-    return append(column, &offset, 4)
+    """Add up to `count` rows; fewer once the input left and the room left add up to `full`."""
+    cdef int64_t _row
+    for _row in range(count):
+        if reading.cursor.end - reading.cursor.pos + reading.room <= full:
+            break
+        if unlikely(next_row(root, table, reading)):
+            return STOPPED
+    return 0
 
 
-cdef int decode(const Node* node, Column* column, Reading* reading) except -1 nogil:
-    cdef Cursor* cursor = &reading.cursor
-    cdef int64_t number = 0
-    cdef int32_t small = 0
-    cdef double real = 0
-    cdef float single = 0
-    if node.code == Code.UNION or node.code == Code.NULLABLE:
-        if unlikely(read_index(cursor, node.count, BAD_BRANCH, &number) < 0):
-            return stop(reading, node)
-        node = &node.children[number]
-    if node.code == Code.STRING:
-        return append_bytes(node, column, reading, True)
-    elif node.code == Code.LONG:
-        if likely(read_long(cursor, &number) == 0):
-            return append(column, &number, 8)
-    elif node.code == Code.INT:
-        if likely(read_int(cursor, &number) == 0):
-            small = <int32_t>number
-            return append(column, &small, 4)
-    elif node.code == Code.DOUBLE:
-        if likely(read_double(cursor, &real) == 0):
-            return append(column, &real, 8)
-    elif node.code == Code.FLOAT:
-        if likely(read_float(cursor, &single) == 0):
-            return append(column, &single, 4)
-    elif node.code == Code.NULL_:
-        return spend_on_filler(reading, node, node.scale) or append_null(column)
-    elif node.code == Code.RECORD:
-        return decode_record(node, column, reading)
-    elif node.code == Code.ARRAY or node.code == Code.MAP:
-        return decode_elements(node, column, reading)
-    else:
-        return decode_uncommon(node, column, reading)
-    return stop(reading, node)
+cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
+    return next_row(root, table, reading)
+
+
+cdef inline int next_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
+    if unlikely(spend_room(reading, root, table.row_size)):
+        table.length += 1  # Only to number the row: the builder is spent.
+        return STOPPED
+    cdef int64_t row = add_rows(table, 1)
+    if likely(root.code == Code.RECORD):
+        return decode_fields(root, table, row, reading)
+    return decode(root, table, row, reading)
 
 
 cdef inline const uint8_t* decode_at(
-    const Node* node, Column* column, Reading* reading, const uint8_t* pos
+    const Node* node, Column* column, int64_t row, Reading* reading, const uint8_t* pos
 ) except? NULL nogil:
-    """The position after the value at `pos`, or NULL at a fault. The cursor's own is left behind."""
-    cdef const uint8_t* after = append_quickly(
-        node, column, pos, reading.cursor.end, reading.safe_end
-    )
-    if likely(after != NULL):
-        return after
-    reading.cursor.pos = pos
+    """The position after the value at `pos`, or NULL at a fault. The cursor's own lags behind."""
+    cdef const uint8_t* after = NULL
+    if likely(pos < reading.quick_end):
+        after = store_quickly(node, column, row, pos)
+        if likely(after != NULL):
+            return after
+    if settle(reading, node, pos):
+        return NULL
     if node.code == Code.ARRAY or node.code == Code.MAP:
-        return NULL if decode_elements(node, column, reading) else reading.cursor.pos
-    if node.code == Code.NULLABLE and column.length >> 3 >= used(&column.nulls):
-        extend_nulls(column, column.length)  # The fast path needs room there.
-    return NULL if decode(node, column, reading) else reading.cursor.pos
+        if decode_elements(node, column, row, reading):
+            return NULL
+    elif decode(node, column, row, reading):
+        return NULL
+    return reading.cursor.pos
 
 
-cdef int decode_record(const Node* node, Column* column, Reading* reading) except -1 nogil:
+cdef inline int decode_fields(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
     cdef const Node* field = node.children
     cdef const Node* end = field + node.count
+    cdef const uint8_t* pos = reading.cursor.pos
+    cdef Column* columns = column.children
     if unlikely(descend(&reading.cursor.guard) < 0) or (
         unlikely(node.weight != 0)
         and spend_on_fields(&reading.cursor.guard, node.size, node.weight) < 0
     ):
         return stop(reading, node)
-    cdef const uint8_t* pos = reading.cursor.pos
-    cdef Column* columns = column.children
     while field < end:
-        pos = decode_at(field, columns + field.column, reading, pos)
+        pos = decode_at(field, columns + field.column, row, reading, pos)
         if unlikely(pos == NULL):
             return STOPPED
         field += 1
-    reading.cursor.pos = pos
-    column.length += 1
     reading.cursor.guard.depth -= 1
-    return 0
+    return settle(reading, node, pos)
 
 
-cdef int decode_elements(const Node* node, Column* column, Reading* reading) except -1 nogil:
+cdef int decode_elements(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
     """A map is a list of structs, each of a key and a value. Its second child reads the key."""
     cdef Cursor* cursor = &reading.cursor
     cdef Column* items = column.children
-    cdef Column* target = items.children + 1 if node.code == Code.MAP else items
     cdef Run run = Run(0, -1)
     cdef const uint8_t* pos
-    cdef int64_t _item
+    cdef int64_t item
     if unlikely(descend(&cursor.guard) < 0):
         return stop(reading, node)
     while True:
@@ -180,147 +166,179 @@ cdef int decode_elements(const Node* node, Column* column, Reading* reading) exc
             break
         if unlikely(node.weight != 0) and spend_on_items(&cursor.guard, run.count, node.weight) < 0:
             return stop(reading, node)
+        if unlikely(run.count > INT32_MAX - items.length):
+            return refuse(reading, node, COLUMN_OVERFLOW, 0)
+        if unlikely(spend_room(reading, node, run.count * items.row_size)):
+            return STOPPED
         pos = cursor.pos
-        for _item in range(run.count):
-            if node.code == Code.MAP:
-                items.length += 1
-                pos = decode_at(node.children + 1, items.children, reading, pos)
+        item = add_rows(items, run.count)
+        if node.code == Code.ARRAY:
+            for item in range(item, item + run.count):
+                pos = decode_at(node.children, items, item, reading, pos)
                 if unlikely(pos == NULL):
                     return STOPPED
-            pos = decode_at(node.children, target, reading, pos)
-            if unlikely(pos == NULL):
-                return STOPPED
-        cursor.pos = pos
-    if unlikely(items.length > INT32_MAX):
-        return refuse(reading, node, COLUMN_OVERFLOW, 0)
-    cdef int32_t offset = <int32_t>items.length
-    cursor.guard.depth -= 1
-    return append(column, &offset, 4)
-
-
-cdef int decode_uncommon(const Node* node, Column* column, Reading* reading) except -1 nogil:
-    cdef Cursor* cursor = &reading.cursor
-    cdef const uint8_t* data = NULL
-    cdef uint8_t[WIDEST_DECIMAL] wide
-    cdef int64_t number = 0
-    cdef int32_t small = 0
-    cdef double real = 0
-    cdef float single = 0
-    cdef Column* branch
-    cdef Code code = node.code
-    if code == Code.ENUM:
-        if read_index(cursor, node.size, BAD_SYMBOL, &number) == 0:
-            small = (<const int32_t*>bytes_at(node.data))[number]
-            return refuse(reading, node, UNRESOLVED, number) if small < 0 else append(column, &small, 4)
-    elif code == Code.LABEL:
-        branch = column.children + node.size
-        if spend_on_filler(reading, node, node.scale):
+        else:
+            for item in range(item, item + run.count):
+                pos = decode_at(node.children + 1, items.children, item, reading, pos)
+                if likely(pos != NULL):
+                    pos = decode_at(node.children, items.children + 1, item, reading, pos)
+                if unlikely(pos == NULL):
+                    return STOPPED
+        if unlikely(settle(reading, node, pos)):
             return STOPPED
-        if branch.length < column.length:
-            pad(branch, column.length - branch.length)
-        column.length += 1
-        return decode(node.children, branch, reading)
-    elif code == Code.BOOLEAN:
-        if read_boolean(cursor, &number) == 0:
-            wide[0] = <uint8_t>number
-            return append(column, wide, 1)
-    elif code == Code.DECIMAL:
+    (<int32_t*>column.values)[row] = <int32_t>items.length
+    if column.nullable:
+        column.valid[row] = 1
+    cursor.guard.depth -= 1
+    return 0
+
+
+cdef int decode(const Node* node, Column* column, int64_t row, Reading* reading) except -1 nogil:
+    """The general path."""
+    cdef Cursor* cursor = &reading.cursor
+    cdef int64_t index = 0
+    while node.code == Code.UNION or node.code == Code.NULLABLE:
+        if unlikely(read_index(cursor, node.count, BAD_BRANCH, &index) < 0):
+            return stop(reading, node)
+        node = &node.children[index]
+    if node.code == Code.NULL_:
+        return 0
+    if node.code == Code.SKIP:
+        return stop(reading, node) if skip(node.children, cursor) < 0 else 0
+    if node.code == Code.DEFAULT:
+        return decode_default(node, column, row, reading)
+    if column.nullable:
+        column.valid[row] = 1
+    if node.code == Code.RECORD:
+        return decode_fields(node, column, row, reading)
+    if node.code == Code.LABEL:
+        return decode(node.children, column.children + node.size, row, reading)
+    if node.code == Code.ARRAY or node.code == Code.MAP:
+        return decode_elements(node, column, row, reading)
+    if node.code == Code.MISMATCH:
+        return refuse(reading, node, UNRESOLVED, 0)
+    if node.code == Code.STRING or node.code == Code.BYTES:
+        return store_bytes(node, column, row, reading)
+    return store_fixed_width(node, column.values, row, column.width, reading)
+
+
+cdef int decode_default(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef Cursor outer = reading.cursor
+    cdef const uint8_t* quick_end = reading.quick_end
+    if spend_room(reading, node, bytes_size(node.data)):
+        return STOPPED
+    aim(&reading.cursor, bytes_at(node.data), bytes_size(node.data))
+    reading.quick_end = reading.cursor.start
+    cdef int status = decode(node.children, column, row, reading)
+    outer.guard = reading.cursor.guard
+    reading.cursor, reading.quick_end = outer, quick_end
+    return status
+
+
+cdef inline int store_bytes(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef const uint8_t* data = NULL
+    cdef int64_t size = 0
+    if unlikely(read_bytes(&reading.cursor, &data, &size) < 0):
+        return stop(reading, node)
+    if node.code == Code.STRING and not (is_ascii(data, size) or is_utf8(data, size)):
+        return refuse(reading, node, BAD_TEXT, 0)
+    if unlikely(used(&column.data) + size > INT32_MAX):
+        return refuse(reading, node, COLUMN_OVERFLOW, 0)
+    reserve(&column.data, size + 64)  # The fast path needs that much to spare.
+    put_raw(&column.data, data, size)
+    (<int32_t*>column.values)[row] = <int32_t>used(&column.data)
+    return 0
+
+
+cdef inline int store_fixed_width(
+    const Node* node, uint8_t* values, int64_t row, Py_ssize_t width, Reading* reading
+) noexcept nogil:
+    cdef Cursor* cursor = &reading.cursor
+    cdef uint8_t* to = values + row * width if width else NULL
+    cdef const uint8_t* data = NULL
+    cdef int64_t number = 0
+    cdef float single = 0
+    cdef Code code = node.code
+    if code == Code.DECIMAL:
         if read_bytes_or_fixed(cursor, node.size, &data, &number) == 0:
-            return append_decimal(node, column, reading, data, number)
+            return store_decimal(node, to, width, reading, data, number)
     elif code == Code.UUID_TEXT:
         if read_bytes(cursor, &data, &number) == 0:
-            if not parse_any_uuid(data, number, wide):
-                return refuse(reading, node, BAD_UUID, 0)
-            return append(column, wide, UUID_SIZE)
-    elif code == Code.SKIP:
-        if skip(node.children, cursor) == 0:
+            return 0 if parse_any_uuid(data, number, to) else refuse(reading, node, BAD_UUID, 0)
+    elif code == Code.FIXED or code == Code.FLOAT or code == Code.DOUBLE:
+        if take(cursor, width, &data) == 0:
+            if width:
+                memcpy(to, data, width)
             return 0
-    elif code == Code.BYTES:
-        return append_bytes(node, column, reading, False)
-    elif code == Code.FIXED:
-        if take(cursor, node.size, &data) == 0:
-            column.length += 1
-            return put_raw(&column.values, data, node.size)
-    elif code == Code.PROMOTE and node.weight:
-        if read_float(cursor, &single) == 0:
-            real = single
-            return append(column, &real, 8)
-    elif code == Code.TIME or code == Code.PROMOTE:
-        if (read_int(cursor, &number) if node.size == 32 else read_long(cursor, &number)) == 0:
-            return append_number(node, column, reading, number)
+    elif code == Code.BOOLEAN:
+        if read_boolean(cursor, &number) == 0:
+            to[0] = <uint8_t>number
+            return 0
+    elif code == Code.ENUM:
+        if read_index(cursor, node.size, BAD_SYMBOL, &number) == 0:
+            (<int32_t*>to)[0] = (<const int32_t*>bytes_at(node.data))[number]
+            return refuse(reading, node, UNRESOLVED, number) if (<int32_t*>to)[0] < 0 else 0
     elif code == Code.DURATION:
         if take(cursor, 12, &data) == 0:
-            if (load32(data) | load32(data + 4)) > INT32_MAX:
-                return refuse(reading, node, UNFIT_VALUE, 0)
-            put_raw(&column.values, data, 8)
-            number = load32(data + 8) * 1_000_000LL
-            return append(column, &number, 8)
-    elif code == Code.DEFAULT:
-        return decode_default(node, column, reading)
-    elif code == Code.UNION or code == Code.NULLABLE:
-        return decode(node, column, reading)
-    else:
-        return refuse(reading, node, UNRESOLVED, 0)
+            memcpy(to, data, 8)
+            store64(to + 8, load32(data + 8) * 1_000_000ULL)
+            return refuse(reading, node, UNFIT_VALUE, 0) if (data[3] | data[7]) & 0x80 else 0
+    elif code == Code.PROMOTE and node.weight:
+        if read_float(cursor, &single) == 0:
+            (<double*>to)[0] = single
+            return 0
+    elif code == Code.INT or node.size == 32:
+        if read_int(cursor, &number) == 0:
+            return store_number(node, to, width, reading, number)
+    elif read_long(cursor, &number) == 0:
+        return store_number(node, to, width, reading, number)
     return stop(reading, node)
 
 
-cdef inline int append_number(
-    const Node* node, Column* column, Reading* reading, int64_t number
-) except -1 nogil:
-    cdef float single = <float>number
-    cdef double real = <double>number
-    if node.code == Code.PROMOTE:
-        return append(column, &single, 4) if node.scale == 32 else append(column, &real, 8)
+cdef inline int store_number(
+    const Node* node, uint8_t* to, Py_ssize_t width, Reading* reading, int64_t number
+) noexcept nogil:
     if node.code == Code.TIME:
-        if node.scale < 0:
-            if number % node.scale:
-                return refuse(reading, node, UNFIT_VALUE, number)
+        if node.scale < 0 and number % node.scale == 0:
             number //= -node.scale
-        elif -(INT64_MAX // node.scale) <= number <= INT64_MAX // node.scale:
+        elif node.scale > 0 and -(INT64_MAX // node.scale) <= number <= INT64_MAX // node.scale:
             number *= node.scale
         else:
             return refuse(reading, node, UNFIT_VALUE, number)
         if node.weight and not 0 <= number < node.weight:
             return refuse(reading, node, UNFIT_VALUE, number)
-    cdef int32_t small = <int32_t>number
-    return append(column, &small, 4) if column.width == 4 else append(column, &number, 8)
+    if node.code == Code.PROMOTE and width == 4:
+        (<float*>to)[0] = <float>number
+    elif node.code == Code.PROMOTE:
+        (<double*>to)[0] = <double>number
+    elif width == 4:
+        (<int32_t*>to)[0] = <int32_t>number
+    else:
+        (<int64_t*>to)[0] = number
+    return 0
 
 
-cdef inline int append_decimal(
-    const Node* node, Column* column, Reading* reading, const uint8_t* data, int64_t size
-) except -1 nogil:
+cdef inline int store_decimal(
+    const Node* node, uint8_t* to, Py_ssize_t width, Reading* reading, const uint8_t* data,
+    int64_t size,
+) noexcept nogil:
     cdef uint8_t[WIDEST_DECIMAL] wide
     cdef uint64_t bits
     cdef int64_t i
     if check_decimal_size(&reading.cursor.guard, size) < 0:
         return stop(reading, node)
-    if 0 < size <= node.weight and node.scale == 0 and column.width == 16:
-        bits = <uint64_t>-1 if data[0] & 0x80 else 0  # So few bytes always fit the precision.
-        store64(&wide[8], bits)
+    if 0 < size <= node.weight and node.scale == 0 and width == 16:
+        bits = <uint64_t>-1 if data[0] & 0x80 else 0
+        store64(to + 8, bits)
         for i in range(size):
             bits = bits << 8 | data[i]
-        store64(wide, bits)
-        return append(column, wide, 16)
-    if not widen_decimal(data, size, node.scale, <const uint8_t*>bytes_at(node.data), wide):
+        store64(to, bits)
+    elif widen_decimal(data, size, node.scale, <const uint8_t*>bytes_at(node.data), wide):
+        memcpy(to, wide, width)
+    else:
         return refuse(reading, node, UNFIT_VALUE, 0)
-    return append(column, wide, column.width)
-
-
-cdef int decode_default(const Node* node, Column* column, Reading* reading) except -1 nogil:
-    cdef Cursor outer = reading.cursor
-    cdef const uint8_t* safe_end = reading.safe_end
-    if spend_on_filler(reading, node, 8 + bytes_size(node.data)):
-        return STOPPED
-    aim(&reading.cursor, bytes_at(node.data), bytes_size(node.data))
-    reading.safe_end = reading.cursor.start
-    cdef int status = decode(node.children, column, reading)
-    reading.safe_end = safe_end
-    outer.guard = reading.cursor.guard
-    reading.cursor = outer
-    return status
-
-
-cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
-    if root.code == Code.RECORD:
-        return decode_record(root, table, reading)
-    return decode(root, table, reading)
+    return 0

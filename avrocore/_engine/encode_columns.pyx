@@ -4,6 +4,7 @@ Its nodes differ from those of the row loop in these fields:
 
     DECIMAL   scale: the bytes of an Arrow value
     ENUM      size: the symbols, whose indexes the array holds
+    MAP       children for the value and for the key
     NULLABLE  one child; size: the index of null
     UNION     a child for each child of the struct; size: the index of null, or -1
     LABEL     one child; size: the branch index to write before it
@@ -13,12 +14,14 @@ Its nodes differ from those of the row loop in these fields:
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from avrocore._engine.arrow_abi cimport ArrowArray
 from avrocore._engine.decimals cimport sign_padding
+from avrocore._engine.encode_quickly cimport QUICK_ROOM, View, put_quickly
 from avrocore._engine.guard cimport (
     NOT_ONE_BRANCH,
     TOO_MANY_EMPTY,
@@ -45,7 +48,7 @@ from avrocore._engine.output cimport (
     used,
 )
 from avrocore._engine.program cimport Code, Node, Program
-from avrocore._engine.shims cimport bytes_at, bytes_size, load32, load64, store32, unlikely
+from avrocore._engine.shims cimport bytes_at, bytes_size, likely, load32, load64, store32, unlikely
 from avrocore._engine.uuids cimport UUID_SIZE, UUID_TEXT_SIZE, format_uuid
 from avrocore._engine.wide_decimals cimport WIDEST_DECIMAL
 
@@ -58,6 +61,8 @@ cdef struct Writing:
     Output out
     Guard guard
     const Node* culprit
+    const Node* root
+    View* views  # One for each node, since a column program is a tree.
 
 
 cdef inline int stop(Writing* writing, const Node* node) noexcept nogil:
@@ -81,7 +86,9 @@ cdef inline bint is_null(const ArrowArray* array, int64_t at) noexcept nogil:
     )
 
 
-cdef inline const uint8_t* value_at(const ArrowArray* array, int64_t at, int64_t width) noexcept nogil:
+cdef inline const uint8_t* value_at(
+    const ArrowArray* array, int64_t at, int64_t width
+) noexcept nogil:
     return <const uint8_t*>array.buffers[1] + at * width
 
 
@@ -90,7 +97,7 @@ cdef inline int put_string(Output* out, const ArrowArray* array, int64_t at) exc
     return put_bytes(out, <const uint8_t*>array.buffers[2] + start, end - start)
 
 
-cdef inline int encode(
+cdef int encode(
     const Node* node, const ArrowArray* array, int64_t row, Writing* writing
 ) except -1 nogil:
     cdef Output* out = &writing.out
@@ -121,6 +128,51 @@ cdef inline int encode(
     return encode_uncommon(node, array, at, writing)
 
 
+cdef inline uint8_t* encode_at(
+    const Node* node, const View* view, const ArrowArray* parent, int64_t row, Writing* writing,
+    uint8_t* to,
+) except? NULL nogil:
+    """The position after a child's value, or NULL at a fault. The output's own is left behind."""
+    cdef uint8_t* after = NULL
+    if likely(writing.out.end - to >= QUICK_ROOM):
+        after = put_quickly(view, row, to)
+    if likely(after != NULL):
+        return after
+    writing.out.pos = to
+    if unlikely(node.code == Code.DEFAULT):
+        put_raw(&writing.out, bytes_at(node.data), bytes_size(node.data))
+    elif encode(node, parent.children[node.column], row, writing):
+        return NULL
+    return writing.out.pos
+
+
+cdef void bind(const Node* node, const ArrowArray* array, Writing* writing) noexcept nogil:
+    """Fill in the views of the node and of those below it."""
+    cdef View* view = writing.views + (node - writing.root)
+    cdef const Node* child
+    cdef int i
+    if node.code == Code.NULLABLE:
+        view.tag_size, view.null_tag = 1, <uint8_t>(2 * node.size)
+        node = node.children
+    if node.code == Code.MAP:
+        array = array.children[0]
+    for i in range(node.count):
+        child = &node.children[i]
+        if child.code == Code.LABEL:
+            bind(child.children, array.children[i], writing)
+        elif child.code != Code.DEFAULT:
+            bind(child, array.children[child.column], writing)
+    if array.length == 0 or not Code.INT <= node.code <= Code.ENUM or node.code == Code.FIXED:
+        return
+    view.code, view.symbols, view.offset = node.code, node.size, array.offset
+    view.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
+    i = 8 if node.code == Code.LONG or node.code == Code.DOUBLE else 4
+    view.values = value_at(array, array.offset, i)
+    if node.code == Code.STRING:
+        view.data = <const uint8_t*>array.buffers[2]
+        view.data_size = load32(view.values + 4 * array.length)
+
+
 cdef int encode_record(
     const Node* node, const ArrowArray* array, int64_t at, Writing* writing
 ) except -1 nogil:
@@ -130,12 +182,15 @@ cdef int encode_record(
         unlikely(node.weight != 0) and spend_on_fields(&writing.guard, node.size, node.weight) < 0
     ):
         return stop(writing, node)
+    cdef const View* view = writing.views + (field - writing.root)
+    cdef uint8_t* to = writing.out.pos
     while field < end:
-        if unlikely(field.code == Code.DEFAULT):
-            put_raw(&writing.out, bytes_at(field.data), bytes_size(field.data))
-        elif unlikely(encode(field, array.children[field.column], at, writing) != 0):
+        to = encode_at(field, view, array, at, writing, to)
+        if unlikely(to == NULL):
             return STOPPED
         field += 1
+        view += 1
+    writing.out.pos = to
     writing.guard.depth -= 1
     return 0
 
@@ -143,25 +198,29 @@ cdef int encode_record(
 cdef int encode_elements(
     const Node* node, const ArrowArray* array, int64_t at, Writing* writing
 ) except -1 nogil:
-    cdef int64_t row, first = load32(value_at(array, at, 4)), end = load32(value_at(array, at + 1, 4))
-    cdef const ArrowArray* items = array.children[0]
-    cdef const ArrowArray* keys = NULL
+    cdef int64_t row, first = load32(value_at(array, at, 4))
+    cdef int64_t end = load32(value_at(array, at + 1, 4))
+    cdef const View* view = writing.views + (node.children - writing.root)
+    cdef bint is_map = node.code == Code.MAP
     if unlikely(descend(&writing.guard) < 0) or (
         unlikely(node.weight != 0) and spend_on_items(&writing.guard, end - first, node.weight) < 0
     ):
         return stop(writing, node)
     if end > first:
         put_long(&writing.out, end - first)
-    if node.code == Code.MAP:
-        first, end = first + items.offset, end + items.offset
-        keys, items = items.children[0], items.children[1]
+    if is_map:
+        array = array.children[0]
+        first, end = first + array.offset, end + array.offset
+    cdef uint8_t* to = writing.out.pos
     for row in range(first, end):
-        if keys != NULL:
-            if unlikely(is_null(keys, keys.offset + row)):
-                return refuse(writing, node, UNEXPECTED_NULL)
-            put_string(&writing.out, keys, keys.offset + row)
-        if unlikely(encode(node.children, items, row, writing) != 0):
+        if is_map:
+            to = encode_at(node.children + 1, view + 1, array, row, writing, to)
+            if unlikely(to == NULL):
+                return STOPPED
+        to = encode_at(node.children, view, array, row, writing, to)
+        if unlikely(to == NULL):
             return STOPPED
+    writing.out.pos = to
     writing.guard.depth -= 1
     return put_byte(&writing.out, 0)
 
@@ -176,7 +235,9 @@ cdef int encode_union(
                 return refuse(writing, node, NOT_ONE_BRANCH)
             chosen = i
     if chosen < 0:
-        return put_long(&writing.out, node.size) if node.size >= 0 else refuse(writing, node, UNEXPECTED_NULL)
+        if node.size < 0:
+            return refuse(writing, node, UNEXPECTED_NULL)
+        return put_long(&writing.out, node.size)
     put_long(&writing.out, node.children[chosen].size)
     return encode(node.children[chosen].children, array.children[chosen], at, writing)
 
@@ -215,7 +276,9 @@ cdef int encode_uncommon(
     return refuse(writing, node, UNFIT_VALUE)  # A value where only null may be.
 
 
-cdef inline int put_decimal(const Node* node, const uint8_t* value, Writing* writing) except -1 nogil:
+cdef inline int put_decimal(
+    const Node* node, const uint8_t* value, Writing* writing
+) except -1 nogil:
     cdef uint8_t[WIDEST_DECIMAL] swapped
     cdef int64_t i, size = node.scale
     if size == 16 and <int64_t>load64(value + 8) == <int64_t>load64(value) >> 63:
@@ -257,9 +320,16 @@ cdef class BatchEncoder:
         self.largest = min(program.limits.max_block_size, 2**62)
         self.interval = max(1, min(interval, self.largest))
         self.before = before
+        self.writing.root = program.root
+        self.writing.views = <View*>PyMem_Calloc(program.size, sizeof(View))
+        if self.writing.views == NULL:
+            raise MemoryError
+        bind(program.root, self.array, &self.writing)
+        reserve(&self.writing.out, min(self.interval, 1 << 20) + 4096)
 
     def __dealloc__(self):
         release(&self.writing.out)
+        PyMem_Free(self.writing.views)
 
     def __iter__(self):
         return self
@@ -287,7 +357,7 @@ cdef class BatchEncoder:
         if status and (writing.guard.fault != TOO_MANY_EMPTY or row == first):
             raise self.fault(row)
         if status or (used(&writing.out) > self.largest and row - first > 1):
-            rewind(&writing.out, start)  # The last row would break a limit: it opens the next block.
+            rewind(&writing.out, start)  # The last row would break a limit, so it opens the next.
             row -= not status
         self.row = row
         return row - first, PyBytes_FromStringAndSize(<char*>writing.out.start, used(&writing.out))

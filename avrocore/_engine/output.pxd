@@ -35,7 +35,7 @@ cdef inline Py_ssize_t used(const Output* out) noexcept nogil:
 
 
 cdef inline void rewind(Output* out, Py_ssize_t size) noexcept nogil:
-    out.pos = out.start + size
+    out.pos -= used(out) - size
 
 
 cdef inline int reserve(Output* out, Py_ssize_t size) except -1 nogil:
@@ -44,21 +44,32 @@ cdef inline int reserve(Output* out, Py_ssize_t size) except -1 nogil:
     return 0
 
 
+cdef inline uint64_t zigzag(int64_t value) noexcept nogil:
+    return <uint64_t>value << 1 ^ <uint64_t>(value >> 63)
+
+
+cdef inline int varint_tails(uint64_t bits) noexcept nogil:
+    """The bytes that follow a varint's first."""
+    return highest_bit(bits | 1) * 37 >> 8  # Divides by 7.
+
+
+cdef inline uint64_t spread_varint(uint64_t bits, int tails) noexcept nogil:
+    """The varint of up to 56 bits as one word, made with no branch on its length."""
+    bits = (bits & 0x000000000FFFFFFFULL) | (bits & 0x00FFFFFFF0000000ULL) << 4
+    bits = (bits & 0x00003FFF00003FFFULL) | (bits & 0x0FFFC0000FFFC000ULL) << 2
+    bits = (bits & 0x007F007F007F007FULL) | (bits & 0x3F803F803F803F80ULL) << 1
+    return bits | 0x0080808080808080ULL >> (56 - 8 * tails)
+
+
 cdef inline uint8_t* store_long(uint8_t* at, int64_t value) noexcept nogil:
     """Write a varint where LONGEST_VARINT bytes are free, and return its end."""
-    cdef uint64_t bits = <uint64_t>value << 1 ^ <uint64_t>(value >> 63)
-    cdef int extra
+    cdef uint64_t bits = zigzag(value)
     if bits < 0x80:
         at[0] = <uint8_t>bits
         return at + 1
     if likely(bits >> 56 == 0):
-        # Up to eight bytes at once, with no branch on the length.
-        extra = highest_bit(bits) * 37 >> 8  # Divides by 7.
-        bits = (bits & 0x000000000FFFFFFFULL) | (bits & 0x00FFFFFFF0000000ULL) << 4
-        bits = (bits & 0x00003FFF00003FFFULL) | (bits & 0x0FFFC0000FFFC000ULL) << 2
-        bits = (bits & 0x007F007F007F007FULL) | (bits & 0x3F803F803F803F80ULL) << 1
-        store64(at, bits | 0x8080808080808080ULL >> (64 - 8 * extra))
-        return at + extra + 1
+        store64(at, spread_varint(bits, varint_tails(bits)))
+        return at + varint_tails(bits) + 1
     while bits >= 0x80:
         at[0] = <uint8_t>(bits | 0x80)
         at += 1

@@ -68,6 +68,7 @@ cdef class Op:
 
 cdef class Program:
     cdef Node* root
+    cdef Py_ssize_t size
     cdef Guard guard
     cdef int64_t empty_weight
     cdef list held

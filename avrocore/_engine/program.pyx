@@ -69,7 +69,7 @@ cdef class Program:
         self.root = <Node*>PyMem_Calloc(total, sizeof(Node))
         if self.root == NULL:
             raise MemoryError
-        self.held = []
+        self.size, self.held = total, []
         place(self.root, root, None, None, self.held, self.root + 1)
         for op in parents:
             node = self.root + <Py_ssize_t>first_child[op]

@@ -8,11 +8,13 @@
 
 #if defined(_MSC_VER)
 #include <intrin.h>
+#define AVRO_PREFETCH(x) ((void)0)
 #define AVRO_LIKELY(x) (x)
 #define AVRO_UNLIKELY(x) (x)
 static inline int avro_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
 static inline int avro_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return (int)i; }
 #else
+#define AVRO_PREFETCH(x) __builtin_prefetch(x)
 #define AVRO_LIKELY(x) __builtin_expect(!!(x), 1)
 #define AVRO_UNLIKELY(x) __builtin_expect(!!(x), 0)
 static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }

@@ -7,6 +7,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 cdef extern from "shims.h" nogil:
     bint likely "AVRO_LIKELY"(bint)
     bint unlikely "AVRO_UNLIKELY"(bint)
+    void prefetch "AVRO_PREFETCH"(const void*)
     int lowest_bit "avro_lowest_bit"(uint64_t)
     int highest_bit "avro_highest_bit"(uint64_t)
     uint32_t load32 "avro_load32"(const uint8_t*)

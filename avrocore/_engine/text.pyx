@@ -61,10 +61,30 @@ cdef inline Py_ssize_t scan(
     return at
 
 
-cdef Py_ssize_t valid_utf8_prefix(const uint8_t* data, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t length = 0
-    cdef uint8_t largest = 0
-    return scan(data, size, &length, &largest)
+cdef inline uint8_t misfit(
+    uint8_t third, uint8_t second, uint8_t last, uint8_t byte
+) noexcept nogil:
+    """Whether a byte cannot follow the three before it."""
+    return (
+        (<uint8_t>(byte & 0xC0) == 0x80) != ((last >= 0xC0) | (second >= 0xE0) | (third >= 0xF0))
+    ) | (
+        (byte >= 0xF5) | (<uint8_t>(byte & 0xFE) == 0xC0)
+        | (last == 0xE0) & (byte < 0xA0) | (last == 0xED) & (byte >= 0xA0)
+        | (last == 0xF0) & (byte < 0x90) | (last == 0xF4) & (byte >= 0x90)
+    )
+
+
+cdef bint is_utf8(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """For whole columns: compilers vectorize this loop, which has no branch, unlike `scan`."""
+    cdef uint8_t wrong = 0
+    cdef Py_ssize_t at, length = 0
+    if size < 64:
+        return scan(data, size, &length, &wrong) == size
+    for at in range(3, size):
+        wrong |= misfit(data[at - 3], data[at - 2], data[at - 1], data[at])
+    wrong |= misfit(0, 0, 0, data[0]) | misfit(0, 0, data[0], data[1])
+    wrong |= misfit(0, data[0], data[1], data[2])
+    return not (wrong | misfit(data[size - 3], data[size - 2], data[size - 1], 0))
 
 
 cdef inline void widen(const uint8_t* data, const uint8_t* end, Unit* to) noexcept:

@@ -42,7 +42,7 @@ cdef bint widen_decimal(
     """Store the number times 10**shift, if that is whole and smaller in magnitude than `bound`."""
     cdef uint32_t[LIMBS] limbs
     cdef bint negative = size and data[0] & 0x80
-    cdef Py_ssize_t i, digits = size - sign_padding(data, size)
+    cdef Py_ssize_t i, _step, digits = size - sign_padding(data, size)
     if digits > WIDEST_DECIMAL:
         return False
     memset(wide, 0xFF if negative else 0, WIDEST_DECIMAL)
@@ -53,7 +53,7 @@ cdef bint widen_decimal(
     if negative:
         negate(limbs)
     # Any number but zero has overflowed or left a remainder after 78 steps.
-    for i in range(min(max(shift, -shift), 80)):
+    for _step in range(min(max(shift, -shift), 80)):
         if not scale_by_ten(limbs, shift > 0):
             return False
     i = LIMBS - 1

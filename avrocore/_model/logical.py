@@ -37,6 +37,7 @@ _PLAIN = {
         for unit, scale in (("millis", 3), ("micros", 6), ("nanos", 9))
     },
 }
+LOGICAL_NAMES = frozenset({"decimal", *(name for _, name in _PLAIN)})
 FIXED_SIZES = {"uuid": 16, "duration": 12}
 _LARGEST_SCALE = 2**31 - 1  # Other implementations hold it in an int.
 

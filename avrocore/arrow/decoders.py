@@ -6,7 +6,6 @@ from array import array
 from avrocore._compile.ops import BITS, collection_op, record_op, underlying_op
 from avrocore._compile.options import ReadOptions
 from avrocore._compile.readers import Readers
-from avrocore._engine.column import Layout
 from avrocore._engine.program import Code, Op, Program
 from avrocore._model.types import Fixed, Record, Type
 from avrocore._plan.resolution import resolve
@@ -61,7 +60,16 @@ class _Decoders:
                 op.add(self.op(branch, shape, steps))
             codes = [child.code for child, _, _ in op.slots]
             if len(codes) == 2 and codes.count(Code.NULL_) == 1 and shape.nullable:
-                nullable = Op(Code.NULLABLE, target, size=codes.index(Code.NULL_))
+                null = codes.index(Code.NULL_)
+                other = op.slots[1 - null][0]
+                nullable = Op(
+                    Code.NULLABLE,
+                    target,
+                    size=null,
+                    scale=other.code,
+                    weight=other.weight,
+                    data=other.data,
+                )
                 op = nullable.add(op.slots[0][0]).add(op.slots[1][0])
         elif isinstance(step, Fields):
             op = self._record(step, shape, steps)
@@ -82,12 +90,9 @@ class _Decoders:
     def _into(self, into: IntoBranch, shape: Shape, steps: Steps) -> Op:
         if into.reader.optional is not None or into.step.reader.kind == "null":
             return self.op(into.step, shape, steps)
-        assert shape.layout == Layout.CHOICE
         place = shape.places[into.index]
         branch = shape.children[place]
-        op = Op(
-            Code.LABEL, Target(into.reader, steps), size=place, scale=shape.filler - branch.filler
-        )
+        op = Op(Code.LABEL, Target(into.reader, steps), size=place)
         return op.add(self.op(into.step, branch, steps))
 
     def skip(self, type: Type, steps: Steps) -> Op:
@@ -127,7 +132,13 @@ def _symbols(step: Symbols, target: Target) -> Op:
     indexes = {symbol: index for index, symbol in enumerate(step.reader.symbols)}
     table = array("i", [indexes[one] if isinstance(one, str) else -1 for one in step.outcomes])
     causes = [one.cause if isinstance(one, Mismatch) else None for one in step.outcomes]
-    return Op(Code.ENUM, target._replace(causes=causes), size=len(table), data=table.tobytes())
+    return Op(
+        Code.ENUM,
+        target._replace(causes=causes),
+        size=len(table),
+        weight=len(table),
+        data=table.tobytes(),
+    )
 
 
 def _scalar(step: Step, shape: Shape, target: Target) -> Op:
@@ -138,7 +149,7 @@ def _scalar(step: Step, shape: Shape, target: Target) -> Op:
     if isinstance(step, Reinterpret) or (shift and family is None and writer.kind not in BITS):
         return _unresolved(target, f"a column of {reader} cannot take a {writer}")
     if reader.kind == "null":
-        return Op(Code.NULL_, target, scale=shape.filler)
+        return Op(Code.NULL_, target)
     if shape.logical and family == "decimal":
         bound, size = 10**shape.logical.precision, writer.size if isinstance(writer, Fixed) else -1
         safe = min(8, (bound - 1).bit_length() // 8)
@@ -158,7 +169,7 @@ def _scalar(step: Step, shape: Shape, target: Target) -> Op:
         day = 86_400 * 10**reader.logical.scale if reader.logical and is_time else 0
         return Op(Code.TIME, target, size=BITS[writer.kind], scale=factor, weight=day)
     if writer.kind in ("int", "long") and reader.kind in ("float", "double"):
-        return Op(Code.PROMOTE, target, size=BITS[writer.kind], scale=BITS[reader.kind])
+        return Op(Code.PROMOTE, target, size=BITS[writer.kind])
     if (writer.kind, reader.kind) == ("float", "double"):
         return Op(Code.PROMOTE, target, weight=1)
     op = underlying_op(reader)

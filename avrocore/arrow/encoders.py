@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.ops import collection_op, record_op
 from avrocore._compile.writers import Defaults
 from avrocore._engine.program import Code, Op, Program
@@ -22,8 +23,14 @@ from avrocore.limits import Limits
 Steps = tuple[str, ...]
 
 
-def row_writer(root: Type, given: pa.Schema, limits: Limits) -> tuple[Program, Convert | None]:
-    """The program for rows that are a struct of these columns, and what that struct needs first."""
+def row_writer(
+    schema: CompiledSchema, columns: bytes, limits: Limits
+) -> tuple[Program, Convert | None]:
+    """The program for rows that are a struct of these columns, and what that struct needs first.
+
+    `columns` is a serialized Arrow schema, which can be part of a cache key.
+    """
+    root, given = schema.root, pa.ipc.read_schema(pa.py_buffer(columns))
     encoders = _Encoders(limits)
     if isinstance(root, Record):
         op, convert = encoders.adapter(pa.struct(list(given)), root, ())
@@ -142,14 +149,16 @@ class _Encoders:
         if expected.kind == "array":
             element, convert_items = self.adapter(item, expected.element, inner)
         elif types.is_struct(item) and item.num_fields == 2:  # polars holds a map as such a list.
-            convert_keys = self.adapter(item[0].type, PRIMITIVES["string"], inner)[1]
+            key, convert_keys = self.adapter(item[0].type, PRIMITIVES["string"], inner)
             element, convert_values = self.adapter(item[1].type, expected.element, inner)
-            convert_items = _each_child([convert_keys, convert_values])
+            convert_items, element.column = _each_child([convert_keys, convert_values]), 1
         else:
             return None
 
         def convert(array: pa.Array) -> pa.Array:
-            array = array.cast(pa.list_(pa.field("item", item))) if types.is_map(given) else array
+            if types.is_map(given):  # pyarrow's own cast mangles a slice that holds the null type.
+                layout = pa.list_(array.values.type), len(array), array.buffers()[:2]
+                array = pa.Array.from_buffers(*layout, offset=array.offset, children=[array.values])
             items, lengths = array.flatten(), pc.list_value_length(array).fill_null(0)
             ends = pc.cumulative_sum_checked(lengths.cast(pa.int32()))
             offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
@@ -157,7 +166,8 @@ class _Encoders:
             return pa.ListArray.from_arrays(offsets, items, mask=array.is_null())
 
         plain = (types.is_list(given) or types.is_map(given)) and not convert_items
-        return collection_op(expected, element), None if plain else convert
+        op = collection_op(expected, element)
+        return op.add(key) if expected.kind == "map" else op, None if plain else convert
 
     def _union(self, given: pa.DataType, union: Union, steps: Steps) -> Adapter | None:
         null_index = -1 if union.null_index is None else union.null_index

@@ -63,6 +63,8 @@ def expand(source: Any, storage_options: StorageOptions = None) -> list[Location
     if path is None:
         return [location]
     files = filesystem or os.path
+    if filesystem:
+        filesystem.invalidate_cache()  # An old listing would miss what others wrote since.
     if files.isdir(path):
         path = f"{path if filesystem else glob.escape(path)}/*.avro"
     elif not glob.has_magic(path) or files.exists(path):

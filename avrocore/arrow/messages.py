@@ -6,8 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore.arrow.tables import TableOptions, TableReader, covering_schema
-from avrocore.errors import UsageError
+from avrocore.arrow.tables import BATCH, TableOptions, TableReader, covering_schema
 from avrocore.limits import Limits
 from avrocore.types import Schema
 
@@ -57,9 +56,10 @@ def mixed_table(
 def _decode(
     table: TableReader, programs: Any, buffers: list[Any], starts: list[int] | None
 ) -> pa.Table:
-    builder, batches, done = table.builder(), [], 0
-    while done < len(buffers):
-        done = builder.add_messages(buffers, done, programs, starts)
-        if builder.is_full or done == len(buffers):
-            batches.append(table.finish(builder))
+    batches, done = [], 0
+    with table.builder() as builder:
+        while done < len(buffers):
+            done = builder.add_messages(buffers, done, programs, starts)
+            if builder.taken >= BATCH or done == len(buffers):
+                batches.append(table.finish(builder))
     return pa.Table.from_batches(batches, table.schema)

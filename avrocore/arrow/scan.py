@@ -1,6 +1,6 @@
 """Reads files, or splits of them, as a stream of record batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from avrocore._container.header import Header
 from avrocore._container.source import Split, stored_blocks
 from avrocore.arrow.locations import Location
 from avrocore.arrow.parallel import in_order, thread_count
-from avrocore.arrow.tables import TableOptions, TableReader, covering_schema
+from avrocore.arrow.tables import BATCH, TableOptions, TableReader, covering_schema
 from avrocore.errors import AvroError
 from avrocore.limits import Limits
 
-# The stored bytes in one task, and so in one batch. Compressed ones expand, and take longer.
-_PLAIN_TASK, _COMPRESSED_TASK = 1 << 20, 1 << 18
+_SMALLEST_TASK, _USUAL_TASK, _LARGEST_TASK = 1 << 16, 1 << 18, 1 << 20  # In stored bytes.
+Block = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
 
 
 class Part(NamedTuple):
@@ -60,38 +60,69 @@ class Scan:
         self.schema = self._table.schema
 
     def batches(self, threads: int | None) -> Iterator[pa.RecordBatch]:
-        return in_order(self._tasks(), thread_count(threads))
+        workers = thread_count(threads)
+        return in_order(self._tasks(workers), workers)
 
-    def _tasks(self) -> Iterator[Iterator[pa.RecordBatch]]:
+    def _tasks(self, workers: int) -> Iterator[Iterator[pa.RecordBatch]]:
+        """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
         for (location, split), known in zip(self._parts, self._headers, strict=True):
             with _in_file(location), location.open() as stream:
                 header = known or Header.read(stream, self._table.limits)
-                target = _PLAIN_TASK if header.codec == "null" else _COMPRESSED_TASK
-                blocks, size, before = [], 0, 0
-                try:
-                    for block in stored_blocks(stream, header, split):
-                        blocks.append(block)
-                        size += len(block[1]) + 64  # Even empty blocks fill a task in the end.
-                        if size >= target:
-                            yield self._decode(location, header, blocks, before)
-                            blocks, size, before = [], 0, before + sum(one[0] for one in blocks)
-                except AvroError:
+                blocks, before = stored_blocks(stream, header, split), 0
+                if workers == 1:
                     yield self._decode(location, header, blocks, before)
-                    raise
-                yield self._decode(location, header, blocks, before)
+                    continue
+                end = (
+                    None
+                    if location.name is None
+                    else min(location.size(), split.end if split else 2**63)
+                )
+                for group in _groups(blocks, end, workers):
+                    yield self._decode(location, header, group, before)
+                    before += sum(block[0] for block in group)
 
     def _decode(
-        self, location: Location, header: Header, blocks: list[tuple[int, bytes, int]], before: int
+        self, location: Location, header: Header, blocks: Iterable[Block], before: int
     ) -> Iterator[pa.RecordBatch]:
         table = self._table
+        damage: list[AvroError] = []
+
+        def expanded() -> Iterator[Block]:
+            try:
+                for count, stored, offset in blocks:
+                    yield count, decompress(stored, table.limits, offset), offset
+            except AvroError as error:  # The whole blocks before it are delivered first.
+                damage.append(error)
+
         with _in_file(location):
             program, decompress = table.program(header.schema), decompressor(header.codec)
-            builder = table.builder()
-            for count, stored, offset in blocks:
-                data = decompress(stored, table.limits, offset)
-                builder.open_block(program, count, data, offset, before)
-                while not builder.fill():
-                    yield table.finish(builder)
-                before += count
-            if builder.rows:
-                yield table.finish(builder)
+            with table.builder() as builder:
+                for count, data, offset in expanded():
+                    if builder.taken >= BATCH and not isinstance(blocks, list):
+                        yield table.finish(builder)
+                    builder.open_block(program, count, data, offset, before)
+                    while not builder.fill():
+                        yield table.finish(builder)
+                    before += count
+                last = [table.finish(builder)] if builder.rows else []
+            yield from last
+            if damage:
+                raise damage.pop()
+
+
+def _groups(blocks: Iterator[Block], end: int | None, workers: int) -> Iterator[list[Block]]:
+    """Groups shrink towards the `end` of a file, if that is known, so that workers end together."""
+    group: list[Block] = []
+    size = 0
+    try:
+        for block in blocks:
+            group.append(block)
+            size += len(block[1]) + 64  # Even empty blocks fill a group in the end.
+            share = _USUAL_TASK if end is None else (end - block[2]) // (workers + 1)
+            if size >= min(max(share, _SMALLEST_TASK), _LARGEST_TASK):
+                yield group
+                group, size = [], 0
+    except AvroError:
+        yield group
+        raise
+    yield group

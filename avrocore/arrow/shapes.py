@@ -52,7 +52,9 @@ def underlying_arrow_type(type: Type) -> pa.DataType:
 def branch_names(union: Union) -> dict[int, str]:
     """The name of the struct's child for each branch index but that of null."""
     short = {
-        index: branch.name if isinstance(branch, Named) and branch.name.isprintable() else branch.kind
+        index: branch.name
+        if isinstance(branch, Named) and branch.name.isprintable()
+        else branch.kind
         for index, branch in enumerate(union.branches)
         if branch.kind != "null"
     }
@@ -65,7 +67,7 @@ class Shape:
 
     Attributes:
         logical: The logical type that the column holds, or None if it holds underlying values.
-        filler: The bytes that a null costs, here and in the children.
+        row_size: The bytes that a row takes, null or not, here and in a struct's children.
         places: The index of the child for each field name or branch index.
     """
 
@@ -87,8 +89,10 @@ class Shape:
         self.width = width
         self.children = list(children)
         self.places = {key: place for place, key in enumerate(keys)}
-        padded = children if layout in (Layout.STRUCT, Layout.CHOICE) else ()
-        self.filler: int = 1 + width + sum(child.filler for child in padded)
+        fields = children if layout == Layout.STRUCT else ()
+        self.row_size: int = max(1, self.nullable + width + sum(one.row_size for one in fields))
+        if self.row_size >> 31:
+            raise LimitError(f"one row of the column {field.name} would take 2 GiB or more")
 
 
 class Shapes:
@@ -192,7 +196,7 @@ class Shapes:
         ]
         type = pa.struct([child.field for child in children])
         field = pa.field(name, type, nullable or union.null_index is not None)
-        return Shape(field, Layout.CHOICE, 0, children, list(names))
+        return Shape(field, Layout.STRUCT, 0, children, list(names))
 
 
 def field_types(record: Record) -> dict[str, Type]:

@@ -1,6 +1,8 @@
 """One table's schema, and the programs that read any writer's data into it."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections import deque
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +19,11 @@ from avrocore.errors import SchemaResolutionError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 SCHEMA_KEY = b"avro.schema"
+BATCH = (
+    6 << 20
+)  # A batch ends after a block once its input and its columns come to this many bytes.
+_LARGEST_IDLE = 2 * BATCH
+_idle: deque[tuple["TableReader", BatchBuilder]] = deque(maxlen=4)
 
 
 class TableOptions(NamedTuple):
@@ -46,6 +53,11 @@ class _Exported:
         return self.schema.__arrow_c_schema__(), self.capsule
 
 
+def _allocate(size: int) -> object:
+    memory = pa.Array.from_buffers(pa.uint8(), size, [None, pa.allocate_buffer(size)])
+    return memory.__arrow_c_array__()[1]
+
+
 class TableReader:
     """Get it by `reader.derive(TableReader, options)`, which keeps it for the next call."""
 
@@ -62,11 +74,21 @@ class TableReader:
     def program(self, writer: CompiledSchema) -> Program:
         return writer.derive(_program, self)
 
-    def builder(self) -> BatchBuilder:
-        return BatchBuilder(self._shape)
+    @contextmanager
+    def builder(self) -> Iterator[BatchBuilder]:
+        """An empty builder, which must be left empty. Reusing one saves a fifth of the time."""
+        try:
+            table, builder = _idle.pop()
+        except IndexError:
+            table = None
+        if table is not self:
+            builder = BatchBuilder(self._shape)
+        yield builder
+        if builder.largest <= _LARGEST_IDLE:
+            _idle.append((self, builder))
 
     def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
-        return pa.record_batch(_Exported(self.schema, builder.finish()))
+        return pa.record_batch(_Exported(self.schema, builder.finish(_allocate)))
 
 
 def _program(writer: CompiledSchema, table: TableReader) -> Program:

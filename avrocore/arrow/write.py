@@ -56,7 +56,8 @@ def write_table(
         )
     limits, workers = limits or DEFAULT_LIMITS, thread_count(threads)
     avro = schema_for(batches.schema, limits) if schema is None else compile_schema(schema, limits)
-    program, convert = row_writer(avro.root, batches.schema, limits)
+    columns = batches.schema.remove_metadata().serialize().to_pybytes()
+    program, convert = avro.derive(row_writer, columns, limits)
     header = new_header(avro, codec, compression_level, metadata)
 
     def encode(rows: pa.StructArray, before: int) -> Iterator[list[bytes]]:
@@ -68,9 +69,11 @@ def write_table(
     def tasks() -> Iterator[Iterator[list[bytes]]]:
         before = 0
         for batch in batches:
-            step = max(1, len(batch) // (batch.nbytes // _TASK_SIZE or 1))
+            # The buffers of a slice overstate its size, but its own size is slow to work out.
+            size = batch.nbytes if batch.get_total_buffer_size() > 4 * _TASK_SIZE else 0
+            step, rows = max(1, len(batch) // (size // _TASK_SIZE or 1)), batch.to_struct_array()
             for start in range(0, len(batch), step):
-                yield encode(batch.slice(start, step).to_struct_array(), before + start)
+                yield encode(rows.slice(start, step) if size else rows, before + start)
             before += len(batch)
 
     with locate(destination, storage_options).replace() as stream:

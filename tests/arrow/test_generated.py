@@ -79,3 +79,26 @@ def test_splits_of_one_byte_with_the_marker_in_the_metadata():
         1,
         2,
     ]
+
+
+units = st.sampled_from(
+    [bytes([unit]) for unit in b"a\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xef\xf0\xf4\xf5"]
+    + [c.encode() for c in "é東😀"]
+)
+
+
+@settings(max_examples=1000)
+@given(
+    st.lists(st.lists(units, max_size=4).map(b"".join), min_size=1, max_size=2), st.integers(0, 2)
+)
+def test_text_checked_in_bulk_is_judged_as_python_judges_each_value(suspects, place):
+    values = [b"padding" * 6] * 3
+    values[2 * place : 2 * place] = suspects
+    bad = [i for i, value in enumerate(values) if value.decode(errors="ignore").encode() != value]
+    arrow.decode_messages([encode("string", "x" * 999)], "string")  # Warms the fast path's buffer.
+    try:
+        table = arrow.decode_messages([encode("bytes", value) for value in values], "string")
+    except UnicodeDecodeError as error:
+        assert error.source == f"message {bad[0]}"
+    else:
+        assert table["value"].to_pylist() == [value.decode() for value in values]

@@ -93,7 +93,7 @@ def test_a_huge_block_makes_several_chunks():
     text = "x" * (1 << 20)
     table = read(dump("string", [text] * 70, sync_interval=1 << 30))
     assert [len(chunk) for chunk in table["value"].chunks] == [32, 32, 6]
-    assert decode_messages([encode("string", text)] * 70, "string")["value"].num_chunks == 3
+    assert decode_messages([encode("string", text)] * 70, "string")["value"].num_chunks == 12
 
 
 def test_every_kind_of_source(tmp_path):
@@ -153,7 +153,7 @@ def test_files_of_several_versions_meet_in_the_schema_that_holds_them_all():
         (enum("E", "A", "B"), varint(1), enum("E", "A"), SchemaResolutionError, "B not found"),
         (kit.DATE, varint(1), kit.MILLIS, SchemaResolutionError, "cannot take"),
         (array("null"), varint(2**40) + b"\0", None, LimitError, "max_empty_items"),
-        (["null", fixed("F", 2**30)], b"\0", None, LimitError, "max_block_size"),
+        (array(["null", fixed("F", 2**30)]), b"\x02\0\0", None, LimitError, "max_block_size"),
     ],
 )
 def test_a_bad_value_names_its_column_and_record(writer, data, reader, error, message):

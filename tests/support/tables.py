@@ -10,7 +10,9 @@ from avrocore._model.types import Collection, Record, Union
 def rows_of(table, schema):
     root = compile_schema(schema).root
     if isinstance(root, Record):
-        return [row for batch in table.to_batches() for row in _values(batch.to_struct_array(), root)]
+        return [
+            row for batch in table.to_batches() for row in _values(batch.to_struct_array(), root)
+        ]
     return _values(table["value"], root)
 
 

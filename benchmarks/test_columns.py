@@ -1,0 +1,138 @@
+"""The Arrow path on one thread, beside fastavro's rows and the readers written in Rust or C++."""
+
+import io
+import json
+import os
+
+import fastavro
+import pytest
+
+import avrocore
+from avrocore import arrow
+
+os.environ["POLARS_MAX_THREADS"] = "1"
+
+import jetliner
+import polars
+import polars_avro
+import pyruhvro
+import rugo.avro
+
+
+def leaves(value):
+    """The values that are not null, in order: the same however a union is laid out."""
+    if isinstance(value, dict | list):
+        return [
+            leaf
+            for one in (value.values() if isinstance(value, dict) else value)
+            for leaf in leaves(one)
+        ]
+    return [] if value is None else [value]
+
+
+def rows_in(path):
+    with open(path, "rb") as file:
+        return list(fastavro.reader(file))
+
+
+def read_with_rugo(path):
+    with rugo.avro.read_avro(str(path), max_threads=1) as reader:
+        return list(reader)
+
+
+@pytest.fixture
+def path(workload, tmp_path):
+    _, shape, records = workload
+    avrocore.writer(path := tmp_path / "rows.avro", shape.schema, records, sync_interval=64_000)
+    return path
+
+
+def attempt(run):
+    """Peers that cannot do a workload are shown as failing. A Rust panic is no Exception."""
+    try:
+        return run()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        pytest.xfail(f"{type(error).__name__}: {error}"[:80])
+
+
+def check(table, path):
+    table.validate(full=True)
+    assert leaves(table.to_pylist(maps_as_pydicts="strict")) == leaves(rows_in(path))
+
+
+READERS = {
+    "fastavro": rows_in,
+    "avrocore": lambda path: arrow.read_table(path, threads=1),
+    "polars": polars.read_avro,
+    "polars-avro": polars_avro.read_avro,
+    "jetliner": jetliner.read_avro,
+    "rugo": read_with_rugo,
+}
+
+
+@pytest.mark.parametrize("library", READERS)
+def test_read_table(measure, workload, path, library):
+    if library == "avrocore":
+        check(READERS[library](path), path)
+    else:
+        assert attempt(lambda: READERS[library](path)) is not None
+    measure("columns", "read", workload[0], library, "fastavro", lambda: READERS[library](path))
+
+
+@pytest.mark.parametrize("library", ["fastavro", "avrocore", "pyruhvro"])
+def test_decode_messages(measure, workload, path, library):
+    name, shape, records = workload
+    messages = list(map(avrocore.Encoder(shape.schema).encode, records))
+    parsed, text = fastavro.parse_schema(shape.schema), json.dumps(shape.schema)
+    run = {
+        "fastavro": lambda: [
+            fastavro.schemaless_reader(io.BytesIO(one), parsed) for one in messages
+        ],
+        "avrocore": lambda: arrow.decode_messages(messages, shape.schema),
+        "pyruhvro": lambda: pyruhvro.deserialize_array(messages, text),
+    }[library]
+    if library == "avrocore":
+        check(run(), path)
+    else:
+        assert len(attempt(run)) == len(messages)
+    measure("columns", "messages", name, library, "fastavro", run)
+
+
+@pytest.mark.parametrize("library", ["fastavro", "avrocore", "polars", "polars-avro"])
+def test_write_table(measure, workload, path, library):
+    name, shape, records = workload
+    data = (
+        attempt(lambda: polars_avro.read_avro(path))
+        if "polars" in library
+        else arrow.read_table(path)
+    )
+    write = {
+        "fastavro": lambda out: fastavro.writer(out, shape.schema, records),
+        "avrocore": lambda out: arrow.write_table(data, out, schema=shape.schema, threads=1),
+        "polars": lambda out: data.write_avro(out, name="Row"),
+        "polars-avro": lambda out: polars_avro.write_avro(data, out),
+    }[library]
+    if library == "avrocore":
+        write(copy := path.with_suffix(".copy"))
+        assert rows_in(copy) == rows_in(path)
+    else:
+        attempt(lambda: write(io.BytesIO()))
+    measure("columns", "write", name, library, "fastavro", lambda: write(io.BytesIO()))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_threads(measure, workload, path, threads):
+    name, shape, records = workload
+    avrocore.writer(path, shape.schema, records * 10, codec="deflate", sync_interval=64_000)
+    assert arrow.read_table(path, threads=2).equals(arrow.read_table(path, threads=1))
+    label = f"threads={threads}"
+    measure(
+        "threads",
+        "read, deflate",
+        name,
+        label,
+        "threads=1",
+        lambda: arrow.read_table(path, threads=threads),
+    )
