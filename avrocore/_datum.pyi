@@ -17,6 +17,7 @@ def schemaless_reader(
     *,
     logical_types: LogicalTypes = True,
     limits: Limits | None = None,
+    type: Any = None,
 ) -> Any: ...
 def schemaless_writer(
     fo: IO[bytes],
@@ -55,6 +56,7 @@ class Decoder:
         return_named_type_override: bool = False,
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
+        type: Any = None,
     ) -> None: ...
     def decode(self, buffer: bytes | bytearray | memoryview, /) -> Any: ...
     def decode_from(self, buffer: bytes | bytearray | memoryview, start: int, /) -> Any: ...

@@ -45,6 +45,7 @@ def schemaless_reader(
     *,
     logical_types=True,
     limits=None,
+    type=None,
 ):
     """Read one datum from a binary stream, and leave the stream exactly after it.
 
@@ -53,7 +54,7 @@ def schemaless_reader(
     binding = reading(
         writer_schema, reader_schema, return_record_name, return_record_name_override,
         handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
-        limits, None,
+        limits, type,
     )
     return decode_stream(current(binding), fo)
 
@@ -126,11 +127,12 @@ cdef class Decoder:
         return_named_type_override=False,
         logical_types=True,
         limits=None,
+        type=None,
     ):
         self.binding = reading(
             writer_schema, reader_schema, return_record_name, return_record_name_override,
             handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
-            limits, None,
+            limits, type,
         )
 
     def decode(self, buffer, /):

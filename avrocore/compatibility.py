@@ -1,6 +1,7 @@
 """Whether a change of schema is safe, before it is deployed."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from avrocore._compile.cache import compile_schema
@@ -15,7 +16,7 @@ from avrocore._plan.steps import (
     Rescale,
 )
 from avrocore._plan.walk import walk
-from avrocore.errors import UsageError
+from avrocore.errors import SchemaParseException, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.types import Schema
 
@@ -42,10 +43,13 @@ class Problem:
     direction: str
     version: int
 
-    def __str__(self) -> str:
-        old = f"previous[{self.version}]"
-        reader, writer = ("new", old) if self.direction == "backward" else (old, "new")
+    def describe(self, new: str, previous: str) -> str:
+        """One line, which calls the two schemas by these names."""
+        reader, writer = (new, previous) if self.direction == "backward" else (previous, new)
         return f"{self.path}: {self.cause} ({reader} reads {writer}). Fix in {reader}: {self.fix}"
+
+    def __str__(self) -> str:
+        return self.describe("new", f"previous[{self.version}]")
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,12 @@ def _versions(previous: Schema | Sequence[Schema], new_is_union: bool) -> Sequen
         return [previous]
     if isinstance(previous, list) and previous:
         flat = not any(isinstance(version, list) for version in previous)
-        if isinstance(previous, ParsedList) or (flat and (new_is_union or "null" in previous)):
+        if isinstance(previous, ParsedList) or (flat and "null" in previous):
             return [previous]
+        if flat and new_is_union:
+            with suppress(SchemaParseException):  # Two versions of one name make no union.
+                compile_schema(previous)
+                return [previous]
     return previous
 
 

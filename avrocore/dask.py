@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 from avrocore._extras import require
 
@@ -31,8 +32,13 @@ def _frame(table: pa.Table) -> pd.DataFrame:
     )
 
 
-def _read_part(part: Part, dataset: Dataset, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """Dask prunes columns through the parameter of that name."""
+def _read_part(
+    part: Part, dataset: Dataset, reading: str, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """Dask prunes columns through the parameter of that name.
+
+    It also reuses the result of equal arguments. The files may have changed, so `reading` differs.
+    """
     return _frame(pa.Table.from_batches(dataset.batches(part, columns), dataset.schema(columns)))
 
 
@@ -60,7 +66,9 @@ def read_avro(
         options = options._replace(converted=LOGICAL_NAMES - {"uuid"})
     dataset, parts = partition(urls, size, reader_schema, options, storage_options)
     meta = dd.utils.clear_known_categories(_frame(dataset.schema().empty_table()))
-    return dd.from_map(_read_part, parts, dataset=dataset, meta=meta, label="read-avro")
+    return dd.from_map(
+        _read_part, parts, dataset=dataset, reading=uuid4().hex, meta=meta, label="read-avro"
+    )
 
 
 def _write_part(frame: pd.DataFrame, location: Location, options: dict[str, Any]) -> None:

@@ -86,6 +86,10 @@ class SchemaResolutionError(_CauseFirstError):
     """The reader schema cannot take data that the writer schema wrote."""
 
 
+class ClassMismatchError(SchemaResolutionError, TypeError):
+    """A class does not fit the schema, or describes none."""
+
+
 class SchemaRepositoryError(AvroError):
     """A schema cannot be loaded from its file or repository."""
 

@@ -113,7 +113,7 @@ def load_schema(
     _write_hint: bool = True,
     _injected_schemas: set[str] | None = None,
 ) -> Any:
-    """Load and parse a schema file, with the types that it refers to.
+    """Load and parse a JSON or IDL (`.avdl`) schema file, with the types that it refers to.
 
     A type `a.B` that the file does not define is loaded from `a.B.avsc` beside it. Files may have
     a byte-order mark, comments and trailing commas.

@@ -107,3 +107,8 @@ def test_what_is_called_compatible_really_reads():
                 )
                 assert avrocore.validate(got, newer)
     assert 1000 < safe < 1900
+
+
+def test_versions_of_one_record_are_not_taken_for_a_union():
+    old, new = record("R", a="int"), record("R", a="long")
+    assert check(["null", new], [old, new])

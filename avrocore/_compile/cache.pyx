@@ -33,7 +33,11 @@ cpdef object keep(dict cache, key, value, Py_ssize_t most):
 
 
 def _reading_program(writer, reader, options):
-    return Readers(options).program(writer, reader)
+    if options.type is None:
+        return Readers(options).program(writer, reader)
+    from avrocore._compile.typed import typed_program  # It imports dataclasses, which is slow.
+
+    return typed_program(writer, reader, options)
 
 
 @cython.final

@@ -55,9 +55,9 @@ def collection_op(type: Collection, element: Op) -> Op:
     return Op(Code.ARRAY, type, weight=weight).add(element)
 
 
-def record_op(record: Record) -> Op:
+def record_op(record: Record, code: Code = Code.RECORD) -> Op:
     empty_fields = sum(field.type.empty for field in record.fields) if record.weight else 0
-    return Op(Code.RECORD, record, size=empty_fields, weight=record.weight)
+    return Op(code, record, size=empty_fields, weight=record.weight)
 
 
 def union_op(union: Union) -> Op:

@@ -32,3 +32,4 @@ class WriteOptions(NamedTuple):
     validating: bool = False
     underlying: bool = False  # Values are complete and underlying: no logical types, no defaults.
     for_json: bool = False
+    no_extras: bool = False  # Refuse extra keys, but fill in absent fields as usual.

@@ -21,7 +21,7 @@ from avrocore._engine.program import Binding, Code, Op, Program
 from avrocore._engine.streams import from_bytes
 from avrocore._model.render import render
 from avrocore._model.types import PRIMITIVES, Field, Named, Record, Type, Union
-from avrocore._plan.resolution import resolve
+from avrocore._plan.resolution import Resolver, resolve
 from avrocore._plan.steps import (
     Branches,
     Elements,
@@ -58,13 +58,13 @@ class Readers:
         self.options = options
         self.defaults = Defaults(options.limits, options.for_json)
         self._resolving = False
-        self._handler = None
+        self.handler = None
         if options.handle_unicode_errors != "strict":
             codecs.lookup_error(options.handle_unicode_errors)
-            self._handler = options.handle_unicode_errors.encode()
+            self.handler = options.handle_unicode_errors.encode()
         self._ops: dict[Step, Op] = {}
         self._unfilled: list[tuple[Op, Fields]] = []
-        self._skippers: Readers | None = None
+        self._skippers: tuple[Readers, Resolver] | None = None
 
     def program(self, writer: Type, reader: Type | None) -> Program:
         self._resolving = reader is not None
@@ -91,12 +91,8 @@ class Readers:
 
     def build(self, step: Step) -> Op:
         if isinstance(step, Branches):
-            op = union_op(step.writer)
-            for branch, labelled in zip(step.branches, self._labelled(step.writer), strict=True):
-                op.add(self.branch(branch, labelled))
-            if op.code == Code.NULLABLE and op.slots[op.size][0].code != Code.NULL_:
-                op = Op(Code.UNION, step.writer).add(op.slots[0][0]).add(op.slots[1][0])
-            return op
+            pairs = zip(step.branches, self._labelled(step.writer), strict=True)
+            return self.union(step, [self.branch(*pair) for pair in pairs])
         if isinstance(step, IntoBranch):
             return self.op(step.step)
         if isinstance(step, Fields):
@@ -104,7 +100,7 @@ class Readers:
             return op
         if isinstance(step, Elements):
             op = collection_op(step.writer, self.op(step.element))
-            op.data = self._handler
+            op.data = self.handler
             return op
         if isinstance(step, Symbols):
             values = tuple(
@@ -116,6 +112,14 @@ class Readers:
         if isinstance(step, Mismatch):
             return mismatch_op(step.writer, step.cause)
         return self.scalar(step)
+
+    def union(self, step: Branches, branches: list[Op]) -> Op:
+        op = union_op(step.writer)
+        if op.code == Code.NULLABLE and branches[op.size].code != Code.NULL_:
+            op = Op(Code.UNION, step.writer)  # Null does not simply give None here.
+        for branch in branches:
+            op.add(branch)
+        return op
 
     def _converts(self, type: Type) -> bool:
         wanted = self.options.logical_types
@@ -134,7 +138,7 @@ class Readers:
             return Op(Code.PROMOTE, writer, size=BITS[writer.kind], scale=BITS[reader.kind])
         as_text = reader.kind in ("string", "bytes") and not hooked
         op = underlying_op(reader if as_text else writer, self.options.for_json)
-        op.data = self._handler
+        op.data = self.handler
         return op
 
     def branch(self, step: Step, labelled: bool) -> Op:
@@ -168,21 +172,25 @@ class Readers:
             return Op(Code.UNION, field.type).add(op).add(underlying_op(PRIMITIVES["long"]))
         return op
 
-    def skip(self, field: Field, step: Step) -> Op:
-        """The operation that passes over a field; `step` reads its type as itself."""
+    def skip(self, field: Field) -> Op:
+        """The operation that passes over a field of the writer."""
+        return self.passing(field.type, lambda op: self.stored(field, op))
+
+    def passing(self, type: Type, wrap: Callable[[Op], Op] = lambda op: op) -> Op:
         if self._skippers is None:
             options = ReadOptions(logical_types=False, for_json=self.options.for_json)
-            self._skippers = Readers(options)
-        return Op(Code.SKIP, step.writer).add(self.stored(field, self._skippers.compile(step)))
+            self._skippers = Readers(options), Resolver()
+        skippers, resolver = self._skippers
+        return Op(Code.SKIP, type).add(wrap(skippers.compile(resolver.plan(type, type))))
 
-    def default(self, field: Field, step: Step) -> Op:
-        """The operation for a field that only the reader has."""
-        if isinstance(step, Mismatch):
-            return self.op(step)
+    def default(self, field: Field, op: Op) -> Op:
+        """The operation for a field that only the reader has, given that for its type."""
+        if op.code == Code.MISMATCH:
+            return op
         data = self.defaults.of(field)
         if isinstance(data, str):
             return mismatch_op(field.type, data)
-        return Op(Code.DEFAULT, field.type, data=data).add(self.op(step))
+        return Op(Code.DEFAULT, field.type, data=data).add(op)
 
     def fill(self, op: Op, fields: Fields) -> None:
         template: dict[str, Any] = {}
@@ -190,14 +198,14 @@ class Readers:
         for writer, reader, step in fields.members:
             if reader is None:
                 assert writer
-                op.add(self.skip(writer, step), writer.name)
+                op.add(self.skip(writer), writer.name)
                 continue
             op.scale |= reader.name in template
             template[reader.name] = None
             if writer:
                 op.add(self.stored(writer, self.op(step)), reader.name)
                 continue
-            default = self.default(reader, step)
+            default = self.default(reader, self.op(step))
             if _is_constant(default):
                 template[reader.name] = self._evaluate(default.slots[0][0], default.data)
             else:

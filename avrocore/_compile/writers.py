@@ -32,7 +32,7 @@ def writing_program(type: Type, options: WriteOptions) -> Program:
         _Writers(options).compile(type),
         type,
         options.limits,
-        strict=strict,
+        strict=strict or options.no_extras,
         tuples=not options.disable_tuple_notation,
         validating=options.validating,
     )

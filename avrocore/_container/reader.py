@@ -37,6 +37,7 @@ class FileReader:
         logical_types: False gives underlying values; `"all"` also converts `uuid` on `fixed` and
             `big-decimal`.
         limits: Other bounds than the default `Limits`.
+        type: A dataclass, or any annotation, to build in place of dicts.
     """
 
     fo: IO[bytes]
@@ -54,6 +55,7 @@ class FileReader:
         *,
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
+        type: Any = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
         self._options = (
@@ -64,6 +66,7 @@ class FileReader:
             return_named_type_override,
             logical_types,
             limits,
+            type,
         )
         self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)

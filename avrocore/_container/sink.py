@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from typing import IO
 
 from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.transcode import transcoding
 from avrocore._container.codecs import compressor
 from avrocore._container.frames import SYNC_SIZE, varint
 from avrocore._container.header import Header
-from avrocore._engine.blocks import BlockBuffer, Channel
+from avrocore._engine.blocks import BlockBuffer, Channel, Records
 from avrocore._engine.cursor import read_up_to
 from avrocore._engine.program import Binding
 from avrocore._plan.dropped import dropped_field
+from avrocore._plan.identity import same_bytes
 from avrocore.errors import CorruptFileError, UsageError
 from avrocore.limits import Limits
 
@@ -74,6 +76,10 @@ def header_to_append_to(stream: IO[bytes], schema: CompiledSchema | None, limits
     return header
 
 
+def _same_bytes(given: CompiledSchema, kept: CompiledSchema) -> bool:
+    return same_bytes(given.root, kept.root)
+
+
 class Sink:
     """Compresses and frames blocks."""
 
@@ -101,11 +107,21 @@ class Sink:
     def frame_stored(self, count: int, stored: bytes) -> bytes:
         return b"".join((varint(count), varint(len(stored)), stored, self.header.sync))
 
-    def emit(self, count: int, data: bytes) -> None:
-        self.channel.send(self.frame(count, data))
-
     def buffer(self, binding: Binding, interval: int) -> BlockBuffer:
         return BlockBuffer(binding, interval, self.frame, self.channel)
+
+    def takes_bytes_of(self, schema: CompiledSchema) -> bool:
+        return schema.derive(_same_bytes, self.header.schema)
+
+    def copy(self, schema: CompiledSchema, count: int, data: bytes, offset: int) -> None:
+        """Add a block that `schema` wrote: as it is if possible, or else resolved."""
+        if self.takes_bytes_of(schema):
+            self.channel.send(self.frame(count, data))
+            return
+        reading, writing = schema.derive(transcoding, self.header.schema, self._limits)
+        resolved = self.buffer(writing, sys.maxsize)
+        resolved.extend(Records(reading, [(count, data, offset)]))
+        resolved.finish()
 
     def check_usable(self) -> None:
         if self.channel.failed:

@@ -9,10 +9,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any, Self
 
-from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.cache import compile_schema
 from avrocore._compile.forms import plain_form
 from avrocore._compile.options import WriteOptions
-from avrocore._compile.transcode import transcoding
 from avrocore._compile.validator import validator_for
 from avrocore._container.codecs import BLOCK_WRITERS
 from avrocore._container.files import PathOrStream, is_path, replacing
@@ -24,8 +23,6 @@ from avrocore._container.sink import (
     new_header,
     position_of,
 )
-from avrocore._engine.blocks import Records
-from avrocore._plan.identity import same_bytes
 from avrocore.errors import DestinationExistsError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
@@ -73,7 +70,7 @@ class Writer:
         self.options = dict(options or {})
         self._limits = limits = limits or DEFAULT_LIMITS
         flags = (bool(self.options.get(name)) for name in WriteOptions._fields[:3])
-        chosen = WriteOptions._make((*flags, limits, False, False, False))
+        chosen = WriteOptions(*flags)._replace(limits=limits)  # type: ignore[arg-type]
         given = None if schema is None else compile_schema(schema, limits)
         if is_path(fo):
             appending = append and os.path.exists(fo) and os.path.getsize(fo) > 0
@@ -151,25 +148,13 @@ class Writer:
 
     def write_block(self, block: Block) -> None:
         """Add a block from `block_reader`: as it is, or resolved if its schema differs."""
-        given, kept, data = block._schema, self._sink.header.schema, block.bytes_.getvalue()
         with self._lock:
             self._check_open()
-            self._end_block()
-            if given.derive(_fits, kept):
-                self._sink.emit(block.num_records, data)
-            else:
-                check_nothing_dropped(given, kept)
-                reading, writing = given.derive(transcoding, kept, self._limits)
-                records = list(Records(reading, [(block.num_records, data, block.offset)]))
-                converted = self._sink.buffer(writing, self.sync_interval)
-                converted.extend(records)
-                if converted.count:
-                    converted.end_block()
+            if not self._sink.takes_bytes_of(block._schema):
+                check_nothing_dropped(block._schema, self._sink.header.schema)
+            self.io.finish()
+            self._sink.copy(block._schema, block.num_records, block.bytes_.getvalue(), block.offset)
             self.io.total += block.num_records
-
-    def _end_block(self) -> None:
-        if self.io.count:
-            self.io.end_block()
 
     def dump(self) -> None:
         """End the current block."""
@@ -181,7 +166,7 @@ class Writer:
         """End the current block if it holds records, and flush the stream."""
         with self._lock:
             self._check_open()
-            self._end_block()
+            self.io.finish()
             if hasattr(self.fo, "flush"):
                 self.fo.flush()
 
@@ -217,10 +202,6 @@ class Writer:
         if count:
             text = f"a Writer was dropped without flush() or close(): {count:,} records {fate}"
             warnings.warn(text, RuntimeWarning, stacklevel=2)
-
-
-def _fits(given: CompiledSchema, kept: CompiledSchema) -> bool:
-    return same_bytes(given.root, kept.root)
 
 
 def writer(

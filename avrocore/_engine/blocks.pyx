@@ -189,6 +189,11 @@ cdef class BlockBuffer:
         finally:
             self.busy = False
 
+    def finish(self):
+        """End the block if it holds any records."""
+        if self.count:
+            self.end_block()
+
     def end_block(self):
         self.enter()
         try:

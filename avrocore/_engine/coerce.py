@@ -39,6 +39,8 @@ _NUMPY_UNITS = {
 
 
 def scalar(code: int, expected: Type, value: Any) -> Coerced:
+    if code == Code.ENUM and isinstance(value, enum.Enum):  # Spared the checks below, being common.
+        return _symbol(expected, value)
     if is_missing(value):
         return (None, EXACT) if code == Code.NULL_ else None
     return _COERCIONS[code](expected, value)

@@ -1,9 +1,11 @@
 """Other spellings of records, arrays, maps and union branches, made plain for the loop."""
 
 import array
+import enum
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from avrocore._engine.classes import branch_of_class
 from avrocore._engine.coerce import CONVERTED, EXACT, numpy_kind
 from avrocore._model.types import Record, Type, Union
 from avrocore.errors import LimitError
@@ -76,6 +78,11 @@ def named_branch(indexes: dict[Any, int], value: tuple[Any, ...]) -> int | None:
 
 def branch_of_object(union: Union, value: Any) -> int | None:
     """The branch that a value's own marks pick, if it has any."""
+    cls: type = type(value)
+    if isinstance(value, enum.Enum):
+        return branch_of_class(union, cls, "enum")
+    if hasattr(cls, "__dataclass_fields__"):
+        return branch_of_class(union, cls, "record")
     name = value.get("-type") if isinstance(value, Mapping) else None
     if name is None:
         return None

@@ -5,6 +5,7 @@ from cpython.dict cimport PyDict_Copy, PyDict_SetItem
 from cpython.float cimport PyFloat_FromDouble
 from cpython.list cimport PyList_Append, PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_FromLongLong
+from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
@@ -38,8 +39,10 @@ from avrocore._engine.shims cimport (
     PyObject_CallOneArg,
     PyObject_GC_Track,
     PyObject_GC_UnTrack,
+    PyType_GenericAlloc,
     likely,
     load32,
+    set_slot,
     unlikely,
 )
 from avrocore._engine.skip cimport skip
@@ -115,6 +118,8 @@ cdef inline object decode(const Node* node, Cursor* cursor):
         return symbol() if unlikely(node.scale != 0) and callable(symbol) else symbol
     elif node.code == Code.RECORD:
         return decode_record(node, cursor)
+    elif node.code == Code.OBJECT:
+        return decode_object(node, cursor)
     elif node.code == Code.ARRAY:
         return decode_array(node, cursor)
     elif node.code == Code.MAP:
@@ -149,6 +154,34 @@ cdef object decode_record(const Node* node, Cursor* cursor):
             note_step(".{}", <object>field.key)
     cursor.guard.depth -= 1
     return record
+
+
+cdef object decode_object(const Node* node, Cursor* cursor):
+    """As `decode_record`, for a dataclass whose `__init__` would only set these fields."""
+    cdef const Node* field = node.children
+    cdef const Node* end = field + node.count
+    cdef PyTypeObject* cls = <PyTypeObject*>PyTuple_GET_ITEM(<object>node.data, 0)
+    cdef PyObject* post_init = PyTuple_GET_ITEM(<object>node.data, 1)
+    check(cursor, descend(&cursor.guard))
+    if unlikely(node.weight != 0):
+        check(cursor, spend_on_fields(&cursor.guard, node.size, node.weight))
+    instance = PyType_GenericAlloc(cls, 0)
+    try:
+        while field < end:
+            if unlikely(field.code == Code.SKIP):
+                check(cursor, skip(field.children, cursor))
+            elif likely(field.absent != <PyObject*>None):
+                set_slot(field.absent, instance, decode(field, cursor))
+            else:
+                PyObject_GenericSetAttr(instance, <object>field.key, decode_datum(field, cursor))
+            field += 1
+    finally:
+        if unlikely(field < end):
+            note_step(".{}", <object>field.key)
+    cursor.guard.depth -= 1
+    if post_init != <PyObject*>None:
+        PyObject_CallOneArg(<object>post_init, instance)
+    return instance
 
 
 cdef inline int next_run(const Node* node, Cursor* cursor, Run* run) except -1:

@@ -45,6 +45,7 @@ from avrocore._engine.uuids cimport UUID
 import datetime
 
 from avrocore._engine import coerce, containers, refusals
+from avrocore._engine.classes import attribute_names
 from avrocore.errors import EncodeError
 
 cdef object DateTime = datetime.datetime, Date = datetime.date
@@ -95,6 +96,8 @@ cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) ex
         return WRITTEN
     guarded(state, -(state.guard.fault != NO_FAULT))
     if node != leaf:
+        if code == Code.RECORD and attribute_names(type(value)) is not None:
+            return encode_container(leaf, value, state)
         state.out.pos -= 1
     if node.code == Code.UNION or node.code == Code.NULLABLE:
         return encode_union(node, value, state)
@@ -145,6 +148,10 @@ cdef int encode_container(const Node* node, value, State* state) except -1:
         return encode_array(node, value, state)
     if node.code == Code.RECORD and isinstance(value, dict) and is_plain_lookup(type(value)):
         return encode_record(node, value, state)
+    names = attribute_names(type(value)) if node.code == Code.RECORD else None
+    if names is not None:
+        fields = {name: getattr(value, attribute) for name, attribute in <tuple>names}
+        return encode_record(node, fields, state)
     cdef const void* place = node.type if node.code == Code.RECORD else <void*><size_t>node.code
     result = recall(state, place, value)
     if result is None:

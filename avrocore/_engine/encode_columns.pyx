@@ -276,11 +276,25 @@ cdef int encode_uncommon(
     return refuse(writing, node, UNFIT_VALUE)  # A value where only null may be.
 
 
+cdef inline bint has_room_for_digits(const Node* node, const uint8_t* value) noexcept nogil:
+    """The node's data holds 10**precision and its negative, each as wide as a value."""
+    cdef int64_t at = node.scale
+    cdef bint negative = value[at - 1] >> 7
+    cdef const uint8_t* bound = <const uint8_t*>bytes_at(node.data) + (at if negative else 0)
+    while at:
+        at -= 8
+        if load64(value + at) != load64(bound + at):
+            return (load64(value + at) < load64(bound + at)) != negative
+    return False
+
+
 cdef inline int put_decimal(
     const Node* node, const uint8_t* value, Writing* writing
 ) except -1 nogil:
     cdef uint8_t[WIDEST_DECIMAL] swapped
     cdef int64_t i, size = node.scale
+    if unlikely(not has_room_for_digits(node, value)):
+        return refuse(writing, node, UNFIT_VALUE)
     if size == 16 and <int64_t>load64(value + 8) == <int64_t>load64(value) >> 63:
         size = 8
     for i in range(size):

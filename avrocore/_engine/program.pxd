@@ -35,7 +35,7 @@ cpdef enum Code:
     CALL  # one child; data: a function that converts its value
     # Reading only:
     PROMOTE  # an integer read as a real number; size and scale: the bits of each
-    OBJECT  # a record built as an instance; data: its Layout
+    OBJECT  # a RECORD built as an instance; data: its class and __post_init__; absent: a slot
     LABEL  # one child, paired with the name in data
     SKIP  # one child, read and dropped
     DEFAULT  # one child, read from the bytes in data

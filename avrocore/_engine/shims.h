@@ -34,6 +34,11 @@ static inline uint64_t avro_load64(const uint8_t *at) { uint64_t x; memcpy(&x, a
 static inline void avro_store32(uint8_t *at, uint32_t x) { x = AVRO_LITTLE32(x); memcpy(at, &x, 4); }
 static inline void avro_store64(uint8_t *at, uint64_t x) { x = AVRO_LITTLE64(x); memcpy(at, &x, 8); }
 
+/* Sets an attribute through its slot's descriptor, with no lookup by name. */
+static inline int avro_set_slot(PyObject *slot, PyObject *instance, PyObject *value) {
+    return Py_TYPE(slot)->tp_descr_set(slot, instance, value);
+}
+
 /* The unsigned integer of 16 big-endian bytes. */
 static inline PyObject *avro_int_from_16_bytes(const uint8_t *bytes) {
 #if PY_VERSION_HEX >= 0x030D0000

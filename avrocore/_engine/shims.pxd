@@ -16,6 +16,7 @@ cdef extern from "shims.h" nogil:
     void store64 "avro_store64"(uint8_t*, uint64_t)
 
 cdef extern from "shims.h":
+    int set_slot "avro_set_slot"(PyObject*, object, object) except -1
     object int_from_16_bytes "avro_int_from_16_bytes"(const uint8_t*)
 
 cdef extern from "Python.h":

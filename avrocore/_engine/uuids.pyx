@@ -1,11 +1,11 @@
 """UUIDs to and from their bytes and their text."""
 
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
-from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp
 
-from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes
+from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes, set_slot
 
 import uuid
 from reprlib import repr as brief
@@ -14,6 +14,7 @@ from avrocore.errors import DecodeError
 
 UUID = uuid.UUID
 cdef object UNKNOWN_SAFETY = uuid.SafeUUID.unknown
+cdef object INT_SLOT = UUID.int, SAFETY_SLOT = UUID.is_safe
 cdef const char* HEX = b"0123456789abcdef"
 cdef uint8_t[16] PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
 cdef uint8_t[256] NIBBLES = [
@@ -60,8 +61,8 @@ cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
 cdef object uuid_value(const uint8_t* raw):
     # UUID.__init__ would cost ten times as much. It sets the same two slots in the same way.
     value = PyType_GenericAlloc(<PyTypeObject*>UUID, 0)
-    PyObject_GenericSetAttr(value, "int", int_from_16_bytes(raw))
-    PyObject_GenericSetAttr(value, "is_safe", UNKNOWN_SAFETY)
+    set_slot(<PyObject*>INT_SLOT, value, int_from_16_bytes(raw))
+    set_slot(<PyObject*>SAFETY_SLOT, value, UNKNOWN_SAFETY)
     return value
 
 

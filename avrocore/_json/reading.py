@@ -10,20 +10,24 @@ from avrocore._compile.json_values import JsonValues
 from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._compile.writers import Defaults
 from avrocore._engine.streams import from_bytes, to_bytes
-from avrocore._model.types import NO_DEFAULT, PRIMITIVES, Field, Json, Named, Type, Union
+from avrocore._model.types import NO_DEFAULT, PRIMITIVES, Field, Json, Named, Record, Type, Union
 from avrocore._model.values import non_finite
 from avrocore.errors import AvroError, DecodeError, EncodeError
+from avrocore.limits import Limits
 
 LeafHook = Callable[[Type, Any], Any]
 
 
-def documents(lines: Iterable[str | bytes]) -> Iterator[tuple[int, Json]]:
+def documents(
+    lines: Iterable[str | bytes], parse_float: Callable[[str], Any] = float
+) -> Iterator[tuple[int, Json]]:
     """The JSON document on each line that is not blank, with the line's number."""
+    decode = json.JSONDecoder(parse_float=parse_float).decode
     for number, line in enumerate(lines, 1):
         try:
             text = line if isinstance(line, str) else line.decode()
             if text := text.removeprefix("\ufeff").strip():
-                yield number, json.loads(text)
+                yield number, decode(text)
         except (ValueError, RecursionError) as problem:
             if isinstance(problem, json.JSONDecodeError):
                 cause = f"{problem.msg} at column {problem.colno}"
@@ -34,13 +38,26 @@ def documents(lines: Iterable[str | bytes]) -> Iterator[tuple[int, Json]]:
             raise error from None
 
 
-class _Wrapped(JsonValues):
+class WrappedValues(JsonValues):
     """Values whose unions name their branch: `{"string": "a"}`."""
 
-    def __init__(self, encode: Callable[[Type, Any], bytes], leaf_hook: LeafHook | None) -> None:
-        super().__init__(encode)
+    def __init__(
+        self, limits: Limits, leaf_hook: LeafHook | None, *, no_extras: bool = False
+    ) -> None:
+        super().__init__(Defaults(limits, for_json=True).encode)
         self.leaf_hook = leaf_hook
-        self._bare = JsonValues(encode)
+        self._no_extras = no_extras
+        self._bare = JsonValues(self.encode)
+
+    def convert(self, type: Type, value: Json) -> Any:
+        converted = super().convert(type, value)
+        if (
+            self._no_extras
+            and isinstance(type, Record)
+            and (extra := value.keys() - converted.keys())
+        ):
+            raise DecodeError(f"{type} has no field {min(extra)}")
+        return converted
 
     def absent(self, field: Field) -> Any:
         if field.default is NO_DEFAULT:
@@ -85,7 +102,7 @@ def values_of(
     leaf_hook: LeafHook | None,
 ) -> Iterator[Any]:
     """The value of each document. `leaf_hook` sees each underlying scalar, if given."""
-    wrapped = _Wrapped(Defaults(options.limits, for_json=True).encode, leaf_hook)
+    wrapped = WrappedValues(options.limits, leaf_hook)
     encode = writer.writing(WriteOptions(limits=options.limits, underlying=True, for_json=True))
     decode = writer.reading(reader, options._replace(for_json=True))
     for number, document in numbered:

@@ -69,9 +69,9 @@ class Parser:
         self._asked: set[str] = set()
         self._open: set[Named] = set()
 
-    def parse(self, schema: Json) -> Type:
+    def parse(self, schema: Json, namespace: str = "") -> Type:
         try:
-            return self._type(schema, "", 1)
+            return self._type(schema, namespace, 1)
         except _VerbatimError as error:
             error.add_note(f"at {error.path}")
             raise

@@ -19,6 +19,8 @@ from avrocore._plan.steps import (
 )
 from avrocore._plan.walk import walk
 
+_LOSSY_PROMOTIONS = {("int", "float"), ("long", "float"), ("long", "double"), ("bytes", "string")}
+
 
 def same_bytes(writer: Type, reader: Type) -> bool:
     """Whether every datum of the writer is, byte for byte, the same datum of the reader."""
@@ -58,7 +60,17 @@ def first_loss(writer: Type, reader: Type, fields: Collection[str] | None = None
             return f"{path} would be dropped"
         if isinstance(step, Symbols) and list(step.writer.symbols) != step.outcomes:
             return f"{path} would lose symbols"
-        coarser = isinstance(step, Rescale) and step.shift < 0
-        if coarser or isinstance(step, Narrow | Reinterpret):
+        if isinstance(step, Scalar) and not _keeps_values(step):
             return f"{path} would change from {step.writer} to {step.reader}"
     return None
+
+
+def _keeps_values(step: Scalar) -> bool:
+    old, new = step.writer, step.reader
+    if (old.kind, new.kind) in _LOSSY_PROMOTIONS or (old.logical is None) != (new.logical is None):
+        return False
+    if isinstance(step, Rescale):
+        assert old.logical and new.logical
+        gained = new.logical.precision - old.logical.precision
+        return step.shift > 0 and (new.logical.family != "decimal" or gained >= step.shift)
+    return not isinstance(step, Narrow | Reinterpret)

@@ -40,7 +40,7 @@ _SAME, _ALIAS, _SHORT_NAME, _PROMOTED = range(4)
 
 def resolve(writer: Type, reader: Type) -> Step:
     """The plan for reading. Recursive types give a graph with cycles."""
-    return _Resolver().plan(writer, reader)
+    return Resolver().plan(writer, reader)
 
 
 def _rank(writer: Type, reader: Type) -> int | None:
@@ -83,7 +83,9 @@ def _sizes_differ(writer: Type, reader: Type) -> bool:
     return isinstance(writer, Fixed) and isinstance(reader, Fixed) and writer.size != reader.size
 
 
-class _Resolver:
+class Resolver:
+    """Makes plans that share their steps."""
+
     def __init__(self) -> None:
         self._steps: dict[tuple[Type, Type], Step] = {}
         self._unfilled: list[Fields] = []

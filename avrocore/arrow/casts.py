@@ -5,7 +5,9 @@ Every conversion is exact or raises; only a `float` rounds.
 
 import datetime as dt
 from collections.abc import Callable
+from decimal import Decimal
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,6 +44,8 @@ def scalar_adapter(given: pa.DataType, expected: Type) -> Adapter | None:
     )
     if kind == "float" and is_number and given != wanted:
         return op, _single
+    if kind in ("int", "long") and types.is_floating(given):
+        return op, lambda array: _integers(array, wanted)
     fits = {"boolean": types.is_boolean, "string": is_text, "bytes": is_binary, "fixed": is_binary}
     if types.is_null(given) or (fits[kind](given) if kind in fits else is_number):
         return op, _cast(given, wanted)
@@ -56,10 +60,28 @@ def _single(array: pa.Array) -> pa.Array:
     return singles
 
 
+def _within(array: pa.Array, least: int | Decimal, most: int | Decimal) -> pa.Array:
+    """pyarrow's checked casts let some overflows through."""
+    for extreme in pc.min_max(array).as_py().values():
+        if extreme is not None and not least <= extreme <= most:
+            raise ValueError(f"{extreme} is beyond its range")
+    return array
+
+
+def _integers(array: pa.Array, wanted: pa.DataType) -> pa.Array:
+    bound = 1 << wanted.bit_width - 1
+    return _within(array.cast(pa.float64()), -bound, bound - 1).cast(wanted)
+
+
+def _decimals(array: pa.Array, wanted: pa.DataType) -> pa.Array:
+    scale = 0 if types.is_integer(array.type) else array.type.scale
+    most = Decimal((0, (9,) * wanted.precision, -wanted.scale))
+    return _within(array.cast(pa.decimal256(76, scale)), most.copy_negate(), most).cast(wanted)
+
+
 def _enum(given: pa.DataType, enum: Enum) -> Adapter | None:
-    if not (
-        is_text(given.value_type if types.is_dictionary(given) else given) or types.is_null(given)
-    ):
+    values = given.value_type if types.is_dictionary(given) else given
+    if not (is_text(values) or types.is_null(values)):
         return None
     symbols = pa.array(enum.symbols, pa.string())
 
@@ -87,19 +109,19 @@ def _logical(given: pa.DataType, expected: Type) -> Adapter | None:
         return None
     if family == "decimal" and (types.is_decimal(given) or types.is_integer(given)):
         size = expected.size if isinstance(expected, Fixed) else -1
-        op = Op(Code.DECIMAL, expected, size=size, scale=wanted.byte_width)
-        if types.is_integer(given):
-            return op, lambda array: array.cast(pa.decimal128(20)).cast(wanted)
-        return op, _cast(given, wanted)
+        width, bound = wanted.byte_width, 10**wanted.precision
+        bounds = b"".join(one.to_bytes(width, "little", signed=True) for one in (bound, -bound))
+        op = Op(Code.DECIMAL, expected, size=size, scale=width, data=bounds)
+        return op, None if given == wanted else lambda array: _decimals(array, wanted)
     if family == "uuid" and (is_uuid(given) or is_binary(given) or is_text(given)):
         op = op if isinstance(expected, Fixed) else Op(Code.UUID_TEXT, expected)
-        return op, _uuids if is_text(given) else None if is_uuid(given) else _cast(
-            given, pa.binary(16)
-        )
+        if is_binary(given):
+            return op, _cast(given, pa.binary(16))
+        return op, _uuids if is_text(given) else None
     if family == "duration" and (types.is_interval(given) or types.is_duration(given)):
         return Op(Code.DURATION, expected), None if given == wanted else _intervals
     if family == "local-timestamp" and types.is_timestamp(given) and given.tz:
-        return op, lambda array: pc.local_timestamp(array).cast(wanted)
+        return op, lambda array: _clocks(array).cast(wanted)
     if family == "date" and types.is_timestamp(given):
         return op, _midnights
     takes = {"date": types.is_date, "time": types.is_time}.get(family, types.is_timestamp)
@@ -125,8 +147,21 @@ def _intervals(array: pa.Array) -> pa.Array:
     return pa.array(parts, pa.month_day_nano_interval())
 
 
+def _clocks(array: pa.Array) -> pa.Array:
+    """What the clocks of the column's zone show. pyarrow knows no summer time after 2037."""
+    zone, instants = array.type.tz, array.cast(pa.timestamp(array.type.unit))
+    if not zone or zone[0] in "+-" or (pc.year(pc.max(instants)).as_py() or 0) <= 2037:
+        return pc.local_timestamp(array)
+    seconds = pc.floor_temporal(instants, unit="second").cast(pa.timestamp("s")).to_pylist()
+    offsets = [
+        moment and moment.replace(tzinfo=dt.UTC).astimezone(ZoneInfo(zone)).utcoffset()
+        for moment in seconds
+    ]
+    return pc.add_checked(instants, pa.array(offsets, pa.duration("s")))
+
+
 def _midnights(array: pa.Array) -> pa.Array:
-    clocks = pc.local_timestamp(array)
+    clocks = _clocks(array)
     late = pc.not_equal(pc.floor_temporal(clocks, unit="day"), clocks)
     if pc.any(late).as_py():
         raise ValueError(f"{clocks.filter(late)[0]} has a time of day")

@@ -96,7 +96,9 @@ class _Decoders:
         return op.add(self.op(into.step, branch, steps))
 
     def skip(self, type: Type, steps: Steps) -> Op:
-        return Op(Code.SKIP, Target(type, steps)).add(self._rows.compile(resolve(type, type)))
+        op = self._rows.passing(type)
+        op.type = Target(type, steps)
+        return op
 
     def _record(self, fields: Fields, shape: Shape, steps: Steps) -> Op:
         field_types(fields.writer)  # A repeated name would fill its column twice.

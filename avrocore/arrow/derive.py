@@ -9,7 +9,7 @@ from pyarrow import types
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
 from avrocore._model.parser import is_simple_name
 from avrocore._model.types import Json
-from avrocore.arrow.kinds import is_binary, is_list, is_text, is_uuid
+from avrocore.arrow.kinds import is_binary, is_list, is_text, is_uuid, storage_of
 from avrocore.arrow.tables import SCHEMA_KEY, TableOptions, TableReader
 from avrocore.errors import AvroError, EncodeError
 from avrocore.limits import Limits
@@ -66,7 +66,7 @@ class _Deriver:
         if is_uuid(type):
             return {"type": "string", "logicalType": "uuid"}
         if isinstance(type, pa.BaseExtensionType):
-            return self._type(type.storage_type, name)
+            return self._type(storage_of(type), name)
         if types.is_dictionary(type) or types.is_run_end_encoded(type):
             return self._type(type.value_type, name)
         if types.is_struct(type):

@@ -1,11 +1,11 @@
 """Compiles an Avro type and an Arrow type into the program that writes the one from the other."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._compile.cache import CompiledSchema
@@ -14,26 +14,33 @@ from avrocore._compile.writers import Defaults
 from avrocore._engine.program import Code, Op, Program
 from avrocore._model.types import PRIMITIVES, Collection, Enum, Record, Type, Union
 from avrocore.arrow.casts import Adapter, Convert, scalar_adapter
-from avrocore.arrow.kinds import is_list, is_uuid
+from avrocore.arrow.kinds import is_list, is_uuid, storage_of
+from avrocore.arrow.layouts import (
+    decoded,
+    plain_list,
+    struct_of,
+    takeable,
+    union_as_struct,
+    whole_entries,
+    with_children,
+)
 from avrocore.arrow.shapes import branch_names
 from avrocore.arrow.target import Target
 from avrocore.errors import AvroError, EncodeError, EncodeTypeError
 from avrocore.limits import Limits
 
 Steps = tuple[str, ...]
+# What writing can do to a column, at any depth, worst first. It orders the branches of a union.
+_CHANGES = ("dropped", "reshaped", "filled", "real", "underlying", "narrowed")
 
 
 def row_writer(
-    schema: CompiledSchema, columns: bytes, limits: Limits
+    schema: CompiledSchema, given: pa.StructType, limits: Limits
 ) -> tuple[Program, Convert | None]:
-    """The program for rows that are a struct of these columns, and what that struct needs first.
-
-    `columns` is a serialized Arrow schema, which can be part of a cache key.
-    """
-    root, given = schema.root, pa.ipc.read_schema(pa.py_buffer(columns))
-    encoders = _Encoders(limits)
+    """The program for rows of this type, and what an array of them needs first."""
+    root, encoders = schema.root, _Encoders(limits)
     if isinstance(root, Record):
-        op, convert = encoders.adapter(pa.struct(list(given)), root, ())
+        op, convert = encoders.adapter(given, root, ())
         return Program(op, root, limits), convert
     if len(given) != 1:
         raise EncodeError(f"a schema that is no record takes one column, not {len(given)}")
@@ -43,44 +50,13 @@ def row_writer(
     return Program(row, root, limits), _each_child([convert])
 
 
-def _struct(children: Sequence[pa.Array], like: pa.Array | None = None) -> pa.Array:
-    mask = like.is_null() if like is not None and like.null_count else None
-    return pa.StructArray.from_arrays(children, [str(i) for i in range(len(children))], mask=mask)
-
-
 def _each_child(converts: Sequence[Convert | None]) -> Convert | None:
-    def convert(array: pa.Array) -> pa.Array:
-        # flatten() also nulls what a null parent hides, which may be anything.
-        pairs = zip(converts, array.flatten(), strict=True)
-        return _struct([one(child) if one else child for one, child in pairs], array)
-
-    return convert if any(converts) else None
+    return (lambda array: with_children(array, converts)) if any(converts) else None
 
 
 def _after(first: Convert, adapter: Adapter) -> Adapter:
     op, then = adapter
     return op, (lambda array: then(first(array))) if then else first
-
-
-def _decoded(array: pa.Array) -> pa.Array:
-    return array.dictionary.cast(_takeable(array.type.value_type)).take(array.indices)
-
-
-def _takeable(type: pa.DataType) -> pa.DataType:
-    """pyarrow cannot pick from an array of views."""
-    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(
-        type, type
-    )
-
-
-def _union_as_struct(array: pa.Array) -> pa.Array:
-    array = pa.concat_arrays([array])  # The codes and offsets below ignore a slice.
-    dense = array.type.mode == "dense"
-    rows = array.offsets if dense else pa.array(range(len(array)), pa.int32())
-    picks = [
-        pc.if_else(pc.equal(array.type_codes, code), rows, None) for code in array.type.type_codes
-    ]
-    return _struct([array.field(i).take(pick) for i, pick in enumerate(picks)])
 
 
 def _placed(error: AvroError, steps: Steps) -> AvroError:
@@ -91,18 +67,17 @@ def _placed(error: AvroError, steps: Steps) -> AvroError:
 class _Encoders:
     def __init__(self, limits: Limits) -> None:
         self._defaults = Defaults(limits, for_json=False)
+        self._changes: Counter[str] = Counter()
 
     def adapter(self, given: pa.DataType, expected: Type, steps: Steps) -> Adapter:
         wants_uuid = expected.logical is not None and expected.logical.family == "uuid"
         if not isinstance(expected, Union):
             if isinstance(given, pa.BaseExtensionType) and not (is_uuid(given) and wants_uuid):
-                return _after(
-                    lambda a: a.storage, self.adapter(given.storage_type, expected, steps)
-                )
-            if types.is_run_end_encoded(given):
-                return _after(pc.run_end_decode, self.adapter(given.value_type, expected, steps))
-            if types.is_dictionary(given) and not isinstance(expected, Enum):
-                return _after(_decoded, self.adapter(_takeable(given.value_type), expected, steps))
+                return _after(lambda a: a.storage, self.adapter(storage_of(given), expected, steps))
+            coded = types.is_dictionary(given) and not isinstance(expected, Enum)
+            if coded or types.is_run_end_encoded(given):
+                values = self.adapter(takeable(given.value_type), expected, steps)
+                return _after(_explained(decoded, expected, steps), values)
         if types.is_null(given) and isinstance(expected, Record | Collection):
             adapter: Adapter | None = Op(Code.MISMATCH, expected), None  # Only its nulls are seen.
         elif isinstance(expected, Union):
@@ -112,6 +87,7 @@ class _Encoders:
         elif isinstance(expected, Collection):
             adapter = self._collection(given, expected, steps)
         elif adapter := scalar_adapter(given, expected):
+            self._changes.update(_scalar_changes(given, expected, adapter[1] is not None))
             adapter = adapter[0], adapter[1] and _explained(adapter[1], expected, steps)
         if adapter is None:
             raise _placed(EncodeTypeError(f"must be {expected}, got a column of {given}"), steps)
@@ -132,42 +108,37 @@ class _Encoders:
                 child.column = places[0]
             elif isinstance(fill := self._defaults.or_null(field), bytes):
                 child = Op(Code.DEFAULT, None, data=fill)
+                self._changes["filled"] += 1
             else:
                 raise _placed(EncodeError(f"the data has no such column: {fill}"), inner)
             op.add(child)
+        self._changes["dropped"] += len({f.name for f in given} - {f.name for f in record.fields})
         return op, _each_child(converts)
 
     def _collection(self, given: pa.DataType, expected: Collection, steps: Steps) -> Adapter | None:
         if not (is_list(given) or types.is_map(given)):
             return None
         inner = ("[]", *steps)
-        item = (
-            pa.struct([given.key_field, given.item_field])
-            if types.is_map(given)
-            else given.value_type
-        )
+        is_map = types.is_map(given)
+        item = pa.struct([given.key_field, given.item_field]) if is_map else given.value_type
+        names = [field.name for field in item] if types.is_struct(item) else []
+        self._changes["reshaped"] += is_map != (expected.kind == "map")
         if expected.kind == "array":
             element, convert_items = self.adapter(item, expected.element, inner)
-        elif types.is_struct(item) and item.num_fields == 2:  # polars holds a map as such a list.
+        elif is_map or names == ["key", "value"]:  # polars holds a map as such a list.
             key, convert_keys = self.adapter(item[0].type, PRIMITIVES["string"], inner)
             element, convert_values = self.adapter(item[1].type, expected.element, inner)
             convert_items, element.column = _each_child([convert_keys, convert_values]), 1
+            if not is_map:
+                whole = _explained(whole_entries, expected, steps)
+                _, convert_items = _after(whole, (element, convert_items))
         else:
             return None
 
-        def convert(array: pa.Array) -> pa.Array:
-            if types.is_map(given):  # pyarrow's own cast mangles a slice that holds the null type.
-                layout = pa.list_(array.values.type), len(array), array.buffers()[:2]
-                array = pa.Array.from_buffers(*layout, offset=array.offset, children=[array.values])
-            items, lengths = array.flatten(), pc.list_value_length(array).fill_null(0)
-            ends = pc.cumulative_sum_checked(lengths.cast(pa.int32()))
-            offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
-            items = convert_items(items) if convert_items else items
-            return pa.ListArray.from_arrays(offsets, items, mask=array.is_null())
-
-        plain = (types.is_list(given) or types.is_map(given)) and not convert_items
+        plain = (types.is_list(given) or is_map) and not convert_items
+        convert = None if plain else lambda array: plain_list(array, convert_items)
         op = collection_op(expected, element)
-        return op.add(key) if expected.kind == "map" else op, None if plain else convert
+        return op.add(key) if expected.kind == "map" else op, convert
 
     def _union(self, given: pa.DataType, union: Union, steps: Steps) -> Adapter | None:
         null_index = -1 if union.null_index is None else union.null_index
@@ -187,7 +158,7 @@ class _Encoders:
             chosen = [
                 self._branch(kind, union, range(len(union.branches)), steps) for kind in kinds
             ]
-            prepare = _union_as_struct if types.is_union(given) else lambda array: _struct([array])
+            prepare = union_as_struct if types.is_union(given) else lambda array: struct_of([array])
         for child, _ in chosen:
             op.add(child)
         adapter = op, _each_child([convert for _, convert in chosen])
@@ -197,26 +168,32 @@ class _Encoders:
         self, given: pa.DataType, union: Union, indexes: Sequence[int], steps: Steps
     ) -> Adapter:
         fitting: list[Any] = []
+        outer = self._changes
         for index in indexes:
+            changes: Counter[str] = Counter()
+            self._changes = changes
             with suppress(*([EncodeError] if len(indexes) > 1 else [])):
                 branch = union.branches[index]
                 child, convert = self.adapter(given, branch, steps)
                 label = Op(Code.LABEL, Target(union, steps), size=index).add(child)
-                fitting.append((_unlikeness(given, branch, convert), index, (label, convert)))
+                fitting.append(([changes[one] for one in _CHANGES], index, changes, label, convert))
         if not fitting:
             raise _placed(EncodeTypeError(f"must be {union}, got a column of {given}"), steps)
-        return min(fitting)[2]  # type: ignore[no-any-return]
+        _, _, changes, label, convert = min(fitting)
+        nested = sum(isinstance(union.branches[i], Record | Collection) for i in indexes)
+        if changes["dropped"] and nested > 1:  # The rows may belong to different branches.
+            fault = f"no branch of {union} holds all of {given}; use a child for each branch"
+            raise _placed(EncodeError(fault), steps)
+        self._changes = outer + changes
+        return label, convert
 
 
-def _unlikeness(given: pa.DataType, branch: Type, convert: Convert | None) -> tuple[int, ...]:
-    """Orders the branches that take a column: lost children first, then changes of type."""
-    if isinstance(branch, Record) and types.is_struct(given):
-        names, fields = {field.name for field in given}, {field.name for field in branch.fields}
-        return len(names - fields), len(fields - names)
-    real = branch.kind in ("float", "double")
-    underlying = branch.logical is not None and (types.is_integer(given) or convert is not None)
-    narrow = branch.kind in ("int", "float", "enum", "fixed") and convert is not None
-    return 0, real != types.is_floating(given), underlying, narrow
+def _scalar_changes(given: pa.DataType, expected: Type, converted: bool) -> dict[str, int]:
+    return {
+        "real": (expected.kind in ("float", "double")) != types.is_floating(given),
+        "underlying": expected.logical is not None and (types.is_integer(given) or converted),
+        "narrowed": expected.kind in ("int", "float", "enum", "fixed") and converted,
+    }
 
 
 def _explained(convert: Convert, expected: Type, steps: Steps) -> Convert:

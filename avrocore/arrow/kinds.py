@@ -3,6 +3,8 @@
 import pyarrow as pa
 from pyarrow import types
 
+from avrocore.errors import EncodeTypeError
+
 
 def is_text(type: pa.DataType) -> bool:
     return type in (pa.string(), pa.large_string(), pa.string_view())
@@ -22,6 +24,12 @@ def is_list(type: pa.DataType) -> bool:
         pa.LargeListViewType,
     )
     return isinstance(type, lists)
+
+
+def storage_of(type: pa.BaseExtensionType) -> pa.DataType:
+    if type.extension_name == "pandas.period":  # Its numbers mean nothing without the type.
+        raise EncodeTypeError("Avro has no type for a period; convert it with to_timestamp()")
+    return type.storage_type
 
 
 def is_uuid(type: pa.DataType) -> bool:

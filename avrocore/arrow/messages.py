@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore.arrow.tables import BATCH, TableOptions, TableReader, covering_schema
+from avrocore._compile.covering import covering_schema
+from avrocore.arrow.tables import BATCH, TableOptions, TableReader
 from avrocore.limits import Limits
 from avrocore.types import Schema
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from avrocore._compile.cache import compile_foreign, compile_schema
+from avrocore._compile.covering import covering_schema
 from avrocore._compile.forms import standard_text
 from avrocore._container.source import Split
 from avrocore.arrow.locations import Location, StorageOptions, expand
 from avrocore.arrow.scan import Part, Scan, read_header
-from avrocore.arrow.tables import TableOptions, covering_schema
+from avrocore.arrow.tables import TableOptions
 from avrocore.errors import UsageError
 from avrocore.types import Schema
 

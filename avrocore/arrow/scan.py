@@ -7,12 +7,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.covering import covering_schema
 from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
 from avrocore._container.source import Split, stored_blocks
 from avrocore.arrow.locations import Location
 from avrocore.arrow.parallel import in_order, thread_count
-from avrocore.arrow.tables import BATCH, TableOptions, TableReader, covering_schema
+from avrocore.arrow.tables import BATCH, TableOptions, TableReader
 from avrocore.errors import AvroError
 from avrocore.limits import Limits
 

@@ -59,7 +59,9 @@ def branch_names(union: Union) -> dict[int, str]:
         if branch.kind != "null"
     }
     names = list(short.values())
-    return {i: name if names.count(name) == 1 else f"{name}_{i}" for i, name in short.items()}
+    marked = {i: name if names.count(name) == 1 else f"{name}_{i}" for i, name in short.items()}
+    distinct = len({*marked.values()}) == len(marked)
+    return marked if distinct else {i: f"{name}_{i}" for i, name in short.items()}
 
 
 class Shape:

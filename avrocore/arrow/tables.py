@@ -1,7 +1,7 @@
 """One table's schema, and the programs that read any writer's data into it."""
 
 from collections import deque
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,10 +12,9 @@ from avrocore._compile.forms import standard_text
 from avrocore._engine.batches import BatchBuilder
 from avrocore._engine.program import Program
 from avrocore._model.parser import check_depth
-from avrocore._plan.identity import first_loss
 from avrocore.arrow.decoders import column_program
 from avrocore.arrow.shapes import Shapes
-from avrocore.errors import SchemaResolutionError, UsageError
+from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 SCHEMA_KEY = b"avro.schema"
@@ -94,23 +93,3 @@ class TableReader:
 def _program(writer: CompiledSchema, table: TableReader) -> Program:
     check_depth(writer.parser.depth, table.limits)
     return column_program(writer.root, table._root, table._shape, table.limits)
-
-
-def covering_schema(
-    writers: Iterable[CompiledSchema], columns: Sequence[str] | None
-) -> CompiledSchema:
-    """The last of the writers' schemas that takes the data of all of them without loss."""
-    distinct = list(dict.fromkeys(writers))
-    if not distinct:
-        raise UsageError("with no data to take a schema from, pass a reader schema")
-    first = None
-    for reader in reversed(distinct):
-        others = (writer for writer in distinct if writer is not reader)
-        losses = (first_loss(writer.root, reader.root, columns) for writer in others)
-        if (loss := next(filter(None, losses), None)) is None:
-            return reader
-        first = first or loss
-    raise SchemaResolutionError(
-        f"none of the {len(distinct)} writer schemas holds all the data (with the last, {first}); "
-        "pass a reader schema"
-    )

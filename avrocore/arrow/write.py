@@ -19,6 +19,21 @@ from avrocore.types import Schema
 _TASK_SIZE = 1 << 20  # The bytes of Arrow data in one task, roughly.
 
 
+def _batches_of(data: Any) -> pa.RecordBatchReader:
+    if isinstance(data, pa.Table | pa.RecordBatchReader):
+        return data.to_reader() if isinstance(data, pa.Table) else data
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise UsageError(f"a {type(data).__name__} offers no Arrow stream (__arrow_c_stream__)")
+    if type(data).__module__.startswith("polars.dataframe"):  # It would export their addresses.
+        for name, dtype in data.schema.items():
+            if dtype.is_object():
+                raise UsageError(f"the column {name} holds Python objects; give it a type")
+    try:
+        return pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowInvalid as error:
+        raise UsageError(f"the data is not standard Arrow: {error}") from None
+
+
 def write_table(
     data: Any,
     destination: Any,
@@ -44,20 +59,10 @@ def write_table(
             default it is derived from the data.
         threads: How many encode blocks at once; by default, one for each processor.
     """
-    if not hasattr(data, "__arrow_c_stream__"):
-        raise UsageError(f"a {type(data).__name__} offers no Arrow stream (__arrow_c_stream__)")
-    if isinstance(data, pa.Table):
-        batches = data.to_reader()
-    else:
-        batches = (
-            data
-            if isinstance(data, pa.RecordBatchReader)
-            else pa.RecordBatchReader.from_stream(data)
-        )
+    batches = _batches_of(data)
     limits, workers = limits or DEFAULT_LIMITS, thread_count(threads)
     avro = schema_for(batches.schema, limits) if schema is None else compile_schema(schema, limits)
-    columns = batches.schema.remove_metadata().serialize().to_pybytes()
-    program, convert = avro.derive(row_writer, columns, limits)
+    program, convert = avro.derive(row_writer, pa.struct(list(batches.schema)), limits)
     header = new_header(avro, codec, compression_level, metadata)
 
     def encode(rows: pa.StructArray, before: int) -> Iterator[list[bytes]]:

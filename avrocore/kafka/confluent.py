@@ -127,9 +127,12 @@ class ConfluentRegistry:
                 yield referenced.schema_str
 
     def frame(self, schema_id: int | UUID, field: str) -> Frame:
+        header = f"__{field}_schema_id"
+        marks = ("contentId", "globalId", "encoding")
+        outdated = (header, *(f"apicurio.{field}.{mark}" for mark in marks))
         if isinstance(schema_id, UUID):
-            return Frame(b"", (f"__{field}_schema_id", b"\x01" + schema_id.bytes))
-        return Frame(_ID.pack(0, schema_id))
+            return Frame(b"", (header, b"\x01" + schema_id.bytes), outdated=outdated)
+        return Frame(_ID.pack(0, schema_id), outdated=outdated)
 
     def unframe(self, message: Buffer, ctx: Any) -> tuple[int | UUID, Buffer, int]:
         if ctx is not None and ctx.headers:

@@ -44,11 +44,13 @@ class Frame(NamedTuple):
         prefix: The bytes before the body.
         header: A Kafka header to set.
         pack: What to do to the body, such as compress it.
+        outdated: Headers to remove, because a reader would take a schema id from them.
     """
 
     prefix: bytes
     header: tuple[str, bytes] | None = None
     pack: Callable[[bytes], bytes] | None = None
+    outdated: tuple[str, ...] = ()
 
 
 @runtime_checkable

@@ -40,6 +40,10 @@ def given_schema(schema: Any, registry: Registry, limits: Limits) -> tuple[Compi
         tuple('{["')
     ):
         return compile_schema(json_of(text.encode(), limits), limits), text
+    if isinstance(schema, type):
+        from avrocore.records import schema_of
+
+        schema = schema_of(schema)
     compiled = compile_schema(schema, limits)
     return compiled, standard_text(compiled)
 

@@ -41,8 +41,8 @@ class Serializer:
 
     Args:
         registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
-        schema: A schema, its JSON text, or confluent-kafka's `Schema` with references. It may be
-            None with `use_latest`.
+        schema: A schema, its JSON text, a dataclass, or confluent-kafka's `Schema` with
+            references. It may be None with `use_latest`.
         subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
             name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
         auto_register: Register the schema if the subject lacks it. Without this, that is an error.
@@ -84,6 +84,8 @@ class Serializer:
             return None
         key = None if ctx is None else (ctx.topic, ctx.field)
         encoder, plain, frame, raw_bytes = self._routes.get(key) or self._route(key, ctx)
+        if ctx is not None and ctx.headers:
+            _drop_headers(ctx.headers, frame.outdated)
         if plain:
             return encoder.encode_after(frame[0], value)
         body = encoder.encode(value)
@@ -105,6 +107,15 @@ class Serializer:
             plain = not (raw_bytes or frame.header or frame.pack)
             route = _Route(Encoder(schema, **self._options), plain, frame, raw_bytes)
             return keep(self._routes, key, route, _MOST_CACHED)
+
+
+def _drop_headers(headers: Any, names: tuple[str, ...]) -> None:
+    """Headers that are passed on from another message hold the id of that message's schema."""
+    if isinstance(headers, dict):
+        for name in names:
+            headers.pop(name, None)
+    elif any(header[0] in names for header in headers):
+        headers[:] = [header for header in headers if header[0] not in names]
 
 
 def _set_header(ctx: Any, name: str, value: bytes) -> None:
@@ -138,7 +149,8 @@ class Deserializer:
         self._reader = None
         if reader_schema is not None:
             self._reader = given_schema(reader_schema, self.registry, self._limits)[0]
-        Decoder("null", self._reader, **options)  # A wrong option fails now.
+        checked = options if self._reader else options | {"type": None}
+        Decoder(self._reader or "null", **checked)  # A wrong option fails now.
         self._options = options
         self._writers: dict[Hashable, _Writer] = {}
         self._lock = threading.Lock()
@@ -176,6 +188,10 @@ class Deserializer:
             try:
                 ctx = None
                 if hasattr(message, "headers"):
+                    if not callable(message.headers):
+                        raise UsageError(
+                            "pass the bytes of a message that is not confluent-kafka's"
+                        )
                     if message.error():
                         raise UsageError(f"the consumer reported an error: {message.error()}")
                     ctx = Context(message.topic(), field, message.headers())

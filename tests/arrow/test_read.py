@@ -236,3 +236,18 @@ def test_a_polled_batch_with_mixed_ids():
         "tier": ["basic", "gold", None, "basic"],
     }
     assert Deserializer(client, ROW).to_table(values, columns=["id"]) == table.select(["id"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("int", "float"),
+        ("long", "double"),
+        (kit.MILLIS, "long"),
+        ("bytes", decimal(5, 2)),
+        (decimal(5, 0), decimal(5, 2)),
+    ],
+)
+def test_no_schema_is_chosen_that_changes_the_values_of_another_file(old, new):
+    with pytest.raises(SchemaResolutionError, match="pass a reader schema"):
+        read_table([io.BytesIO(dump(record("R", x=type), [])) for type in (old, new)])

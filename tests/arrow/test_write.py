@@ -64,7 +64,7 @@ def column(values, schema=None):
         (pa.large_list(pa.int8()), [1, None], [1, None]),
         (pa.list_(pa.float32(), 2), [1.0, 2.0], [1.0, 2.0]),
         (pa.list_view(pa.string()), ["a"], ["a"]),
-        (pa.map_(pa.large_string(), pa.uint8()), {"k": 1}, {"k": 1}),
+        (pa.map_(pa.large_string(), pa.uint8()), {"key": 1}, {"key": 1}),
         (pa.struct({"a": pa.uint8(), "b": pa.null()}), {"a": 1}, {"a": 1, "b": None}),
     ],
 )
@@ -86,7 +86,7 @@ def test_a_schema_is_derived_for_every_layout(type, value, expected):
         (pa.array(["B", "A"]).dictionary_encode(), enum("E", "A", "B"), ["B", "A"]),
         ([2**40, None], ["null", "double", "int", "long"], [2**40, None]),
         ([None], ["null", ROW], [None]),
-        ([[{"k": "a", "v": 1}]], mapping("int"), [{"a": 1}]),
+        ([[{"key": "a", "value": 1}]], mapping("int"), [{"a": 1}]),
         (
             [{"n": 1, "extra": 2}],
             record("P", n="int", m=field("int", default=5)),
@@ -187,3 +187,66 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
             write_table(pa.table({"id": [1, None], "name": ["a", "b"]}), place, schema=ROW)
         with fsspec.open(place) as file:
             assert load(file.read()) == ROWS
+
+
+def test_a_column_goes_to_the_branch_that_changes_it_least_at_any_depth():
+    point = [record("A", p=record("P", x="long")), record("B", p=record("Q", x="long", y="long"))]
+    assert column([{"p": {"x": 1, "y": 2}}], point) == [{"p": {"x": 1, "y": 2}}]
+    assert column([{"p": 0.1}], [record("A", p="float"), record("B", p="double")]) == [{"p": 0.1}]
+    pairs = [[{"key": "x", "value": "1"}, {"key": "x", "value": "2"}]]
+    entries = array(record("E", key="string", value="string"))
+    assert column(pairs, [mapping("string"), entries]) == pairs
+
+
+EVENT = [record("Click", url=["null", "string"]), record("Buy", amount=["null", "long"])]
+UNCHECKED = pa.array([Decimal(999)], pa.decimal128(3)).view(pa.decimal128(2))
+
+
+@pytest.mark.parametrize(
+    ("values", "schema", "message"),
+    [
+        ([30_000_000_000], decimal(38, 30), "beyond its range"),
+        ([Decimal(10**37)], decimal(38, 3), "beyond its range"),
+        (UNCHECKED, decimal(2, 0), "x"),
+        (pa.array([Decimal(-100)], pa.decimal256(50)).view(pa.decimal256(2)), decimal(2, 0), "x"),
+        ([2.0**63], "long", "beyond its range"),
+        (pa.array([2.0**31], pa.float32()), "int", "beyond its range"),
+        ([{"url": "u"}, {"amount": 5}], EVENT, "no branch"),
+        ([[{"value": "v", "key": "k"}]], mapping("string"), "must be map"),
+        ([[None, {"key": "k", "value": "v"}]], mapping("string"), "an entry is null"),
+    ],
+)
+def test_what_would_change_is_refused(values, schema, message):
+    with pytest.raises(EncodeError, match=message):
+        column(values, schema)
+
+
+@pytest.mark.parametrize("precision", [1, 18, 19, 38, 39, 76])
+def test_the_widest_decimals_fit(precision):
+    values = [Decimal(10**precision - 1), Decimal(1 - 10**precision)]
+    assert column(values, decimal(precision, 0)) == values
+
+
+def test_summer_time_in_the_far_future():
+    noon = dt.datetime(2050, 7, 1, 12, 0, 0, 5, tzinfo=dt.UTC)
+    zoned = pa.array([noon, None], pa.timestamp("us", "America/New_York"))
+    assert column(zoned, ["null", kit.LOCAL_MICROS]) == [dt.datetime(2050, 7, 1, 8, 0, 0, 5), None]
+
+
+def test_layouts_within_layouts():
+    texts = pa.array(["a", "b"])
+    assert column(pa.DictionaryArray.from_arrays([1], texts.dictionary_encode())) == ["b"]
+    for values in (texts.dictionary_encode(), texts.cast(pa.string_view())):
+        assert column(pa.RunEndEncodedArray.from_arrays([2, 3], values).slice(1)) == ["a", "b"]
+    unions = (
+        "select * from (values ({'u': union_value(a := 1)::union(a int, b text)}), (null)) t(s)"
+    )
+    assert written(duckdb.sql(unions)) == [{"s": {"u": 1}}, {"s": None}]
+    assert column(pa.nulls(0, pa.dictionary(pa.int8(), pa.null())), enum("E", "A")) == []
+
+
+def test_columns_whose_storage_is_not_their_value_are_refused():
+    with pytest.raises(avrocore.AvroError, match="Python objects"):
+        written(polars.DataFrame({"x": polars.Series([ID], dtype=polars.Object)}))
+    with pytest.raises(EncodeError, match="period"):
+        written(pd.DataFrame({"x": pd.period_range("2020-01", periods=1, freq="M")}))

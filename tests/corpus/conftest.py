@@ -16,12 +16,17 @@ def corpus():
     return folder()
 
 
+def valid_paths():
+    with (folder() / "expected.tsv").open(encoding="utf-8", newline="") as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return [folder() / row["file"] for row in rows if row["records"] != "-"]
+
+
+@pytest.fixture
+def valid_files():
+    return valid_paths()
+
+
 def pytest_generate_tests(metafunc):
     if "valid_file" in metafunc.fixturenames:
-        with (folder() / "expected.tsv").open(encoding="utf-8", newline="") as table:
-            names = [
-                row["file"]
-                for row in csv.DictReader(table, delimiter="\t")
-                if row["records"] != "-"
-            ]
-        metafunc.parametrize("valid_file", [folder() / name for name in names], ids=names)
+        metafunc.parametrize("valid_file", valid_paths(), ids=lambda path: path.name)

@@ -78,6 +78,14 @@ def test_dask_reads_and_writes_partitions(cluster, folder, tmp_path):
         avrocore.dask.to_avro(frame, folder)
 
 
+def test_dask_reads_a_rewritten_file_afresh(cluster, tmp_path):
+    path, kept = str(tmp_path / "r.avro"), []
+    for values in ([1], [2]):
+        avrocore.writer(path, "long", values)
+        kept.append(avrocore.dask.read_avro(path).persist())
+        assert list(kept[-1].compute()["value"]) == values
+
+
 def test_dask_prunes_columns(cluster, tmp_path):
     unreadable = kit.record("R", id="long", text="string")
     (path := tmp_path / "r.avro").write_bytes(

@@ -187,3 +187,12 @@ def test_a_registry_of_the_user_and_the_bound_on_the_cache():
     for number in (0, 0, *range(1, 5000), 4999, 0):
         assert deserializer(number.to_bytes(2) + BODY) == ROWS[1]
     assert registry.asked == 5001
+
+
+@pytest.mark.parametrize("kind", [list, dict])
+def test_an_id_in_forwarded_headers_does_not_outlive_its_message(client, kind):
+    ctx = Context("rows", "value", kind([("trace", b"1")]))
+    Serializer(ConfluentRegistry(client, guid_header=True), "string")("old", ctx)
+    message = Serializer(client, ROW)(ROWS[1], ctx._replace(topic="other"))
+    assert ctx.headers == kind([("trace", b"1")])
+    assert Deserializer(client)(message, ctx) == ROWS[1]

@@ -1,0 +1,51 @@
+"""Reads the text of schema files as people save and type it."""
+
+import json
+import os
+import re
+from typing import Any
+
+from avrocore.errors import SchemaRepositoryError, SchemaSyntaxError
+
+
+def decode_text(data: bytes, name: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SchemaSyntaxError(f"{name}, line {line}: the file is not UTF-8") from None
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        with open(path, "rb") as file:
+            return decode_text(file.read(), os.fspath(path))
+    except OSError as error:
+        raise SchemaRepositoryError(
+            f"Failed to load {os.fspath(path)}: {error.strerror}"
+        ) from error
+
+
+def parse_json(text: str, name: str) -> Any:
+    """Comments and trailing commas are fine."""
+    import pyjson5
+
+    try:
+        return pyjson5.decode(text, maxdepth=450)  # Room for the deepest schema allowed.
+    except pyjson5.Json5Exception as error:
+        raise SchemaSyntaxError(f"{name}{_explain(str(error.message), text)}") from None
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    return parse_json(read_text(path), os.fspath(path))
+
+
+def _explain(message: str, text: str) -> str:
+    """pyjson5's message with a line and column in place of its count of characters."""
+    found = re.search(r" near (\d+)", message)
+    if not found:
+        return f": {message}"
+    at = max(int(found[1]) - 1, 0)
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    cause = re.sub(r"U\+([0-9a-fA-F]+)", lambda m: repr(chr(int(m[1], 16))), message)
+    return f", line {line}, column {column}: {cause.replace(found[0], '')}"

@@ -1,0 +1,63 @@
+"""The commands that make records: write and random."""
+
+import random as randomness
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import IO, Any
+
+from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._container.sink import Sink, new_header
+from avrocore._container.writer import SYNC_INTERVAL
+from avrocore._engine.streams import from_bytes, to_bytes
+from avrocore._json.printed import Number, PrintedValues, printer
+from avrocore._json.reading import WrappedValues, documents
+from avrocore._model.samples import Samples
+from avrocore.cli.streams import destination, progress, schema_in, source
+from avrocore.errors import AvroError
+from avrocore.limits import DEFAULT_LIMITS
+
+
+def _sink(out: IO[bytes], schema: CompiledSchema, codec: str) -> Sink:
+    sink = Sink(out, new_header(schema, codec), None, DEFAULT_LIMITS)
+    sink.start()
+    return sink
+
+
+def write(args: Namespace) -> None:
+    schema = schema_in(args.schema)
+    options = WriteOptions(no_extras=not args.ignore_extra)
+    values: PrintedValues | WrappedValues = PrintedValues(options, logical_types=not args.raw)
+    if args.format == "avro-json":
+        values, options = (
+            WrappedValues(DEFAULT_LIMITS, None, no_extras=options.no_extras),
+            WriteOptions(underlying=True),
+        )
+    with (
+        destination(args.destination, [args.source, args.schema]) as out,
+        source(args.source) as lines,
+    ):
+        pending = _sink(out, schema, args.codec).buffer(schema.writing(options), SYNC_INTERVAL)
+        for number, document in documents(lines, Number if args.format == "json" else float):
+            try:
+                pending.add(values.convert(schema.root, document))
+            except AvroError as error:
+                error.source, error.record = f"line {number}", None
+                raise
+        pending.finish()
+
+
+def random(args: Namespace) -> None:
+    schema = schema_in(args.schema)
+    randomness.seed(args.seed)
+    samples = Samples(schema.root)
+    values: Iterable[Any] = (samples.draw() for _ in range(args.count))
+    if args.output:
+        with destination(args.output, [args.schema]) as out:
+            pending = _sink(out, schema, "null").buffer(schema.writing(), SYNC_INTERVAL)
+            pending.extend(progress(iterable=values, total=args.count))
+            pending.finish()
+        return
+    printed, reading = printer(), schema.reading(None, ReadOptions(logical_types="all"))
+    for value in values:
+        print(printed(from_bytes(reading, to_bytes(schema.writing(), value))))

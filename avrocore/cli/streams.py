@@ -1,0 +1,100 @@
+"""What a name on the command line stands for: a stream, with its progress, or a schema."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._container.files import check_distinct, reading, replacing
+from avrocore._container.frames import MAGIC
+from avrocore._container.header import Header
+from avrocore._schema_files import decode_text, parse_json
+from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
+from avrocore.limits import DEFAULT_LIMITS
+from avrocore.schema import load_schema
+from avrocore.types import NamedSchemas
+
+STANDARD = "-"
+_PATIENCE = 1  # Seconds before a progress bar appears.
+
+
+def label(name: str) -> str:
+    return "standard input" if name == STANDARD else name
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: Any, bar: Any) -> None:
+        self._stream = stream
+        self._bar = bar
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._bar.update(size := self._stream.readinto1(buffer))
+        return int(size)
+
+    def seekable(self) -> bool:
+        return bool(self._stream.seekable())
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._bar.n = position = self._stream.seek(offset, whence)
+        return int(position)
+
+
+def progress(**options: Any) -> Any:
+    """A bar that appears on a terminal only."""
+    from tqdm import tqdm
+
+    return tqdm(delay=_PATIENCE, leave=False, disable=None, unit_scale=True, **options)
+
+
+@contextmanager
+def source(name: str, *, seekable: bool = False, bar: bool = True) -> Iterator[IO[bytes]]:
+    """The input's bytes. An error inside names the input."""
+    try:
+        with reading(sys.stdin.buffer if name == STANDARD else name) as stream:
+            if seekable and not stream.seekable():
+                with tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(stream, copy)
+                    copy.seek(0)
+                    yield copy
+            elif bar and sys.stderr.isatty():
+                size = os.fstat(stream.fileno()).st_size or None
+                with progress(total=size, unit="B", desc=label(name)) as meter:
+                    yield io.BufferedReader(_Metered(stream, meter), 1 << 16)
+            else:
+                yield stream
+    except AvroError as error:
+        if not isinstance(error, SchemaRepositoryError | UsageError):
+            error.source = f"{error.source} of {label(name)}" if error.source else label(name)
+        raise
+
+
+@contextmanager
+def destination(
+    name: str, inputs: Iterable[str | None], *, binary: bool = True
+) -> Iterator[IO[bytes]]:
+    """The output, which is none of the inputs. A file appears only when it is whole."""
+    target = sys.stdout.buffer if name == STANDARD else name
+    for one in filter(None, inputs):
+        check_distinct(sys.stdin if one == STANDARD else one, target)
+    if binary and name == STANDARD and sys.stdout.isatty():
+        raise UsageError("standard output is a terminal: name a file, or use a pipe")
+    with replacing(target) as stream:
+        yield stream
+
+
+def schema_in(name: str, known: NamedSchemas | None = None) -> CompiledSchema:
+    """The schema in a JSON, IDL or container file. `known` carries types from one to the next."""
+    with source(name, bar=False) as stream:
+        if stream.peek(len(MAGIC)).startswith(MAGIC):  # type: ignore[attr-defined]
+            return Header.read(stream, DEFAULT_LIMITS).schema
+        if name == STANDARD or not stream.seekable():
+            return compile_schema(parse_json(decode_text(stream.read(), label(name)), label(name)))
+    return compile_schema(load_schema(name, named_schemas=known, _write_hint=False))

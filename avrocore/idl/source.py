@@ -1,0 +1,72 @@
+"""One IDL text: its syntax tree, its doc comments and its places."""
+
+import re
+import textwrap
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, Token, Tree
+from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+
+from avrocore.errors import SchemaSyntaxError
+
+Node = Any  # A `Tree` or a `Token`.
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_STRINGS_AND_GAPS = re.compile(rf'"(?:\\.|[^"\\\n])*"|((?:\s|{_COMMENT})+)', re.DOTALL)
+_DESCRIPTIONS = {"NAME": "a name", "STRING": "a string", "NUMBER": "a number", "$END": "the end"}
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", propagate_positions=True)
+
+
+def _describe(terminal: str) -> str:
+    return _DESCRIPTIONS.get(terminal) or f"'{_parser().get_terminal(terminal).pattern.value}'"
+
+
+class Source:
+    """`name` is what errors call it."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.name = name
+        # Old systems end a file with Ctrl-Z.
+        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).partition("\x1a")[0]
+        try:
+            self.tree: Node = _parser().parse(text).children[0]
+        except UnexpectedCharacters as error:
+            cause = (
+                "a comment is never closed" if text.startswith("/*", error.pos_in_stream) else None
+            )
+            raise self._error(
+                error.line, error.column, cause or f"unexpected {error.char!r}"
+            ) from None
+        except UnexpectedToken as error:
+            found = "the end" if error.token.type == "$END" else repr(str(error.token))
+            wanted = ", ".join(sorted(map(_describe, error.accepts or error.expected)))
+            raise self._error(
+                error.line, error.column, f"expected {wanted}; found {found}"
+            ) from None
+        self._gaps = {gap.end(): gap[1] for gap in _STRINGS_AND_GAPS.finditer(text) if gap[1]}
+
+    def _error(self, line: int, column: int, cause: str) -> SchemaSyntaxError:
+        return SchemaSyntaxError(f"{self.name}, line {line}, column {column}: {cause}")
+
+    def error(self, node: Node, cause: str) -> SchemaSyntaxError:
+        place: Any = node if isinstance(node, Token) else node.meta
+        return self._error(getattr(place, "line", 1), getattr(place, "column", 1), cause)
+
+    def doc(self, node: Tree[Token]) -> str | None:
+        """The last doc comment between the node and the token before it."""
+        comments = re.findall(_COMMENT, self._gaps.get(node.meta.start_pos, ""), re.DOTALL)
+        docs = [one[3:-2] for one in comments if one.startswith("/**") and one != "/**/"]
+        if not docs:
+            return None
+        first, *rest = docs[-1].strip().split("\n")
+        if rest and all(line.lstrip().startswith("*") for line in rest if line.strip()):
+            return "\n".join(re.sub(r"^\s*\*\*? ?", "", line) for line in (first, *rest)).strip()
+        if not rest:
+            return re.sub(r"^\* ", "", first) if "\n" in docs[-1] else first
+        return f"{first}\n" + textwrap.dedent("\n".join(rest))

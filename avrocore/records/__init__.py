@@ -1,0 +1,6 @@
+"""Dataclasses as records: a schema from a class, and classes from a schema."""
+
+from avrocore.records.codegen import generate_module
+from avrocore.records.derive import As, schema_of
+
+__all__ = ["As", "generate_module", "schema_of"]

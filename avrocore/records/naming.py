@@ -1,0 +1,50 @@
+"""Python names for the names in a schema."""
+
+import keyword
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from avrocore._model.types import Named
+
+MODULES = ("dataclasses", "datetime", "decimal", "enum", "typing", "uuid", "avrocore")
+_GLOBALS = {
+    *MODULES,
+    "SCHEMA",
+    "annotations",
+    "bool",
+    "bytes",
+    "dict",
+    "float",
+    "int",
+    "list",
+    "str",
+}
+
+
+def identifiers(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
+    """A distinct identifier for each name. A name that is fine as it is never changes."""
+    wanted = [(name, _identifier(name)) for name in names]
+    fine = {name for name, spelled in wanted if name == spelled and name not in taken}
+    chosen: dict[str, None] = {}
+    for name, spelled in wanted:
+        while spelled in chosen or spelled in taken or (spelled != name and spelled in fine):
+            spelled += "_"
+        chosen[spelled] = None
+    return list(chosen)
+
+
+def _identifier(name: str) -> str:
+    normal = unicodedata.normalize("NFKC", name)  # As Python's parser reads it.
+    spelled = "".join(c if f"_{c}".isidentifier() else "_" for c in normal)
+    if not spelled.isidentifier() or re.match("__|_.*_$|_$", spelled):  # Mangled, or special.
+        spelled = f"x{spelled}"
+    return f"{spelled}_" if keyword.iskeyword(spelled) else spelled
+
+
+def class_names(types: list[Named]) -> dict[Named, str]:
+    """The short name, unless two types share it."""
+    counts = Counter(type.name for type in types)
+    wanted = (type.name if counts[type.name] == 1 else type.full_name for type in types)
+    return dict(zip(types, identifiers(wanted, _GLOBALS), strict=True))

@@ -1,0 +1,118 @@
+import csv
+import json
+import math
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+from support import kit
+from support.kit import ROW, ROWS, dump, load, record
+from support.modules import import_source
+from workloads import WORKLOADS
+
+import avrocore
+from avrocore.schema import fingerprint, to_parsing_canonical_form
+
+NEWER = record("Row", id="long", name="string", note=kit.optional("string"))
+
+
+def save(name, schema):
+    Path(name).write_text(json.dumps(schema))
+
+
+def test_cat(run):
+    assert run("rows.avro").records == run("", Path("rows.avro").read_bytes()).records == ROWS
+    assert len(run("cat --limit 501 rows.avro rows.avro").records) == 501
+    assert run("cat --limit 1 --fields name rows.avro").records == [{"name": "row 0"}]
+    save("new.avsc", NEWER)
+    assert run("rows.avro --reader-schema new.avsc").records[0] == ROWS[0] | {"note": None}
+
+
+def test_csv_cells_are_no_formulas(run):
+    texts = ["=1+1", " @a", "-x", 'a,"b"', "é"]
+    data = dump(ROW, [{"id": -1, "name": text} for text in texts])
+    rows = list(csv.reader(run("cat --format csv", data).lines))
+    cells = ["'=1+1", "' @a", "'-x", 'a,"b"', "é"]
+    assert rows == [["id", "name"], *(["-1", cell] for cell in cells)]
+
+
+def test_json_is_valid_and_comes_back_for_any_real(run):
+    save("real.avsc", "double")
+    printed = run("cat", dump("double", [math.nan, -math.inf, 0.1]))
+    assert printed.records == ["NaN", "-Infinity", 0.1]
+    assert repr(load(run("write --schema real.avsc - -", printed.data).data)) == "[nan, -inf, 0.1]"
+
+
+@pytest.mark.parametrize("flags", ["", "--raw", "--format avro-json"])
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_write_takes_what_cat_prints(run, name, flags):
+    shape = WORKLOADS[name]
+    Path("in.avro").write_bytes(data := dump(shape.schema, shape.records(0.01)))
+    written = run(f"write {flags} --schema in.avro - -", run(f"cat {flags} in.avro").data)
+    assert kit.exactly(load(written.data)) == kit.exactly(load(data))
+
+
+def test_json_lines_as_editors_save_them(run):
+    text = b'\xef\xbb\xbf{"id": 0, "name": "row 0"}\r\n\r\n  \n{"id": 1, "name": "row 1"}'
+    assert load(run("write --schema row.avsc - -", text).data) == ROWS[:2]
+
+
+def test_schema_and_info(run):
+    form = to_parsing_canonical_form(ROW)
+    assert json.loads(run("schema rows.avro").data) == ROW
+    assert run("schema --canonical row.avsc").lines == [form]
+    assert run("schema rows.avro --fingerprint MD5").lines == [fingerprint(form, "MD5")]
+    facts = json.loads(run("info rows.avro").data)
+    blocks = len(list(avrocore.block_reader("rows.avro")))
+    assert (facts["records"], facts["blocks"], facts["codec"]) == (500, blocks, "deflate")
+
+
+def test_convert_joins_versions_and_copies_blocks(run):
+    extra = {"id": 0, "name": "", "note": "n"}
+    Path("new.avro").write_bytes(dump(NEWER, [extra]))
+    joined = load(run("convert --codec xz rows.avro new.avro -").data)
+    assert joined == [*(row | {"note": None} for row in ROWS), extra]
+    assert load(run("convert --schema row.avsc new.avro -").data) == [{"id": 0, "name": ""}]
+    run("convert rows.avro rows.avro twice.avro")
+    once, twice = (json.loads(run(f"info {name}.avro").data) for name in ("rows", "twice"))
+    assert twice["stored_bytes"] == 2 * once["stored_bytes"]
+    assert run("twice.avro").records == ROWS * 2
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_convert_to_parquet_and_back(run, name):
+    shape = WORKLOADS[name]
+    data = dump(shape.schema, shape.records(0.01))
+    assert run("convert - out.parquet", data).errors == ""
+    assert pyarrow.parquet.read_table("out.parquet").num_rows == len(load(data))
+    assert load(run("convert out.parquet -").data) == load(data)
+
+
+def test_check_and_repair(run):
+    assert run("check rows.avro") == (0, b"rows.avro: 500 records, all intact\n", "")
+    Path("torn.avro").write_bytes(Path("rows.avro").read_bytes()[:-9])
+    checked = run("check torn.avro rows.avro")
+    assert checked.status == 1 and "torn.avro" in checked.errors and len(checked.lines) == 1
+    assert "skipped bytes" in run("repair torn.avro saved.avro").errors
+    saved = run("saved.avro").records
+    assert len(saved) > 400 and saved == ROWS[: len(saved)]
+
+
+def test_compat(run):
+    Path("new.avdl").write_text("record Row { long id; string name; int age; }")
+    refused = run("compat new.avdl row.avsc")
+    assert refused.status == 1 and "age" in refused.lines[0]
+    assert run("compat --level forward new.avdl rows.avro").status == 0
+
+
+def test_idl_and_codegen(run, tmp_path):
+    Path("row.avdl").write_text("record Row { long id; string name; }")
+    assert json.loads(run("idl row.avdl").data) == ROW
+    module = import_source(run("codegen row.avdl").data.decode(), tmp_path / "rows.py")
+    assert next(avrocore.reader("rows.avro", type=module.Row)) == module.Row(id=0, name="row 0")
+
+
+def test_random(run):
+    printed = run("random -n 3 --seed 1 row.avsc").records
+    run("random -n 3 --seed 1 row.avsc -o sample.avro")
+    assert len(printed) == 3 and printed == run("sample.avro").records
