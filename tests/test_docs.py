@@ -1,7 +1,7 @@
 """The examples of the README and the manual."""
 
 import pytest
-from support.pages import PAGES, run_page, run_script
+from support.pages import PAGES, ROOT, run_commands, run_page, run_script
 
 LIGHT = [page for page in PAGES if page.name != "scaling.md"]  # That one is in tests/interop.
 
@@ -19,3 +19,7 @@ def test_the_change_events_reach_the_newer_consumer():
     verdict, *events, last = run_script("change_events.py").splitlines()
     assert (verdict.endswith(": compatible"), last) == (True, "tombstone")
     assert [("'email'" in event, "'basic'" in event) for event in events] == [(True, True)] * 3
+
+
+def test_the_command_lines_run(tmp_path):
+    assert "saved.avro: 1 records" in run_commands(ROOT / "docs" / "cli.md", tmp_path)

@@ -7,6 +7,7 @@ cdef class CompiledSchema:
     cdef readonly object source
     cdef readonly object parser
     cdef dict derived
+    cdef size_t uses
     cdef Binding reading_plainly, writing_plainly
 
     cpdef Binding reading(self, CompiledSchema reader=*, options=*)

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from avrocore._compile.snapshot cimport plain_copy, snapshot
+from avrocore._compile.snapshot cimport is_untouched, plain_copy, snapshot, trail_of
 
 import json
 from functools import partial
@@ -18,9 +18,14 @@ from avrocore.limits import DEFAULT_LIMITS
 cdef enum:
     MOST_SCHEMAS = 512
     MOST_DERIVED = 64
+    MOST_TRAILS = 128
+    FIRST_TRAIL = 4
+    USES_PER_TRAIL = 128  # A trail is slow to make, and a dict may be made anew for each call.
     LARGEST_CACHED = 1 << 20
 
 cdef dict by_snapshot = {}, by_header = {}
+# The plain dicts in repeated use, by address. A trail keeps its dict, and so the address, alive.
+cdef dict by_address = {}
 
 
 cpdef object keep(dict cache, key, value, Py_ssize_t most):
@@ -105,6 +110,11 @@ cpdef CompiledSchema compile_schema(
             externals is None or (cell.externals_seen or b"") == snapshot(externals)
         ):
             return <CompiledSchema>cell.compiled
+    cdef bint plain = type(schema) is dict and not (externals or any_default)
+    address = <size_t><void*>schema if plain else None
+    seen = by_address.get(address)
+    if seen is not None and is_untouched((<tuple>seen)[0]):
+        return <CompiledSchema>(<tuple>seen)[1]
     key = snapshot((schema, externals, any_default) if externals or any_default else schema)
     if key is not None and (externals or any_default):
         key += b"+"  # Or a union of three could look the same.
@@ -116,6 +126,12 @@ cpdef CompiledSchema compile_schema(
         found = CompiledSchema(plain_copy(schema, limits), parser)
         if key is not None and len(key) <= LARGEST_CACHED:
             keep(by_snapshot, key, found, MOST_SCHEMAS)
+    elif plain:
+        (<CompiledSchema>found).uses += 1
+        if (<CompiledSchema>found).uses % USES_PER_TRAIL == FIRST_TRAIL:
+            trail = trail_of(schema)
+            if snapshot(schema) == key and is_untouched(trail):  # Another thread may edit it.
+                keep(by_address, address, (trail, found), MOST_TRAILS)
     return <CompiledSchema>found
 
 

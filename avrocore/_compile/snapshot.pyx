@@ -4,6 +4,11 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
+from cpython.sequence cimport (
+    PySequence_Fast_GET_ITEM,
+    PySequence_Fast_GET_SIZE,
+    PySequence_Fast_ITEMS,
+)
 from libc.stdint cimport int64_t, uint8_t
 
 from avrocore._engine.guard cimport SHALLOW, stack_is_short
@@ -70,6 +75,50 @@ cpdef bytes snapshot(tree):
         return PyBytes_FromStringAndSize(<const char*>out.start, used(&out))
     finally:
         release(&out)
+
+
+cdef object END = object()
+
+
+cdef list trail_of(tree):
+    """Each container in a tree that has a snapshot, followed by its members and an end mark."""
+    cdef list trail = [], members, containers = [tree]
+    for node in containers:
+        if isinstance(node, dict):
+            members = [one for entry in dict.items(node) for one in entry]
+        else:
+            members = list(node)
+        containers.extend([one for one in members if isinstance(one, (dict, list, tuple))])
+        trail += [node, *members, END]
+    return trail
+
+
+cdef bint is_untouched(list trail) noexcept:
+    """Whether every container still holds the very same objects. It is faster than a snapshot."""
+    cdef PyObject** at = PySequence_Fast_ITEMS(trail)
+    cdef PyObject** end = at + len(trail)
+    cdef PyObject* node
+    cdef PyObject* key = NULL
+    cdef PyObject* value = NULL
+    cdef Py_ssize_t place
+    while at < end:
+        node, place = at[0], 0
+        at += 1
+        if isinstance(<object>node, dict):
+            for _ in range(len(<dict>node)):
+                PyDict_Next(<object>node, &place, &key, &value)
+                if at[0] != key or at[1] != value:
+                    return False
+                at += 2
+        else:
+            for place in range(PySequence_Fast_GET_SIZE(<object>node)):
+                if at[0] != PySequence_Fast_GET_ITEM(<object>node, place):
+                    return False
+                at += 1
+        if at[0] != <PyObject*>END:
+            return False
+        at += 1
+    return True
 
 
 cdef int check_room(int64_t depth, limits) except -1:

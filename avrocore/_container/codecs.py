@@ -202,12 +202,16 @@ BLOCK_READERS: dict[str, Callable[..., Any]] = {n: c.read_block for n, c in _BUI
 BLOCK_WRITERS: dict[str, Callable[..., Any]] = {n: c.write_block for n, c in _BUILT_IN.items()}
 
 
+def _as_stored(stored: bytes, _limits: Limits, _offset: int) -> bytes:
+    return stored
+
+
 def decompressor(name: str) -> Callable[[bytes, Limits, int], bytes]:
     entry = BLOCK_READERS.get(name)
     if entry is None:
         raise UsageError(f"Unrecognized codec: {name!r}; known are {', '.join(BLOCK_READERS)}")
     if isinstance(codec := getattr(entry, "__self__", None), Codec):
-        return codec.decompress
+        return _as_stored if codec.name == "null" else codec.decompress
     return lambda stored, _limits, _offset: bytes(entry(io.BytesIO(sized(stored))).read())
 
 

@@ -21,6 +21,7 @@ from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import NamedSchemas, Schema
 
 _FASTAVRO_OPTIONS = ReadOptions._fields[:5]
+_DEFAULT_OPTIONS = tuple(ReadOptions())
 
 
 class FileReader:
@@ -73,7 +74,8 @@ class FileReader:
         self.fo = open(fo, "rb") if self._owned else fo  # type: ignore[assignment,arg-type]  # noqa: SIM115
         try:
             self._head = header = Header.read(self.fo, limits)
-            self._binding = header.schema.reading(self._reader, self._options)
+            options = None if self._options == _DEFAULT_OPTIONS else self._options
+            self._binding = header.schema.reading(self._reader, options)
         except BaseException:
             self.close()
             raise

@@ -13,7 +13,6 @@ import struct
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
 from avrocore._engine.program import Code
 from avrocore._model.types import Enum, Type
@@ -209,6 +208,8 @@ def _decimal(expected: Type, value: Any) -> Coerced:
 
 
 def _uuid(expected: Type, value: Any) -> Coerced:
+    from uuid import UUID  # It is slow to import.
+
     if isinstance(value, UUID):
         return UUID(int=value.int), EXACT
     if not isinstance(value, str):

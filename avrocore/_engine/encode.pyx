@@ -40,7 +40,7 @@ from avrocore._engine.state cimport (
     remember,
 )
 from avrocore._engine.text cimport put_text
-from avrocore._engine.uuids cimport UUID
+from avrocore._engine.uuids cimport uuid_class
 
 import datetime
 
@@ -324,7 +324,7 @@ cdef inline ValueClass classify(value) noexcept:
         return IS_DATE
     if type(value) is Decimal:
         return IS_DECIMAL
-    return IS_UUID if type(value) is UUID else IS_OTHER
+    return IS_UUID if type(value) is uuid_class() else IS_OTHER
 
 
 cdef inline int encode_branch(const Node* node, int index, value, State* state) except -1:

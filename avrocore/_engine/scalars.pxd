@@ -23,12 +23,12 @@ from avrocore._engine.state cimport NARROWED, RESPELLED, State
 from avrocore._engine.temporal cimport OTHERWISE, ROUNDED, UNFIT, temporal_number
 from avrocore._engine.text cimport put_text
 from avrocore._engine.uuids cimport (
-    UUID,
     UUID_SIZE,
     UUID_TEXT_SIZE,
     format_uuid,
     parse_uuid,
     uuid_bytes,
+    uuid_class,
 )
 
 # Each function returns 1 if it wrote the value, and 0, having written nothing, if it cannot.
@@ -104,7 +104,7 @@ cdef inline int put_uncommon(const Node* node, value, State* state) except -1:
     elif (code == Code.DECIMAL or code == Code.BIG_DECIMAL) and type(value) is Decimal:
         state.cost.of[<int>RESPELLED] += code == Code.BIG_DECIMAL  # It reads back as bytes.
         return put_decimal(&state.out, &state.guard, node, value)
-    elif (code == Code.UUID_TEXT or code == Code.UUID_FIXED) and type(value) is UUID:
+    elif (code == Code.UUID_TEXT or code == Code.UUID_FIXED) and type(value) is uuid_class():
         uuid_bytes(value, raw)
         if code == Code.UUID_FIXED:
             state.cost.of[<int>RESPELLED] += 1  # It reads back as bytes.

@@ -20,6 +20,7 @@ ctypedef fused Unit:
 cdef enum:
     KEY_SLOTS = 1024
     LONGEST_KEY = 32
+    LONGEST_SCANNED = 96  # Beyond this, CPython's single pass repays its allocations.
 
 cdef PyObject* keys[KEY_SLOTS]
 
@@ -118,8 +119,8 @@ cdef object wide_text(const uint8_t* data, Py_ssize_t size, errors):
     """A str of bytes that are not all ASCII. CPython's decoder would allocate up to three times."""
     cdef Py_ssize_t length = 0
     cdef uint8_t largest = 0
-    if scan(data, size, &length, &largest) < size:
-        return broken_text(data, size, errors)
+    if size > LONGEST_SCANNED or scan(data, size, &length, &largest) < size:
+        return text_by_cpython(data, size, errors)
     if largest < 0xC4:
         text = PyUnicode_New(length, 0xFF)
         widen(data, data + size, <uint8_t*>PyUnicode_DATA(text))
@@ -132,7 +133,7 @@ cdef object wide_text(const uint8_t* data, Py_ssize_t size, errors):
     return text
 
 
-cdef object broken_text(const uint8_t* data, Py_ssize_t size, errors):
+cdef object text_by_cpython(const uint8_t* data, Py_ssize_t size, errors):
     cdef const char* handler = NULL if errors is None else PyBytes_AS_STRING(errors)
     try:
         return PyUnicode_DecodeUTF8(<const char*>data, size, handler)

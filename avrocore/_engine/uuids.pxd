@@ -5,8 +5,8 @@ cdef enum:
     UUID_SIZE = 16
     UUID_TEXT_SIZE = 36
 
-cdef object UUID
 
+cdef object uuid_class()
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
 cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
 cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil

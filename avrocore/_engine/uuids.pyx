@@ -7,19 +7,27 @@ from libc.string cimport memcmp
 
 from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes, set_slot
 
-import uuid
 from reprlib import repr as brief
 
 from avrocore.errors import DecodeError
 
-UUID = uuid.UUID
-cdef object UNKNOWN_SAFETY = uuid.SafeUUID.unknown
-cdef object INT_SLOT = UUID.int, SAFETY_SLOT = UUID.is_safe
+cdef object UUID = None, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
 cdef const char* HEX = b"0123456789abcdef"
 cdef uint8_t[16] PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
 cdef uint8_t[256] NIBBLES = [
     int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 0xFF for byte in range(256)
 ]
+
+
+cdef object uuid_class():
+    """Imported on first use, since that takes a tenth of the time of importing avrocore."""
+    global UUID, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
+    if UUID is None:
+        import uuid
+        UNKNOWN_SAFETY = uuid.SafeUUID.unknown
+        INT_SLOT, SAFETY_SLOT = uuid.UUID.int, uuid.UUID.is_safe
+        UUID = uuid.UUID
+    return UUID
 
 
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
@@ -60,7 +68,8 @@ cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
 
 cdef object uuid_value(const uint8_t* raw):
     # UUID.__init__ would cost ten times as much. It sets the same two slots in the same way.
-    value = PyType_GenericAlloc(<PyTypeObject*>UUID, 0)
+    cls = uuid_class()
+    value = PyType_GenericAlloc(<PyTypeObject*>cls, 0)
     set_slot(<PyObject*>INT_SLOT, value, int_from_16_bytes(raw))
     set_slot(<PyObject*>SAFETY_SLOT, value, UNKNOWN_SAFETY)
     return value

@@ -64,7 +64,7 @@ def test_an_edit_takes_effect_on_the_next_call(prepare, edit):
             a=["int", "null"],
         )
     )
-    before = encode(schema, {})
+    [before] = {encode(schema, {}) for _ in range(300)}  # Repeated use has a cache of its own.
     edit(schema["fields"])
     assert before != encode(schema, {}) == encode(json.loads(json.dumps(schema)), {})
 

@@ -29,5 +29,16 @@ def run_page(page, folder):
     run_python(script, folder=folder)
 
 
+def run_commands(page, folder):
+    blocks = re.findall(
+        r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+    script = "".join(['avrocore() { "$0" -m avrocore "$@"; }\n', *blocks])
+    command = ["bash", "-euo", "pipefail", "-c", script, sys.executable]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=240)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def run_script(name):
     return run_python(ROOT / "examples" / name)
