@@ -7,7 +7,7 @@ BUILT := $(VENV)/.built
 FASTAVRO := fastavro-1.14.0
 SUITE := build/$(FASTAVRO)
 
-.PHONY: demo test test-fastavro test-interop test-corpus sanitize fuzz build-for-fuzzing lint bench clean
+.PHONY: demo test test-fastavro test-interop test-corpus test-wheel sanitize fuzz build-for-fuzzing lint docs bench clean
 .PRECIOUS: $(VENV)/.group-%
 
 demo: $(BUILT) $(VENV)/.group-demo
@@ -28,6 +28,17 @@ test-interop: $(BUILT) $(VENV)/.group-interop
 # CORPUS is a folder of public Avro and IDL files, with an expected.tsv that lists them.
 test-corpus: $(BUILT) $(VENV)/.group-test $(VENV)/.group-lint
 	AVRO_CORPUS=$(CORPUS) $(BIN)/pytest -q tests/corpus
+
+# Linux only. PYTHONSAFEPATH keeps the package in this folder from hiding the installed one.
+WHEEL := build/wheel-$(notdir $(VENV))
+
+test-wheel: $(VENV)/.group-wheel
+	rm -rf $(WHEEL)
+	$(BIN)/python -m build --outdir $(WHEEL)/dist
+	PATH=$(abspath $(BIN)):$$PATH auditwheel repair --wheel-dir $(WHEEL)/repaired $(WHEEL)/dist/*.whl
+	$(BIN)/python -m venv --without-pip $(WHEEL)/venv
+	$(BIN)/pip --python $(WHEEL)/venv install -q --group test $(WHEEL)/repaired/*.whl
+	PYTHONSAFEPATH=1 $(WHEEL)/venv/bin/pytest -q
 
 # Python's own allocator would hide a small overrun from the sanitizer.
 SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=16
@@ -62,6 +73,11 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
+	$(BIN)/zizmor --offline --quiet .github
+
+docs: $(BUILT) $(VENV)/.group-docs
+	$(BIN)/mkdocs build --strict
 
 # ONLY picks some of the benchmarks, as pytest's -k does.
 bench: $(BUILT) $(VENV)/.group-bench

@@ -9,6 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import matplotlib.pyplot as plt
+from workloads import WORKLOADS
 
 DOCS = Path(__file__).parents[1] / "docs"
 # For each job and library, the speed-up on each column.
@@ -39,6 +40,7 @@ def table(cells: list[dict[str, Any]]) -> str:
     if cells[0]["baseline"] is None:
         facts = [[cell["job"], *cell["facts"].values()] for cell in cells]
         return markdown([["", *cells[0]["facts"]], *facts])
+    sizes = {cell["library"]: cell["size"] for cell in cells if "size" in cell}
     columns = list(
         dict.fromkeys(cell["column"] for cell in cells if cell["library"] == cell["baseline"])
     )
@@ -47,7 +49,11 @@ def table(cells: list[dict[str, Any]]) -> str:
         mean = f"**{times(geometric_mean(row.values()))}**"
         figures = [times(row[column]) if column in row else "fails" for column in columns]
         rows.append([job, library, *figures, mean if len(row) == len(columns) else ""])
-    return markdown([row[:-1] for row in rows] if len(columns) == 1 else rows)
+    if len(columns) < len(WORKLOADS):  # A mean over unlike jobs would say nothing.
+        rows = [row[:-1] for row in rows]
+    if sizes:
+        rows = [[*row, sizes.get(row[1], "Size")] for row in rows]
+    return markdown(rows)
 
 
 def draw(ratios: Ratios) -> None:

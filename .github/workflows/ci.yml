@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11"]
-        target: [test, lint, test-fastavro, test-interop, sanitize]
+        target: [test, lint, docs, test-fastavro, test-interop, test-wheel, sanitize]
         include:
           - { python: "3.14", target: test }
     steps:
