@@ -3,9 +3,13 @@
 import json
 import os
 import re
+from contextvars import ContextVar
 from typing import Any
 
 from avrocore.errors import SchemaRepositoryError, SchemaSyntaxError
+
+# A caller that sets a list learns of every file that a schema is loaded from, imports included.
+FILES_READ: ContextVar[list[str] | None] = ContextVar("FILES_READ", default=None)
 
 
 def decode_text(data: bytes, name: str) -> str:
@@ -17,6 +21,8 @@ def decode_text(data: bytes, name: str) -> str:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
+    if (files := FILES_READ.get()) is not None:
+        files.append(os.fspath(path))
     try:
         with open(path, "rb") as file:
             return decode_text(file.read(), os.fspath(path))
@@ -48,4 +54,5 @@ def _explain(message: str, text: str) -> str:
     at = max(int(found[1]) - 1, 0)
     line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
     cause = re.sub(r"U\+([0-9a-fA-F]+)", lambda m: repr(chr(int(m[1], 16))), message)
+    cause = re.sub(r"\bb'(\w[^']*)'", r"\1", cause)
     return f", line {line}, column {column}: {cause.replace(found[0], '')}"

@@ -25,9 +25,11 @@ def attributes_of(cls: type) -> dict[str, Attribute]:
         raise ClassMismatchError(
             f"the annotations of {cls.__name__} do not resolve: {error}"
         ) from None
-    return {
-        avro_name(field): Attribute(field, hints[field.name]) for field in dataclasses.fields(cls)
-    }
+    fields = dataclasses.fields(cls)
+    attributes = {avro_name(field): Attribute(field, hints[field.name]) for field in fields}
+    if len(attributes) < len(fields):
+        raise ClassMismatchError(f"two fields of {cls.__name__} have the same avro_name")
+    return attributes
 
 
 def alternatives(annotation: Any, *, extras: bool = False) -> list[Any]:

@@ -3,8 +3,10 @@
 import dataclasses
 import datetime as dt
 import enum
+import inspect
 import json
 import typing
+from collections.abc import Sequence
 from decimal import Decimal
 from types import MemberDescriptorType
 from typing import Any
@@ -78,8 +80,6 @@ def carried_type(cls: Any, limits: Limits) -> Named | None:
 
 
 def typed_program(writer: Type, reader: Type | None, options: ReadOptions) -> Program:
-    if reader is None and isinstance(writer, Record):
-        reader = carried_type(options.type, options.limits)
     step = resolve(writer, reader or writer)
     if isinstance(step, Mismatch):
         raise ClassMismatchError(step.cause)
@@ -88,6 +88,29 @@ def typed_program(writer: Type, reader: Type | None, options: ReadOptions) -> Pr
 
 def _spelled(annotation: Any) -> str:
     return annotation.__name__ if isinstance(annotation, type) else str(annotation)
+
+
+def _candidates(choices: list[Any], named: Named, among: Sequence[Type]) -> list[Any]:
+    """Names decide if there are several such branches, or several such classes."""
+
+    def is_kin(choice: Any) -> bool:
+        return (
+            is_dataclass(choice) if isinstance(named, Record) else isinstance(choice, enum.EnumType)
+        )
+
+    def rank(cls: type) -> list[int]:
+        return [kinship(base, named) for base in cls.__mro__]
+
+    classes = list(filter(is_kin, choices))
+    if matching := [cls for cls in classes if any(rank(cls))]:
+        return sorted(matching, key=rank, reverse=True)
+    if len(classes) < 2 and sum(type(branch) is type(named) for branch in among) < 2:
+        return choices
+    if others := [one for one in choices if one is str or element_of(one, "map") is not None]:
+        return others
+    if classes:
+        raise ClassMismatchError(f"no class is named like the branch {named}")
+    return choices
 
 
 def _is_made_plainly(cls: Any) -> bool:
@@ -107,23 +130,19 @@ class _Typed:
         self._raw = Readers(options._replace(logical_types=False))
         self._objects: dict[tuple[Step, type], Op] = {}
 
-    def op(self, step: Step, annotation: Any) -> Op:
+    def op(self, step: Step, annotation: Any, among: Sequence[Type] = ()) -> Op:
+        """`among` holds the branches of the union that the value is in."""
         choices = alternatives(annotation)
         hooked = self._options.logical_types and custom_hook(LOGICAL_READERS, step.writer)
         if Any in choices or object in choices or hooked or isinstance(step, Mismatch):
             return self._plain.compile(step)
         if isinstance(step, IntoBranch):
-            return self.op(step.step, annotation)
+            return self.op(step.step, annotation, step.reader.branches)
         if isinstance(step, Branches):
-            return self._plain.union(
-                step, [self.op(branch, annotation) for branch in step.branches]
-            )
-        named = [one for one in choices if isinstance(one, type) and kinship(one, step.reader)]
-        choices = sorted(named, key=lambda one: -kinship(one, step.reader)) or choices
-        if isinstance(step, Fields) and not named and sum(map(is_dataclass, choices)) > 1:
-            raise ClassMismatchError(
-                f"no class of {annotation} is named like the record {step.reader}"
-            )
+            branches = [self.op(one, annotation, step.writer.branches) for one in step.branches]
+            return self._plain.union(step, branches)
+        if isinstance(step, Fields | Symbols):
+            choices = _candidates(choices, step.reader, among)
         if isinstance(step, Fields | Elements | Symbols):
             choices.sort(key=lambda one: one is str or element_of(one, "map") is not None)
         else:
@@ -141,6 +160,7 @@ class _Typed:
     def _fitted(self, step: Step, annotation: Any) -> Op | None:
         if isinstance(step, Fields):
             if is_dataclass(annotation):
+                step = self._as_generated(step, annotation)
                 return self._objects.get((step, annotation)) or self._object(step, annotation)
             return (
                 self._plain.compile(step)
@@ -159,6 +179,20 @@ class _Typed:
         if isinstance(step, Symbols):
             return self._enum(step, annotation)
         return self._scalar(step, annotation)
+
+    def _as_generated(self, step: Fields, cls: type) -> Fields:
+        """With no reader schema, that of a generated class applies, with its aliases."""
+        base = next((one for one in cls.__mro__ if "__avro_schema__" in vars(one)), None)
+        if base is None or step.reader is not step.writer:
+            return step
+        added = attributes_of(cls).keys() - attributes_of(base).keys()
+        if any(field.name in added for field in step.writer.fields):
+            return step  # The base's schema would skip what a subclass asks for.
+        carried = carried_type(base, self._options.limits)
+        assert carried
+        if not isinstance(resolved := resolve(step.writer, carried), Fields):
+            raise ClassMismatchError(f"{cls.__name__} is made for {carried}, not {step.writer}")
+        return resolved
 
     def _scalar(self, step: Step, annotation: Any) -> Op | None:
         writer, reader = step.writer, step.reader
@@ -225,6 +259,14 @@ class _Typed:
                 and plainly
             ):
                 add(default, attribute.field.name)
+        if not plainly:
+            given = [one.field for name, one in attributes.items() if name in read]
+            try:
+                inspect.signature(cls).bind(**{one.name: None for one in given if one.init})
+            except TypeError as error:
+                raise ClassMismatchError(
+                    f"{cls.__name__}() needs other arguments: {error}"
+                ) from None
         return result
 
 

@@ -52,7 +52,8 @@ def replacing(destination: PathOrStream) -> Iterator[IO[bytes]]:
     mode = None
     with suppress(FileNotFoundError):
         mode = os.stat(destination).st_mode
-    if mode is not None and not stat.S_ISREG(mode):  # A pipe or a device cannot be replaced.
+    # A pipe or a device cannot be replaced, and open() has the right error for a folder.
+    if not os.path.basename(destination) or (mode is not None and not stat.S_ISREG(mode)):
         with open(destination, "wb") as stream:
             yield stream
         return

@@ -151,7 +151,11 @@ cdef int encode_container(const Node* node, value, State* state) except -1:
     names = attribute_names(type(value)) if node.code == Code.RECORD else None
     if names is not None:
         fields = {name: getattr(value, attribute) for name, attribute in <tuple>names}
-        return encode_record(node, fields, state)
+        tuples, state.tuples = state.tuples, False  # In a class, a tuple is an array.
+        try:
+            return encode_record(node, fields, state)
+        finally:
+            state.tuples = tuples
     cdef const void* place = node.type if node.code == Code.RECORD else <void*><size_t>node.code
     result = recall(state, place, value)
     if result is None:

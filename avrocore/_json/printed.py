@@ -10,10 +10,11 @@ from reprlib import repr as brief
 from typing import Any
 from uuid import UUID
 
-from avrocore._compile.options import WriteOptions
+from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._compile.readers import Readers
 from avrocore._compile.writers import writing_program
 from avrocore._engine.program import Binding
-from avrocore._engine.streams import to_bytes
+from avrocore._engine.streams import from_bytes, to_bytes
 from avrocore._json.writing import spell_bytes, spell_real
 from avrocore._model.types import Collection, Json, Record, Type, Union
 from avrocore.duration import Duration
@@ -31,6 +32,9 @@ class CleanJSONEncoder(json.JSONEncoder):
         if isinstance(o, Duration):
             return o.parts._asdict()
         return spell_bytes(o) if isinstance(o, bytes) else super().default(o)
+
+
+_sorted = CleanJSONEncoder(sort_keys=True).encode
 
 
 def printer(indent: int | None = None) -> Callable[[Any], str]:
@@ -61,20 +65,34 @@ class Number(float):
         self.text = text
 
 
-def _instant(text: str) -> dt.datetime:
-    if re.search(r"[.,]\d{6}\d*[1-9]", text):
-        raise ValueError("it is finer than a microsecond")
-    return dt.datetime.fromisoformat(text)
+def _temporal(type: Type, text: str) -> dt.date | dt.time:
+    """A writer would drop what the type cannot hold, and guess the zone."""
+    assert type.logical
+    family, digits = type.logical.family, min(type.logical.scale, 6)
+    try:
+        value = _TEMPORAL[family].fromisoformat(text)
+    except ValueError:
+        raise DecodeError(f"{brief(text)} is no {family} in ISO 8601 form") from None
+    if re.search(rf"[.,]\d{{{digits}}}\d*[1-9]", text):
+        raise DecodeError(f"{brief(text)} has more than {digits} decimals, for a {type}")
+    if (getattr(value, "tzinfo", None) is None) == (family == "timestamp"):
+        need = (
+            "needs a UTC offset, such as Z" if family == "timestamp" else "may have no UTC offset"
+        )
+        raise DecodeError(f"{brief(text)} {need}, for a {type}")
+    return value  # type: ignore[no-any-return]
 
 
+_TEMPORAL: dict[str, Any] = {
+    "date": dt.date,
+    "time": dt.time,
+    "timestamp": dt.datetime,
+    "local-timestamp": dt.datetime,
+}
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "decimal": Decimal,
     "big-decimal": Decimal,
     "uuid": UUID,
-    "date": dt.date.fromisoformat,
-    "time": dt.time.fromisoformat,
-    "timestamp": _instant,
-    "local-timestamp": _instant,
 }
 
 
@@ -84,7 +102,7 @@ class PrintedValues:
     def __init__(self, options: WriteOptions, logical_types: bool) -> None:
         self._options = options
         self._logical_types = logical_types
-        self._bindings: dict[Type, Binding] = {}
+        self._bindings: dict[Type, tuple[Binding, Binding]] = {}
 
     def convert(self, type: Type, value: Json) -> Any:
         if value is None:
@@ -101,9 +119,10 @@ class PrintedValues:
                 return {k: self._part(type.element, item, "[{!r}]", k) for k, item in value.items()}
         try:
             return self._scalar(type, value)
-        except (ValueError, ArithmeticError, TypeError) as error:
-            cause = f": {error}" if "microsecond" in str(error) else ""
-            raise DecodeError(f"{brief(value)} is no {type}{cause}") from None
+        except AvroError:
+            raise
+        except (ValueError, ArithmeticError, TypeError):
+            raise DecodeError(f"{brief(value)} is no {type}") from None
 
     def _part(self, type: Type, value: Json, step: str, place: int | str) -> Any:
         try:
@@ -114,6 +133,8 @@ class PrintedValues:
 
     def _scalar(self, type: Type, value: Json) -> Any:
         family = type.logical.family if type.logical and self._logical_types else None
+        if isinstance(value, bool) != (type.kind == "boolean"):
+            raise TypeError
         if isinstance(value, Number):
             if type.kind not in ("float", "double"):
                 return Decimal(value.text)
@@ -121,13 +142,15 @@ class PrintedValues:
                 raise OverflowError
             return float(value)
         if isinstance(value, str):
+            if family in _TEMPORAL:
+                return _temporal(type, value)
             if family in _FROM_TEXT:
                 return _FROM_TEXT[family](value)
             return value.encode("latin-1") if type.kind in ("bytes", "fixed") else value
         return Duration(**value) if family == "duration" and isinstance(value, dict) else value
 
     def _union(self, union: Union, value: Json) -> Any:
-        """The branch under which the value prints as it is now, or else the first that takes it."""
+        """The branch under which the value prints as it is now, or else the nearest that fits."""
         fitting = []
         for index, branch in enumerate(union.branches):
             strict = self._options.no_extras and isinstance(value, dict)
@@ -135,16 +158,28 @@ class PrintedValues:
                 continue
             with suppress(AvroError):
                 converted = self.convert(branch, value)
-                to_bytes(self._binding(branch), converted)
-                fitting.append((_distance(branch, value), index, converted))
+                data = to_bytes(self._bindings_of(branch)[0], converted)
+                fitting.append((_distance(branch, value), index, converted, data))
         if not fitting:
             raise DecodeError(f"{brief(value)} fits no branch of {union}")
-        _, index, converted = min(fitting)
+        fitting.sort()
+        same = (one for one in fitting if self._prints_as(value, union.branches[one[1]], one[3]))
+        _, index, converted, _ = next(same, fitting[0]) if len(fitting) > 1 else fitting[0]
         return union.branches[index], converted
 
-    def _binding(self, type: Type) -> Binding:
+    def _prints_as(self, value: Json, type: Type, data: bytes) -> bool:
+        with suppress(AvroError):
+            return _sorted(_finite(from_bytes(self._bindings_of(type)[1], data))) == _sorted(value)
+        return False
+
+    def _bindings_of(self, type: Type) -> tuple[Binding, Binding]:
+        """For writing and for reading."""
         if type not in self._bindings:
-            self._bindings[type] = Binding(lambda: writing_program(type, self._options))
+            reading = ReadOptions(logical_types=self._logical_types and "all")
+            self._bindings[type] = (
+                Binding(lambda: writing_program(type, self._options)),
+                Binding(lambda: Readers(reading).program(type, None)),
+            )
         return self._bindings[type]
 
 

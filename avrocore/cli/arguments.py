@@ -64,17 +64,12 @@ def _build() -> tuple[_Parser, Any]:
     add("--codecs", action="store_true", help="list the codecs")
 
     add = command(
-        "schema", "show", "print a schema or its fingerprint", "--fingerprint MD5 orders.avro"
+        "schema", "show", "print a schema or its fingerprint", "--fingerprint orders.avro"
     )
     add("source", metavar="SCHEMA", help=_SCHEMA)
     add("--canonical", action="store_true", help="print the Parsing Canonical Form")
-    add(
-        "--fingerprint",
-        nargs="?",
-        const="CRC-64-AVRO",
-        metavar="ALGORITHM",
-        help="print the fingerprint; CRC-64-AVRO by default",
-    )
+    add("--fingerprint", action="store_true", help="print the fingerprint")
+    add("--algorithm", help="that of the fingerprint; CRC-64-AVRO by default")
 
     add = command("info", "show", "describe files without decoding their records", "orders.avro")
     add("files", nargs="*", metavar="FILE", help=_FILES)

@@ -105,6 +105,8 @@ def _to_parquet(sources: _Sources, out: IO[bytes], schema: CompiledSchema, codec
 
     pyarrow = require("pyarrow", "arrow")
     columns = read_batches([], reader_schema=schema).schema  # type: ignore[arg-type]
+    if not columns:
+        raise UsageError("Parquet cannot hold records that have no fields")
     with (
         _parquet() as parquet,
         parquet.ParquetWriter(

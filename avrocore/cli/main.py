@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from avrocore._schema_files import FILES_READ
 from avrocore.cli.arguments import parse
 from avrocore.errors import AvroError
 
@@ -28,19 +29,30 @@ def complain(error: BaseException) -> None:
     print(f"avrocore: {line}", file=sys.stderr)
 
 
+def _discard_output() -> None:
+    """Python flushes once more on its way out, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(line: object = "", end: str = "\n") -> None:
+    """Print, for a command whose status still counts when nobody reads its output."""
+    try:
+        print(line, end=end, flush=True)
+    except BrokenPipeError:
+        _discard_output()
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     """As in fastavro, `argv` starts with the program's name. Any status but 0 is a `SystemExit`."""
     args = parse(list(argv or sys.argv)[1:])
     module, function = args.run
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status, outer = 0, FILES_READ.set([])
     try:
-        try:
-            status = getattr(import_module(f"avrocore.cli.{module}"), function)(args)
-        finally:
-            sys.stdout.flush()
+        status = getattr(import_module(f"avrocore.cli.{module}"), function)(args)
     except BrokenPipeError:
-        # Python flushes once more on its way out, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return
+        _discard_output()
     except KeyboardInterrupt:
         status = INTERRUPTED
     except RecursionError:
@@ -48,6 +60,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         status = MISTAKE
     except (AvroError, OSError) as error:
         complain(error)
+        status = MISTAKE
+    FILES_READ.reset(outer)
+    try:
+        say(end="")
+    except OSError as error:
+        complain(error)
+        _discard_output()
         status = MISTAKE
     if status:
         raise SystemExit(status)

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from avrocore._container.reader import reader
 from avrocore._container.recovery import recover
-from avrocore.cli.main import FAILED_CHECK, complain
+from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain, say
 from avrocore.cli.streams import STANDARD, destination, label, source
 from avrocore.errors import AvroError
 
@@ -17,11 +17,11 @@ def check(args: Namespace) -> int:
             with source(name) as stream:
                 # Underlying values, since the year 10000 is valid Avro.
                 count = sum(1 for _ in reader(stream, logical_types=False))
-        except AvroError as error:
+        except (AvroError, OSError) as error:
             complain(error)
-            status = FAILED_CHECK
+            status = max(status, FAILED_CHECK if isinstance(error, AvroError) else MISTAKE)
         else:
-            print(f"{label(name)}: {count:,} records, all intact")
+            say(f"{label(name)}: {count:,} records, all intact")
     return status
 
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from avrocore import compatibility
 from avrocore._compile.forms import standard_text
 from avrocore._schema_files import decode_text
-from avrocore.cli.main import FAILED_CHECK
+from avrocore.cli.main import FAILED_CHECK, say
 from avrocore.cli.streams import STANDARD, destination, label, schema_in
 from avrocore.idl import load, loads
 from avrocore.records import generate_module
@@ -18,9 +18,9 @@ def compat(args: Namespace) -> int:
     versions = tuple(schema_in(name) for name in args.previous)
     result = compatibility.check(schema_in(args.new), versions, args.level)  # type: ignore[arg-type]
     for problem in result.problems:
-        print(problem.describe(args.new, args.previous[problem.version]))
+        say(problem.describe(args.new, args.previous[problem.version]))
     if result:
-        print(result)
+        say(result)
     return 0 if result else FAILED_CHECK
 
 

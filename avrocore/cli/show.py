@@ -99,8 +99,6 @@ class _Csv:
     def lines(self, records: Iterable[Any], fields: list[str] | None, name: str) -> Iterator[str]:
         columns = ["value"] if fields is None else fields
         if self._columns is None:
-            if hasattr(sys.stdout, "reconfigure"):
-                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
             self._columns = columns
             print(self._writer.writerow(map(self._cell, columns)))
         elif set(columns) != set(self._columns):
@@ -134,8 +132,8 @@ def _metadata(header: Header) -> dict[str, str]:
 
 def schema(args: Namespace) -> None:
     compiled = schema_in(args.source)
-    if args.fingerprint:
-        print(digest(canonical_form(compiled.root), args.fingerprint).hex())
+    if args.fingerprint or args.algorithm:
+        print(digest(canonical_form(compiled.root), args.algorithm or "CRC-64-AVRO").hex())
     else:
         print(canonical_form(compiled.root) if args.canonical else _indented(compiled))
 

@@ -13,7 +13,7 @@ from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._container.files import check_distinct, reading, replacing
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
-from avrocore._schema_files import decode_text, parse_json
+from avrocore._schema_files import FILES_READ, decode_text, parse_json
 from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.schema import load_schema
@@ -57,6 +57,7 @@ def progress(**options: Any) -> Any:
 @contextmanager
 def source(name: str, *, seekable: bool = False, bar: bool = True) -> Iterator[IO[bytes]]:
     """The input's bytes. An error inside names the input."""
+    check_distinct(sys.stdin if name == STANDARD else name, sys.stdout)
     try:
         with reading(sys.stdin.buffer if name == STANDARD else name) as stream:
             if seekable and not stream.seekable():
@@ -82,7 +83,7 @@ def destination(
 ) -> Iterator[IO[bytes]]:
     """The output, which is none of the inputs. A file appears only when it is whole."""
     target = sys.stdout.buffer if name == STANDARD else name
-    for one in filter(None, inputs):
+    for one in filter(None, [*inputs, *(FILES_READ.get() or ())]):
         check_distinct(sys.stdin if one == STANDARD else one, target)
     if binary and name == STANDARD and sys.stdout.isatty():
         raise UsageError("standard output is a terminal: name a file, or use a pipe")

@@ -73,6 +73,8 @@ class Compiler:
         source = Source(text, name)
         try:
             compiled = self._read(source, folder)
+            if not (compiled.protocol or compiled.main or self._catalog.definitions):
+                raise source.error(source.tree, "the file declares nothing")
             self._resolve_names()
             self._check(compiled, source)
         except RecursionError:

@@ -32,8 +32,9 @@ class Source:
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name
-        # Old systems end a file with Ctrl-Z.
-        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).partition("\x1a")[0]
+        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        code = _STRINGS_AND_GAPS.sub(lambda found: " " * len(found[0]), text)
+        text = text[: len(code.partition("\x1a")[0])]  # Old systems end a file with Ctrl-Z.
         try:
             self.tree: Node = _parser().parse(text).children[0]
         except UnexpectedCharacters as error:

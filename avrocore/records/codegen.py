@@ -120,7 +120,7 @@ class _ClassWriter:
         used = {"SCHEMA", "dataclasses", *self._names.values()}
         for field in record.fields:
             used.update(re.findall(r"(?<![.\w])\w+", self._annotation(field.type)))
-        return identifiers((field.name for field in record.fields), used | {"avrocore"})
+        return identifiers((field.name for field in record.fields), used | {"avrocore", "mro"})
 
     def record(self, record: Record) -> str:
         if len({field.name for field in record.fields}) < len(record.fields):

@@ -61,7 +61,7 @@ def test_schema_and_info(run):
     form = to_parsing_canonical_form(ROW)
     assert json.loads(run("schema rows.avro").data) == ROW
     assert run("schema --canonical row.avsc").lines == [form]
-    assert run("schema rows.avro --fingerprint MD5").lines == [fingerprint(form, "MD5")]
+    assert run("schema rows.avro --fingerprint --algorithm MD5").lines == [fingerprint(form, "MD5")]
     facts = json.loads(run("info rows.avro").data)
     blocks = len(list(avrocore.block_reader("rows.avro")))
     assert (facts["records"], facts["blocks"], facts["codec"]) == (500, blocks, "deflate")
@@ -116,3 +116,36 @@ def test_random(run):
     printed = run("random -n 3 --seed 1 row.avsc").records
     run("random -n 3 --seed 1 row.avsc -o sample.avro")
     assert len(printed) == 3 and printed == run("sample.avro").records
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "value"),
+    [
+        ("int", "boolean", True),
+        ("float", "double", 0.1),
+        (kit.MILLIS, kit.MICROS, kit.MOMENT),
+        (kit.decimal(5, 2), "string", "007"),
+        (kit.MILLIS, "long", 5),
+        (kit.MILLIS, kit.DATE, kit.MOMENT.date()),
+    ],
+)
+def test_write_picks_the_branch_that_prints_the_same(run, first, second, value):
+    union = [record("A", v=first), record("B", v=second)]
+    Path("in.avro").write_bytes(dump(union, [("B", {"v": value})]))
+    written = run("write --schema in.avro - -", run("in.avro").data)
+    assert load(written.data, return_record_name=True) == [("B", {"v": value})]
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "message"),
+    [
+        (kit.MILLIS, '"2020-01-01T00:00:00"', "needs a UTC offset"),
+        (kit.LOCAL_MICROS, '"2020-01-01T00:00:00+05:00"', "no UTC offset"),
+        (kit.TIME_MILLIS, '"01:00:00.1234"', "more than 3 decimals"),
+        (kit.DATE, '"31/01/2027"', "ISO 8601"),
+        ("long", "true", "no long"),
+    ],
+)
+def test_write_changes_no_value(run, schema, text, message):
+    save("one.avsc", schema)
+    assert message in run("write --schema one.avsc - out", text.encode()).errors

@@ -28,7 +28,7 @@ def test_help_has_an_example(run, command):
         ("cat --limit x", b"", "whole number"),
         ("cat --fields nope rows.avro", b"", "no field 'nope'"),
         ("schema -", b"{", "line 1"),
-        ("schema row.avsc --fingerprint nope", b"", "nope"),
+        ("schema row.avsc --algorithm nope", b"", "nope"),
         ("write --schema row.avsc - out", b'\n{"id": "x", "name": ""}', "line 2.*id|id.*line 2"),
         ("write --schema row.avsc - out", b'{"id": 1, "name": "", "more": 1}', "more"),
         ("write --schema row.avsc - out", b'{"id": 1, "name": ""}\n{', "line 2"),
@@ -42,6 +42,9 @@ def test_help_has_an_example(run, command):
         ("convert rows.avro no/out", b"", "no/out"),
         ("repair rows.avro rows.avro", b"", "is the source"),
         ("compat --level nope row.avsc row.avsc", b"", "nope"),
+        ("convert rows.avro new/", b"", "new/"),
+        ("idl - out", b"", "declares nothing"),
+        ("idl - row.avsc", b'import schema "row.avsc";', "is the source"),
         ("idl - out", b"record R {", "line 1"),
         ("codegen row.avsc -o row.avsc", b"", "is the source"),
     ],
@@ -54,14 +57,28 @@ def test_a_mistake_gives_one_line_and_changes_no_file(run, line, stdin, message)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize("words", [["cat", "-"], ["convert", "-", "-"]])
-def test_a_closed_pipe_ends_quietly(words):
+def in_process(line, stdout):
+    command = [sys.executable, "-m", "avrocore", *line.split()]
+    done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE)
+    return done.returncode, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("rows.avro", 0), ("convert rows.avro -", 0), ("compat int.avsc row.avsc", 1)],
+)
+def test_a_closed_pipe_ends_quietly_and_keeps_a_verdict(run, line, status):
+    Path("int.avsc").write_text('"int"')
     reading, writing = os.pipe()
     os.close(reading)
-    command = [sys.executable, "-m", "avrocore", *words]
-    done = subprocess.run(command, input=dump(ROW, ROWS), stdout=writing, stderr=subprocess.PIPE)
-    os.close(writing)
-    assert (done.returncode, done.stderr) == (0, b"")
+    with open(writing, "wb") as pipe:
+        assert in_process(line, pipe) == (status, b"")
+
+
+def test_output_is_not_appended_to_the_input(run):
+    with open("rows.avro", "ab") as same:
+        assert in_process("rows.avro", same)[0] == 2
+    assert run("rows.avro").records == ROWS
 
 
 def test_progress_shows_on_a_terminal_only(run, monkeypatch):

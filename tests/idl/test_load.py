@@ -76,3 +76,7 @@ def test_a_fault_is_placed(tmp_path, line, column, cause):
     (path := tmp_path / "bad.avdl").write_text(f"record R {{\n{line}")
     with pytest.raises(SchemaSyntaxError, match=f"bad.avdl.*line 2, column {column}.*{cause}"):
         idl.load(path)
+
+
+def test_ctrl_z_ends_a_file_but_not_a_comment():
+    assert idl.loads("// \x1a\nrecord R {}\x1a garbage") == record("R")

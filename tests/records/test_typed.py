@@ -104,6 +104,9 @@ def test_a_class_is_made_as_its_constructor_would_make_it():
         (Mode, kit.enum("Mode", "ON", "IDLE"), "lacks the symbol IDLE"),
         (Cat, record("Cat", age="int"), "Cat.name has no default"),
         (Cat | Dog, record("Fish", name="string"), "named like"),
+        (Cat, [record("Cat", name="string"), record("Dog", name="string")], "named like"),
+        (Mode, [kit.enum("Mode", "ON"), kit.enum("Lamp", "ON")], "named like"),
+        (dataclasses.make_dataclass("S", [("n", InitVar[int])]), record("S"), "arguments"),
     ],
 )
 def test_a_class_that_does_not_fit_is_refused_before_any_data(annotation, schema, message):
@@ -116,3 +119,9 @@ def test_a_class_that_does_not_fit_is_refused_before_any_data(annotation, schema
 def test_an_annotation_without_an_avro_type():
     with pytest.raises(ClassMismatchError, match="As"):
         schema_of(dataclasses.make_dataclass("R", [("x", complex)]))
+
+
+@pytest.mark.parametrize("value", [("string", "b"), "b", None])
+def test_a_tuple_in_a_dataclass_is_an_array(value):
+    cls = dataclasses.make_dataclass("R", [("x", list[tuple[str, ...] | str | None])])
+    assert decode(schema_of(cls), encode(schema_of(cls), cls([value])), type=cls) == cls([value])
