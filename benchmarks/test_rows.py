@@ -1,6 +1,7 @@
 """Files and messages as Python records, beside the other Avro libraries."""
 
 import io
+import itertools
 import json
 from collections import deque
 
@@ -166,3 +167,15 @@ def test_messages(measure, workload, job, library):
     results = list(map(call, inputs))
     assert (results if reads else list(map(reference.decode, results))) == expected
     measure("rows", job, name, library, "fastavro", lambda: drain(map(call, inputs)))
+
+
+@pytest.mark.parametrize("module", [avrocore, fastavro], ids=PAIR)
+def test_first_use(measure, workload, module):
+    name, shape, records = workload
+    message, serial = DropIn(fastavro, shape.schema).encode(records[0]), itertools.count()
+
+    def run():
+        return DropIn(module, {**shape.schema, "namespace": f"n{next(serial)}"}).decode(message)
+
+    assert run() == DropIn(fastavro, shape.schema).decode(message)
+    measure("first", "parse and read", name, module.__name__, "fastavro", run, 50)

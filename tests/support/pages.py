@@ -23,9 +23,9 @@ def run_python(*arguments, folder=None):
 
 def run_page(page, folder):
     script = folder / "page.py"
-    script.write_text(
-        "\n".join(EXAMPLE.findall(page.read_text(encoding="utf-8"))), encoding="utf-8"
-    )
+    examples = EXAMPLE.findall(page.read_text(encoding="utf-8"))
+    preamble = "import sys; sys.path.append('')"  # As it is without PYTHONSAFEPATH.
+    script.write_text("\n".join([preamble, *examples]), encoding="utf-8")
     run_python(script, folder=folder)
 
 
