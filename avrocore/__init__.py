@@ -1,82 +1,43 @@
 """Apache Avro for Python: a drop-in for fastavro, many times faster and never silently wrong."""
 
-from avrocore import (
-    const,
-    errors,
-    io,
-    json_read,
-    json_write,
-    logical_readers,
-    logical_writers,
-    read,
-    repository,
-    schema,
-    types,
-    validation,
-    write,
-)
-from avrocore._alias import install_as_fastavro
-from avrocore._container.reader import read_split
-from avrocore._container.recovery import recover
-from avrocore._datum import Decoder, Encoder
-from avrocore._version import __version__, __version_info__
-from avrocore.duration import Duration
-from avrocore.errors import (
-    AvroError,
-    CorruptFileError,
-    DecodeError,
-    EncodeError,
-    LimitError,
-    SchemaParseException,
-    SchemaResolutionError,
-)
-from avrocore.io import binary_decoder as _binary_decoder  # noqa: F401
-from avrocore.io import binary_encoder as _binary_encoder  # noqa: F401
-from avrocore.limits import Limits
-from avrocore.read import block_reader, is_avro, json_reader, reader, schemaless_reader
-from avrocore.schema import parse_schema
-from avrocore.validation import validate
-from avrocore.write import Writer, json_writer, schemaless_writer, writer
+from importlib import import_module
 
-__all__ = [
-    "AvroError",
-    "CorruptFileError",
-    "DecodeError",
-    "Decoder",
-    "Duration",
-    "EncodeError",
-    "Encoder",
-    "LimitError",
-    "Limits",
-    "SchemaParseException",
-    "SchemaResolutionError",
-    "Writer",
-    "__version__",
-    "__version_info__",
-    "block_reader",
-    "const",
-    "errors",
-    "install_as_fastavro",
-    "io",
-    "is_avro",
-    "json_read",
-    "json_reader",
-    "json_write",
-    "json_writer",
-    "logical_readers",
-    "logical_writers",
-    "parse_schema",
-    "read",
-    "read_split",
-    "reader",
-    "recover",
-    "repository",
-    "schema",
-    "schemaless_reader",
-    "schemaless_writer",
-    "types",
-    "validate",
-    "validation",
-    "write",
-    "writer",
-]
+from avrocore._version import __version__, __version_info__
+
+# A program loads only the parts that it uses. __init__.pyi lists the same names for type checkers.
+_MODULES = (
+    *("const", "errors", "io", "json_read", "json_write", "logical_readers", "logical_writers"),
+    *("read", "repository", "schema", "types", "validation", "write"),
+)
+_EXPORTS = {
+    "_alias": ("install_as_fastavro",),
+    "_container.reader": ("block_reader", "read_split", "reader"),
+    "_container.recovery": ("recover",),
+    "_container.writer": ("Writer", "writer"),
+    "_datum": ("Decoder", "Encoder", "schemaless_reader", "schemaless_writer"),
+    "duration": ("Duration",),
+    "errors": (
+        *("AvroError", "CorruptFileError", "DecodeError", "EncodeError", "LimitError"),
+        *("SchemaParseException", "SchemaResolutionError"),
+    ),
+    "limits": ("Limits",),
+    "read": ("is_avro", "json_reader"),
+    "schema": ("parse_schema",),
+    "validation": ("validate",),
+    "write": ("json_writer",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = ["__version__", "__version_info__", *_MODULES, *_HOMES]
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return import_module(f"avrocore.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'avrocore' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"avrocore.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -30,8 +30,7 @@ def test_cat(measure, workload, library, tmp_path):
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_import(measure, library):
-    job = 'python -c "import …"'
-    measure(
-        "import", job, "Speed", library, "fastavro", lambda: python("-c", f"import {library}"), 30
-    )
+@pytest.mark.parametrize("code", ["import {}", "from {} import reader, writer"])
+def test_import(measure, code, library):
+    job, line = f"`{code.format('…')}`", code.format(library)
+    measure("import", job, "Speed", library, "fastavro", lambda: python("-c", line), 30)

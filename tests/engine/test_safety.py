@@ -8,6 +8,7 @@ import tracemalloc
 from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import pairwise
 
 import pytest
 from support.generate import Generator
@@ -80,10 +81,11 @@ def test_memory_and_reference_counts_stay_flat():
 
     tracemalloc.start()
     try:
-        (memory, counts), (later_memory, later_counts) = measure(5), measure(30)
+        memory, (counts, *_, later_counts) = zip(*map(measure, (5, 30, 30, 30)), strict=True)
     finally:
         tracemalloc.stop()
-    assert later_memory - memory < 10_000  # One object leaked in each run would be 30,000.
+    # A cache may fill in one round. One object leaked in each run would add 30,000 in every round.
+    assert min(later - earlier for earlier, later in pairwise(memory)) < 10_000
     assert later_counts[3:] == counts[3:]
     assert all(abs(a - b) < 100 for a, b in zip(counts[:3], later_counts, strict=False))
 
