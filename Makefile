@@ -70,7 +70,7 @@ fuzz-%: build-for-fuzzing
 lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON_SOURCES)
+	PATH=$(abspath $(BIN)):$$PATH cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
