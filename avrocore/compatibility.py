@@ -70,8 +70,8 @@ def check(new: Schema, previous: Schema | Sequence[Schema], level: str = "backwa
 
     Args:
         previous: One schema, or a list of versions with the oldest first. A list counts as one
-            union if it is parsed, holds `"null"`, or holds no union while `new` is one. A tuple
-            always holds versions, and `[union]` is always that one union.
+            union if it is parsed, holds `"null"`, or is a valid union while `new` is one too. A
+            tuple always holds versions, and `[union]` is always that one union.
         level: `backward`: the new schema reads old data. `forward`: the old schema reads new data.
             `full`: both. These check the last version; add `_transitive` to check all.
     """

@@ -2,7 +2,7 @@
 
 Its nodes differ from those of the row loop in these fields:
 
-    DECIMAL   scale: the bytes of an Arrow value
+    DECIMAL   scale: the bytes of an Arrow value; data: the bounds of its precision
     ENUM      size: the symbols, whose indexes the array holds
     MAP       children for the value and for the key
     NULLABLE  one child; size: the index of null

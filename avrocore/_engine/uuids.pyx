@@ -20,7 +20,7 @@ cdef uint8_t[256] NIBBLES = [
 
 
 cdef object uuid_class():
-    """Imported on first use, since that takes a tenth of the time of importing avrocore."""
+    """Imported on first use, since `uuid` is slow to import."""
     global UUID, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
     if UUID is None:
         import uuid

@@ -53,8 +53,9 @@ def scalar_adapter(given: pa.DataType, expected: Type) -> Adapter | None:
 
 
 def _single(array: pa.Array) -> pa.Array:
-    singles = array.cast(pa.float64(), safe=False).cast(pa.float32(), safe=False)
-    overflowed = pc.and_(pc.is_inf(singles), pc.is_finite(array.cast(pa.float64(), safe=False)))
+    doubles = array.cast(pa.float64(), safe=False)
+    singles = doubles.cast(pa.float32(), safe=False)
+    overflowed = pc.and_(pc.is_inf(singles), pc.is_finite(doubles))
     if pc.any(overflowed).as_py():
         raise ValueError(f"{array.filter(overflowed)[0]} is beyond its range")
     return singles
@@ -108,10 +109,9 @@ def _logical(given: pa.DataType, expected: Type) -> Adapter | None:
     if wanted is None:
         return None
     if family == "decimal" and (types.is_decimal(given) or types.is_integer(given)):
-        size = expected.size if isinstance(expected, Fixed) else -1
         width, bound = wanted.byte_width, 10**wanted.precision
         bounds = b"".join(one.to_bytes(width, "little", signed=True) for one in (bound, -bound))
-        op = Op(Code.DECIMAL, expected, size=size, scale=width, data=bounds)
+        op = Op(Code.DECIMAL, expected, size=op.size, scale=width, data=bounds)
         return op, None if given == wanted else lambda array: _decimals(array, wanted)
     if family == "uuid" and (is_uuid(given) or is_binary(given) or is_text(given)):
         op = op if isinstance(expected, Fixed) else Op(Code.UUID_TEXT, expected)

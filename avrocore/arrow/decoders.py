@@ -7,7 +7,7 @@ from avrocore._compile.ops import BITS, collection_op, record_op, underlying_op
 from avrocore._compile.options import ReadOptions
 from avrocore._compile.readers import Readers
 from avrocore._engine.program import Code, Op, Program
-from avrocore._model.types import Fixed, Record, Type
+from avrocore._model.types import Record, Type
 from avrocore._plan.resolution import resolve
 from avrocore._plan.steps import (
     Branches,
@@ -21,11 +21,10 @@ from avrocore._plan.steps import (
     Symbols,
 )
 from avrocore.arrow.shapes import Shape, field_types
-from avrocore.arrow.target import Target
+from avrocore.arrow.target import Steps, Target
 from avrocore.errors import LimitError
 from avrocore.limits import Limits
 
-Steps = tuple[str, ...]
 _MOST_NODES = 1_000_000
 
 
@@ -153,7 +152,7 @@ def _scalar(step: Step, shape: Shape, target: Target) -> Op:
     if reader.kind == "null":
         return Op(Code.NULL_, target)
     if shape.logical and family == "decimal":
-        bound, size = 10**shape.logical.precision, writer.size if isinstance(writer, Fixed) else -1
+        bound, size = 10**shape.logical.precision, underlying_op(writer).size
         safe = min(8, (bound - 1).bit_length() // 8)
         return Op(
             Code.DECIMAL,

@@ -25,11 +25,10 @@ from avrocore.arrow.layouts import (
     with_children,
 )
 from avrocore.arrow.shapes import branch_names
-from avrocore.arrow.target import Target
+from avrocore.arrow.target import Steps, Target
 from avrocore.errors import AvroError, EncodeError, EncodeTypeError
 from avrocore.limits import Limits
 
-Steps = tuple[str, ...]
 # What writing can do to a column, at any depth, worst first. It orders the branches of a union.
 _CHANGES = ("dropped", "reshaped", "filled", "real", "underlying", "narrowed")
 
@@ -148,12 +147,13 @@ class _Encoders:
         op = Op(Code.UNION, union, size=null_index)
         if types.is_null(given):
             return op, None
-        indexes = {union.branches[i].label: i for i in branch_names(union)}
-        indexes |= {name: index for index, name in branch_names(union).items()}
+        names = branch_names(union)
+        indexes = {union.branches[i].label: i for i in names}
+        indexes |= {name: index for index, name in names.items()}
         if types.is_struct(given) and given.num_fields and all(f.name in indexes for f in given):
             chosen = [self._branch(f.type, union, [indexes[f.name]], steps) for f in given]
             prepare = None
-        else:  # Each kind of value goes to the first branch that takes it, unchanged if any does.
+        else:  # Each kind of value goes to the branch that changes it least.
             kinds = [field.type for field in given] if types.is_union(given) else [given]
             chosen = [
                 self._branch(kind, union, range(len(union.branches)), steps) for kind in kinds

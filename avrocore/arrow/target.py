@@ -6,12 +6,14 @@ from typing import NamedTuple
 from avrocore._model.types import Type
 from avrocore.errors import AvroError, SchemaResolutionError
 
+Steps = tuple[str, ...]
+
 
 class Target(NamedTuple):
     """`steps` is the path as errors hold it, and `causes` says why each outcome is unresolved."""
 
     expected: Type
-    steps: tuple[str, ...]
+    steps: Steps
     causes: Sequence[str | None] = ()
 
     def mismatch(self, outcome: int) -> AvroError:

@@ -139,7 +139,7 @@ class Compiler:
 
     def _import_json(self, document: Json, is_protocol: bool) -> None:
         known = self._catalog.definitions
-        parser = Parser(DEFAULT_LIMITS, lambda name: known.get(name) and _stub(known[name]))
+        parser = Parser(DEFAULT_LIMITS, self._stub)
         scope = ""
         if is_protocol:
             scope = full_name_of({**document, "name": document["protocol"]}, "").rpartition(".")[0]
@@ -171,7 +171,7 @@ class Compiler:
         known, flat = self._catalog.definitions, Linker(self._catalog)
         for name, place in self._places.items():
             flat.defined = set(known) - {name}
-            parser = Parser(DEFAULT_LIMITS, lambda other: known.get(other) and _stub(known[other]))
+            parser = Parser(DEFAULT_LIMITS, self._stub)
             try:
                 parser.parse(flat.type(Reference(name), ""))
             except AvroError as error:
@@ -192,10 +192,10 @@ class Compiler:
                 if field.default is not NO_DEFAULT and isinstance(fault := defaults.of(field), str):
                     raise _located(*place, fault, field.name)
 
-
-def _stub(definition: Json) -> Json:
-    """Something of that name, for checking a type that refers to it."""
-    return {"type": "record", "name": definition["name"], "fields": []}
+    def _stub(self, name: str) -> Json:
+        """Something of that name, if it is defined, for checking a type that refers to it."""
+        definition = self._catalog.definitions.get(name)
+        return definition and {"type": "record", "name": definition["name"], "fields": []}
 
 
 def _located(source: Source, declaration: Node, cause: str, field: str | None) -> SchemaSyntaxError:

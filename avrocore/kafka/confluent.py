@@ -14,7 +14,7 @@ from avrocore.errors import (
     RegistryUnreachableError,
     UnknownSchemaError,
 )
-from avrocore.kafka.protocol import Buffer, Frame, RegisteredSchema, too_short
+from avrocore.kafka.protocol import Buffer, Frame, RegisteredSchema, field_of, too_short
 
 _ID = struct.Struct(">BI")
 _GUID_SIZE = 17
@@ -136,8 +136,8 @@ class ConfluentRegistry:
 
     def unframe(self, message: Buffer, ctx: Any) -> tuple[int | UUID, Buffer, int]:
         if ctx is not None and ctx.headers:
-            field = "key" if ctx.field == "key" else "value"
-            if (schema_id := self._id_in(dict(ctx.headers), field)) is not None:
+            schema_id = self._id_in(dict(ctx.headers), field_of(ctx))
+            if schema_id is not None:
                 return schema_id, message, 0
         if len(message) >= _ID.size:
             magic, schema_id = _ID.unpack_from(message)

@@ -73,5 +73,9 @@ class Registry(Protocol):
         """The message's schema id, a buffer that holds its body, and where the body starts."""
 
 
+def field_of(ctx: Any) -> str:
+    return "key" if ctx is not None and ctx.field == "key" else "value"
+
+
 def too_short(message: Buffer, needed: int) -> FramingError:
     return FramingError(f"a message of {len(message)} bytes is too short: its id takes {needed}")

@@ -8,7 +8,7 @@ from avrocore._compile.forms import standard_text
 from avrocore._model.types import Named
 from avrocore.errors import UsageError
 from avrocore.kafka.confluent import ConfluentRegistry
-from avrocore.kafka.protocol import RegisteredSchema, Registry
+from avrocore.kafka.protocol import RegisteredSchema, Registry, field_of
 from avrocore.limits import Limits
 
 SubjectStrategy = Callable[[Any, str | None], str]
@@ -46,10 +46,6 @@ def given_schema(schema: Any, registry: Registry, limits: Limits) -> tuple[Compi
         schema = schema_of(schema)
     compiled = compile_schema(schema, limits)
     return compiled, standard_text(compiled)
-
-
-def field_of(ctx: Any) -> str:
-    return "key" if ctx is not None and ctx.field == "key" else "value"
 
 
 def subject_for(strategy: str | SubjectStrategy, ctx: Any, schema: CompiledSchema | None) -> str:

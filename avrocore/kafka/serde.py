@@ -8,11 +8,10 @@ from avrocore._compile.cache import CompiledSchema, keep
 from avrocore._container.frames import sized
 from avrocore._datum import Decoder, Encoder
 from avrocore.errors import AvroError, UsageError
-from avrocore.kafka.protocol import Buffer, Context, Frame
+from avrocore.kafka.protocol import Buffer, Context, Frame, field_of
 from avrocore.kafka.schemas import (
     SubjectStrategy,
     compile_registered,
-    field_of,
     given_schema,
     registry_of,
     subject_for,
@@ -123,7 +122,8 @@ def _set_header(ctx: Any, name: str, value: bytes) -> None:
     if isinstance(headers, dict):
         headers[name] = value
     elif isinstance(headers, list):  # The list may come from a consumed or an earlier message.
-        headers[:] = [*(header for header in headers if header[0] != name), (name, value)]
+        _drop_headers(headers, (name,))
+        headers.append((name, value))
     else:
         raise UsageError("the schema id goes in a header: produce with headers=[] or a dict")
 
