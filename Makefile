@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CYTHON_SOURCES := $(shell find avrocore -name '*.pyx' -o -name '*.pxd')
+COMPILED_WITH_STUBS := $(subst /,.,$(basename $(shell find avrocore -name '*.pyi' ! -name '__init__.pyi')))
 BUILT := $(VENV)/.built
 FASTAVRO := fastavro-1.14.0
 SUITE := build/$(FASTAVRO)
@@ -72,7 +73,7 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff format --check .
 	PATH=$(abspath $(BIN)):$$PATH cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/stubtest --concise --mypy-config-file pyproject.toml $(COMPILED_WITH_STUBS)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	$(BIN)/zizmor --offline --quiet .github
 

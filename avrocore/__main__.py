@@ -1,9 +1,20 @@
 """The `avrocore` command, under the names that fastavro gives its own."""
 
-from avrocore._json.printed import CleanJSONEncoder
+import json
+from typing import Any
+
+from avrocore._json.plain_writing import spell
 from avrocore.cli.main import main
 
 __all__ = ["CleanJSONEncoder", "main"]
+
+
+class CleanJSONEncoder(json.JSONEncoder):
+    """Spells dates and times in ISO form, decimals and UUIDs as text, and bytes as Latin-1."""
+
+    def default(self, o: Any) -> Any:
+        return spell(o)
+
 
 if __name__ == "__main__":
     main()

@@ -4,33 +4,64 @@ cimport cython
 
 from avrocore._compile.cache cimport compiled
 from avrocore._engine.program cimport Binding, current
-from avrocore._engine.streams cimport decode_buffer, decode_stream, encode_bytes, write_all
+from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes, write_all
 
+from avrocore._compile.cache import keep
+from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore.limits import DEFAULT_LIMITS
+
+# Making options costs as much as a small datum, so those in use are kept by their arguments.
+cdef dict known_options = {}
+cdef enum:
+    MOST_OPTIONS = 256
 
 
 cdef inline Binding reading(
     writer_schema, reader_schema, bint record_name, bint record_name_override, errors,
     bint named_type, bint named_type_override, logical_types, limits, record_type,
 ):
-    cdef tuple options = None
+    options = None
     if (
         record_name or named_type or errors != "strict" or logical_types is not True
         or limits is not None or record_type is not None
     ):
-        options = (
+        key = (
             record_name, record_name_override, errors, named_type, named_type_override,
-            logical_types, limits or DEFAULT_LIMITS, record_type,
+            logical_types, limits, record_type,
         )
+        options = known_options.get(key)
+        if options is None:
+            options = ReadOptions(
+                return_record_name=record_name,
+                return_record_name_override=record_name_override,
+                handle_unicode_errors=errors,
+                return_named_type=named_type,
+                return_named_type_override=named_type_override,
+                logical_types=logical_types,
+                limits=limits or DEFAULT_LIMITS,
+                type=record_type,
+            )
+            keep(known_options, key, options, MOST_OPTIONS)
     reader = compiled(reader_schema, limits) if reader_schema else None
     return compiled(writer_schema, limits).reading(reader, options)
 
 
-cdef inline Binding writing(schema, bint strict, bint allow_default, bint no_tuples, limits):
-    cdef tuple options = None
+cdef inline Binding writing(
+    schema, bint strict, bint allow_default, bint no_tuples, limits, stored_as
+):
+    options = None
     if strict or allow_default or no_tuples or limits is not None:
-        options = (strict, allow_default, no_tuples, limits or DEFAULT_LIMITS)
-    return compiled(schema, limits).writing(options)
+        key = (strict, allow_default, no_tuples, limits)
+        options = known_options.get(key)
+        if options is None:
+            options = WriteOptions(
+                strict=strict,
+                strict_allow_default=allow_default,
+                disable_tuple_notation=no_tuples,
+                limits=limits or DEFAULT_LIMITS,
+            )
+            keep(known_options, key, options, MOST_OPTIONS)
+    return compiled(schema, limits).writing(options, stored_as)
 
 
 def schemaless_reader(
@@ -73,7 +104,7 @@ def schemaless_writer(
 
     The options are those of `writer`.
     """
-    binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits)
+    binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits, None)
     write_all(fo, encode_bytes(current(binding), None, record))
 
 
@@ -94,8 +125,11 @@ cdef class Encoder:
         strict_allow_default=False,
         disable_tuple_notation=False,
         limits=None,
+        _stored_as=None,
     ):
-        self.binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits)
+        self.binding = writing(
+            schema, strict, strict_allow_default, disable_tuple_notation, limits, _stored_as
+        )
 
     def encode(self, value, /):
         """The Avro binary encoding of the value."""

@@ -4,25 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from avrocore._compile.cache import compile_schema
+from avrocore._compile.cache import CompiledSchema, StoredList, compile_schema
+from avrocore._compile.defaults import Defaults
 from avrocore._compile.parsed import ParsedList
-from avrocore._compile.writers import Defaults
+from avrocore._model.fit import Unfit
 from avrocore._model.types import Type
+from avrocore._plan.changes import KEEP_LOGICAL_TYPE, held_to_reader
 from avrocore._plan.resolution import resolve
-from avrocore._plan.steps import (
-    Mismatch,
-    Narrow,
-    Reinterpret,
-    Rescale,
-)
+from avrocore._plan.steps import AddLogical, Mismatch, Narrow, Rescale, Step
 from avrocore._plan.walk import walk
-from avrocore.errors import SchemaParseException, UsageError
+from avrocore.errors import SchemaParseException, UnknownType, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.types import Schema
 
 _DIRECTIONS = {"backward": ("backward",), "forward": ("forward",), "full": ("backward", "forward")}
 LEVELS = (*_DIRECTIONS, *(f"{level}_transitive" for level in _DIRECTIONS))
-_NEW_FIELD = "keep the logical type as it was, and add a new field for the new one"
 
 
 @dataclass(frozen=True)
@@ -69,49 +65,75 @@ def check(new: Schema, previous: Schema | Sequence[Schema], level: str = "backwa
     """Check a new schema against those before it.
 
     Args:
-        previous: One schema, or a list of versions with the oldest first. A list counts as one
-            union if it is parsed, holds `"null"`, or is a valid union while `new` is one too. A
-            tuple always holds versions, and `[union]` is always that one union.
+        previous: One schema, or a tuple or list of versions with the oldest first. A list that is
+            parsed or holds `"null"` is one union. Any other that could be a union is refused if
+            the verdict depends on it: pass `[union]`, or a tuple of versions.
         level: `backward`: the new schema reads old data. `forward`: the old schema reads new data.
             `full`: both. These check the last version; add `_transitive` to check all.
     """
     name = level.lower().replace("-", "_")
     if name not in LEVELS:
         raise UsageError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
-    base, _, transitive = name.partition("_")
-    newest, problems = compile_schema(new).root, []
-    versions = list(enumerate(_versions(previous, isinstance(new, list))))
+    newest = compile_schema(new).root
+    if isinstance(previous, str | dict | ParsedList | StoredList):
+        return _check(newest, [previous], name)
+    union = _as_union(previous)
+    if union and "null" in previous:  # No subject has a version that holds only null.
+        return _check(newest, [union], name)
+    if union is None:
+        return _check(newest, previous, name)
+    as_union = _check(newest, [union], name)
+    try:
+        as_versions = _check(newest, previous, name)
+    except UnknownType:  # A branch refers to another, so it does not stand alone.
+        return as_union
+    if bool(as_union) != bool(as_versions):
+        raise UsageError(
+            "the list could be one union or several versions, with different verdicts; "
+            "pass [union], or a tuple of versions"
+        )
+    return as_union if isinstance(new, list) else as_versions
+
+
+def _as_union(previous: Sequence[Schema]) -> CompiledSchema | None:
+    if isinstance(previous, list) and previous:
+        with suppress(SchemaParseException):  # Two versions of one name make no union.
+            return compile_schema(previous, any_default=True)
+    return None
+
+
+def _check(new: Type, previous: Sequence[Schema | CompiledSchema], level: str) -> Result:
+    base, _, transitive = level.partition("_")
+    versions, problems = list(enumerate(previous)), []
     for index, version in versions if transitive else versions[-1:]:
-        old = compile_schema(version).root
+        old = compile_schema(version, any_default=True).root  # It is too late to refuse it.
         for direction in _DIRECTIONS[base]:
-            writer, reader = (old, newest) if direction == "backward" else (newest, old)
+            writer, reader = (old, new) if direction == "backward" else (new, old)
             problems += [Problem(*found, direction, index) for found in _findings(writer, reader)]
     return Result(problems)
 
 
-def _versions(previous: Schema | Sequence[Schema], new_is_union: bool) -> Sequence[Schema]:
-    if isinstance(previous, str | dict):
-        return [previous]
-    if isinstance(previous, list) and previous:
-        flat = not any(isinstance(version, list) for version in previous)
-        if isinstance(previous, ParsedList) or (flat and "null" in previous):
-            return [previous]
-        if flat and new_is_union:
-            with suppress(SchemaParseException):  # Two versions of one name make no union.
-                compile_schema(previous)
-                return [previous]
-    return previous
-
-
 def _findings(writer: Type, reader: Type) -> Iterator[tuple[str, str, str]]:
     """The path, cause and fix of each bad node. A named type is reported at its first use."""
-    defaults = Defaults(DEFAULT_LIMITS, for_json=False)
+    defaults = Defaults(DEFAULT_LIMITS)
     for path, step, member in walk(resolve(writer, reader)):
-        if isinstance(step, Mismatch):
-            yield path, step.cause, step.fix
+        if isinstance(held := held_to_reader(step, logical_types=True), Mismatch):
+            yield path, held.cause, held.fix
         elif member and member.reader and not member.writer:
-            if isinstance(fault := defaults.of(member.reader), str):
-                yield path, fault, "correct the default"
-        elif isinstance(step, Rescale | Reinterpret | Narrow):
-            harm = "may not fit" if isinstance(step, Narrow) else "is misread by other libraries as"
-            yield path, f"a {step.writer.logical} {harm} a {step.reader.logical}", _NEW_FIELD
+            if isinstance(fault := defaults.of(member.reader), Unfit):
+                yield path, str(fault.reason), "correct the default"
+        elif harm := _harm(step):
+            yield path, harm, KEEP_LOGICAL_TYPE
+
+
+def _harm(step: Step) -> str | None:
+    """What may go wrong with a value that rows can read."""
+    old, new = step.writer.logical, step.reader.logical
+    if isinstance(step, Rescale):
+        return f"a {old} is misread by other libraries as a {new}"
+    is_picky = isinstance(step, AddLogical) and new and not new.family.takes_any_underlying
+    return (
+        f"a {old or step.writer} may not fit a {new}"
+        if is_picky or isinstance(step, Narrow)
+        else None
+    )

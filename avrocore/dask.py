@@ -13,12 +13,13 @@ dd = require("dask.dataframe", "dask")
 import pandas as pd  # noqa: E402
 import pyarrow as pa  # noqa: E402
 
-from avrocore._model.logical import LOGICAL_NAMES  # noqa: E402
-from avrocore.arrow.derive import schema_for  # noqa: E402
-from avrocore.arrow.locations import Location, StorageOptions, locate  # noqa: E402
-from avrocore.arrow.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
-from avrocore.arrow.scan import Part  # noqa: E402
-from avrocore.arrow.tables import TableOptions  # noqa: E402
+from avrocore._columns.derive import Derived, schema_for  # noqa: E402
+from avrocore._columns.frames import Frame  # noqa: E402
+from avrocore._columns.tables import TableOptions  # noqa: E402
+from avrocore._dataset.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
+from avrocore._dataset.scan import Part  # noqa: E402
+from avrocore._model.logical import LOGICAL_TYPES  # noqa: E402
+from avrocore._storage.locations import Location, StorageOptions, locate  # noqa: E402
 from avrocore.arrow.write import write_table  # noqa: E402
 from avrocore.errors import DestinationExistsError  # noqa: E402
 from avrocore.limits import DEFAULT_LIMITS, Limits  # noqa: E402
@@ -63,7 +64,8 @@ def read_avro(
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     options = TableOptions.of(columns, logical_types, limits)
     if logical_types:  # pandas cannot hold Arrow's uuid inside a struct or list.
-        options = options._replace(converted=LOGICAL_NAMES - {"uuid"})
+        names = frozenset(logical.name for logical in LOGICAL_TYPES.values())
+        options = options._replace(converted=names - {"uuid"})
     dataset, parts = partition(urls, size, reader_schema, options, storage_options)
     meta = dd.utils.clear_known_categories(_frame(dataset.schema().empty_table()))
     return dd.from_map(
@@ -73,7 +75,7 @@ def read_avro(
 
 def _write_part(frame: pd.DataFrame, location: Location, options: dict[str, Any]) -> None:
     with location.replace() as stream:
-        write_table(pa.Table.from_pandas(frame, preserve_index=False), stream, threads=1, **options)
+        write_table(frame, stream, threads=1, **options)
 
 
 def to_avro(
@@ -85,7 +87,7 @@ def to_avro(
     storage_options: StorageOptions = None,
     **options: Any,
 ) -> list[Any]:
-    """Write one file for each partition, and return their paths. The index is not written.
+    """Write one file for each partition, with its index if that has a name. Returns their paths.
 
     Args:
         folder: A path or an fsspec URL that holds no `.avro` file yet, since a later read of the
@@ -108,8 +110,8 @@ def to_avro(
             f"{os.fspath(folder)} holds Avro files already; remove them first"
         )
     if schema is None:
-        types = pa.Schema.from_pandas(frame._meta_nonempty, preserve_index=False)
-        schema = schema_for(types, options.get("limits") or DEFAULT_LIMITS).source
+        types = Frame(frame._meta_nonempty).arrow_schema()
+        schema = Derived(schema_for(types, options.get("limits") or DEFAULT_LIMITS).source)
     base = place.target if place.filesystem else os.path.abspath(place.target)
     digits = max(5, len(str(frame.npartitions)))  # So that names sort as the partitions do.
     paths = [f"{base}/part-{index:0{digits}}.avro" for index in range(frame.npartitions)]

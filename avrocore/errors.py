@@ -6,6 +6,23 @@ from typing import Any, NamedTuple, Self
 _LONGEST_PATH = 24
 
 
+class Advice(NamedTuple):
+    """A way out of an error, in the library's words. The command has its own for each `topic`."""
+
+    topic: str
+    text: str
+
+
+UNDERLYING_VALUES = Advice("underlying", "pass logical_types=False to get the underlying values")
+READER_SCHEMA = Advice("reader-schema", "pass a reader schema")
+TEXT_AS_BYTES = Advice("text-as-bytes", "read it as bytes with a reader schema")
+IGNORE_EXTRA = Advice("ignore-extra", "pass ignore_extra=True to leave it out")
+GIVE_A_ZONE = Advice("zone", "give the column a time zone")
+NAME_THE_BRANCH = Advice("name-branch", "use Avro's JSON encoding, which names each branch")
+LEAVE_COLUMN_OUT = Advice("columns", "leave it out with columns=[...]")
+RECOVER = Advice("recover", "avrocore.recover(source, destination) saves its intact blocks")
+
+
 class AvroError(Exception):
     """The base of every avrocore error.
 
@@ -14,12 +31,19 @@ class AvroError(Exception):
         record: In a file, the number of the record, counted from 1.
         offset: The byte offset in a message, or that of the block in a file.
         source: The file or line, where the caller could not know it.
+        advice: The way out, if there is one.
     """
 
     steps: tuple[str, ...] = ()
     record: int | None = None
     offset: int | None = None
     source: str | None = None
+    advice: Advice | None = None
+
+    def advising(self, advice: Advice | None) -> Self:
+        """Add the way out."""
+        self.advice = advice
+        return self
 
     def within(self, step: str) -> Self:
         """Add the enclosing step, such as `.price` or `[2]`, while the error unwinds."""
@@ -28,7 +52,7 @@ class AvroError(Exception):
 
     @property
     def reason(self) -> str:
-        """The cause, without the place."""
+        """The cause, without the place or the advice."""
         return str(self.args[0]) if self.args else ""
 
     @property
@@ -53,15 +77,22 @@ class AvroError(Exception):
             parts.append(self.source)
         return " in ".join(parts)
 
+    def describe(self, advice: str | None) -> str:
+        """The text of the error, with the advice in these words."""
+        return self._placed(f"{self.reason}; {advice}" if advice else self.reason)
+
+    def _placed(self, text: str) -> str:
+        return f"{self.place}: {text}" if self.place else text
+
     def __str__(self) -> str:
-        return f"{self.place}: {self.reason}" if self.place else self.reason
+        return self.describe(self.advice.text if self.advice else None)
 
 
 class _CauseFirstError(AvroError):
     """An error whose text starts with the cause, since programs match on that."""
 
-    def __str__(self) -> str:
-        return f"{self.reason} (at {self.place})" if self.place else self.reason
+    def _placed(self, text: str) -> str:
+        return f"{text} (at {self.place})" if self.place else text
 
 
 class SchemaParseException(_CauseFirstError):
@@ -105,9 +136,9 @@ class EncodeError(AvroError, ValueError):
 class EncodeTypeError(EncodeError, TypeError):
     """A value has a Python type that its schema cannot take."""
 
-    def __str__(self) -> str:
+    def _placed(self, text: str) -> str:
         field = next((step[1:] for step in self.steps if step.startswith(".")), None)
-        return super().__str__() + (f" on field {field}" if field else "")
+        return super()._placed(text) + (f" on field {field}" if field else "")
 
 
 class EncodeOverflowError(EncodeError, OverflowError):
@@ -199,5 +230,5 @@ class ValidationError(AvroError):
     def reason(self) -> str:
         return json.dumps([str(error) for error in self.errors], indent=2, ensure_ascii=False)
 
-    def __str__(self) -> str:
-        return self.reason
+    def _placed(self, text: str) -> str:
+        return text

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import IO, Any
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import plain_form
 from avrocore._compile.options import LogicalTypes, ReadOptions
-from avrocore._json.reading import documents, values_of
+from avrocore._compile.schema_json import plain_form
+from avrocore._json.avro_reading import values_of
+from avrocore._json.documents import documents
 from avrocore.io.json_decoder import AvroJSONDecoder
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
@@ -35,7 +36,9 @@ class json_reader:
         self.fo = fo
         self._writer = compile_schema(schema, limits)
         self._reader = None if reader_schema is None else compile_schema(reader_schema, limits)
-        options = ReadOptions(logical_types=logical_types, limits=limits or DEFAULT_LIMITS)
+        options = ReadOptions(
+            logical_types=logical_types, limits=limits or DEFAULT_LIMITS, unrounded_floats=True
+        )
         hook = None if decoder is AvroJSONDecoder else decoder(fo).read_scalar
         self._values = values_of(documents(fo), self._writer, self._reader, options, hook)
 

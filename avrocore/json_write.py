@@ -7,7 +7,7 @@ from typing import IO, Any
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import WriteOptions
 from avrocore._compile.validator import validator_for
-from avrocore._json.writing import json_form_of
+from avrocore._json.avro_writing import json_form_of
 from avrocore.errors import AvroError, UsageError
 from avrocore.io.json_encoder import AvroJSONEncoder
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -39,9 +39,15 @@ def json_writer(
         raise UsageError('"records" argument should be an iterable, not dict')
     compiled = compile_schema(schema, limits)
     options = WriteOptions(
-        strict, strict_allow_default, disable_tuple_notation, limits or DEFAULT_LIMITS
+        strict=strict,
+        strict_allow_default=strict_allow_default,
+        disable_tuple_notation=disable_tuple_notation,
+        limits=limits or DEFAULT_LIMITS,
+        unrounded_floats=True,
     )
-    validate = validator_for(compiled, options) if validator else None
+    validate = None
+    if validator:
+        validate = validator_for(compiled.writing(options._replace(validating=True)))
     hook = None
     if encoder is not AvroJSONEncoder:
         hook = encoder(fo, write_union_type=write_union_type).spell_scalar

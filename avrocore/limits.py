@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from avrocore.errors import LimitError
+from avrocore.errors import Advice, LimitError
 
 
 class Limits(NamedTuple):
@@ -30,10 +30,8 @@ class Limits(NamedTuple):
 
     def exceeded(self, limit: str, what: str) -> LimitError:
         """The error for `what` going over the limit of that name."""
-        return LimitError(
-            f"{what} exceeds {limit}={getattr(self, limit):,}; "
-            f"to allow it, pass limits=avrocore.Limits({limit}=...)"
-        )
+        advice = Advice("limits", f"to allow it, pass limits=avrocore.Limits({limit}=...)")
+        return LimitError(f"{what} exceeds {limit}={getattr(self, limit):,}").advising(advice)
 
 
 DEFAULT_LIMITS = Limits()

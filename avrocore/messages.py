@@ -6,7 +6,7 @@ from typing import Any
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._datum import Decoder, Encoder
 from avrocore._model.canonical import canonical_form, digest
-from avrocore._plan.identity import same_bytes
+from avrocore._plan.changes import same_bytes
 from avrocore.errors import FramingError, UnknownSchemaError, UsageError
 from avrocore.types import Schema
 

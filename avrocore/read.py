@@ -2,12 +2,12 @@
 
 from avrocore._compile.hooks import LOGICAL_READERS
 from avrocore._container.codecs import BLOCK_READERS
-from avrocore._container.files import PathOrStream, reading
 from avrocore._container.frames import MAGIC, SYNC_SIZE
 from avrocore._container.header import HEADER_SCHEMA
 from avrocore._container.reader import block_reader, reader
 from avrocore._datum import schemaless_reader
 from avrocore._engine.cursor import read_up_to
+from avrocore._storage.files import PathOrStream, reading
 from avrocore.errors import SchemaResolutionError
 from avrocore.json_read import json_reader
 

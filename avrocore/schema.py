@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._compile.forms import expanded_form, parsed_form
+from avrocore._compile.schema_json import expanded_form, parsed_form
 from avrocore._compile.snapshot import plain_copy
 from avrocore._model.canonical import FINGERPRINT_ALGORITHMS, canonical_form, digest
 from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of
@@ -62,6 +62,8 @@ def parse_schema(
         expand: Put a definition in place of each reference, as `expand_schema` does.
     """
     if isinstance(schema, dict) and PARSED_KEY in schema and not (_force or expand):
+        if limits is not None:
+            compile_schema(schema, limits)  # It may have been parsed under other limits.
         if named_schemas is not None:
             named_schemas.update(schema.get(NAMED_KEY, {}))
         return schema
@@ -112,6 +114,7 @@ def load_schema(
     named_schemas: NamedSchemas | None = None,
     _write_hint: bool = True,
     _injected_schemas: set[str] | None = None,
+    _ignore_default_error: bool = False,
 ) -> Any:
     """Load and parse a JSON or IDL (`.avdl`) schema file, with the types that it refers to.
 
@@ -141,7 +144,12 @@ def load_schema(
             return None
 
     try:
-        return parse_schema(_self_contained(schema, lookup), named_schemas, _write_hint=_write_hint)
+        return parse_schema(
+            _self_contained(schema, lookup),
+            named_schemas,
+            _write_hint=_write_hint,
+            _ignore_default_error=_ignore_default_error,
+        )
     except (SchemaParseException, UnknownType) as error:
         if not isinstance(error, SchemaSyntaxError):
             error.source = str(schema_path)

@@ -13,9 +13,9 @@ import pyarrow as pa  # noqa: E402
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition  # noqa: E402
 from pyspark.sql.pandas.types import from_arrow_schema  # noqa: E402
 
-from avrocore.arrow.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
-from avrocore.arrow.scan import Part  # noqa: E402
-from avrocore.arrow.tables import TableOptions  # noqa: E402
+from avrocore._columns.tables import TableOptions  # noqa: E402
+from avrocore._dataset.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
+from avrocore._dataset.scan import Part  # noqa: E402
 from avrocore.errors import UsageError  # noqa: E402
 
 # Spark has a type for these. As in its own reader, the others give their underlying values.

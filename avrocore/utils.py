@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from avrocore._compile.cache import compile_schema
+from avrocore._compile.defaults import Defaults
 from avrocore._model.anonymous import anonymous
 from avrocore._model.samples import Samples
+from avrocore.limits import DEFAULT_LIMITS
 from avrocore.types import Schema
 
 
@@ -26,4 +28,4 @@ def generate_one(schema: Schema) -> Any:
 
 def anonymize_schema(schema: Schema) -> Any:
     """The schema with hashes in place of its names, symbols and docs. Data encodes the same."""
-    return anonymous(compile_schema(schema).root)
+    return anonymous(compile_schema(schema).root, Defaults(DEFAULT_LIMITS).branch_of)

@@ -1,12 +1,14 @@
 """Checking values against a schema without writing them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from avrocore._compile.cache import compile_schema
+from avrocore._compile.options import WriteOptions
 from avrocore._compile.validator import validation_error
-from avrocore._engine.encode import refusals_of
 from avrocore._engine.program import Binding
+from avrocore._engine.rows.encode import refusals_of
 from avrocore.errors import LimitError, ValidationError, ValidationErrorData
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
@@ -52,8 +54,18 @@ def validate_many(
 
 
 def _binding(schema: Schema, strict: bool, no_tuples: bool, limits: Limits | None) -> Binding:
-    options = (strict, False, no_tuples, limits or DEFAULT_LIMITS, True)
+    options = _options(strict, no_tuples, limits)
     return compile_schema(schema, limits).writing(options)
+
+
+@lru_cache(16)  # Making the options would cost as much as checking a small datum.
+def _options(strict: bool, no_tuples: bool, limits: Limits | None) -> WriteOptions:
+    return WriteOptions(
+        strict=strict,
+        disable_tuple_notation=no_tuples,
+        limits=limits or DEFAULT_LIMITS,
+        validating=True,
+    )
 
 
 def _check(records: Iterable[Any], binding: Binding, field: str, raise_errors: bool) -> bool:

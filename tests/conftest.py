@@ -1,3 +1,6 @@
+import time
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -8,3 +11,26 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def set_zone():
+    """Sets the process's time zone until the test ends."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def set_zone(name):
+            patch.setenv("TZ", name)
+            time.tzset()
+
+        yield set_zone
+    time.tzset()
+
+
+@pytest.fixture
+def in_utc(set_zone):
+    set_zone("UTC")

@@ -7,6 +7,8 @@ from support.kit import (
     LINKED,
     MICROS,
     MILLIS,
+    NANOS,
+    UUID_TEXT,
     array,
     decimal,
     enum,
@@ -20,6 +22,7 @@ import avrocore
 from avrocore.compatibility import check
 
 V1, V2, V3 = record("R"), record("R", a=optional("int")), record("R", a=["null", "int"])
+BAD_DEFAULT = record("R", s=field("string", default=None))
 
 
 @pytest.mark.parametrize(
@@ -36,9 +39,16 @@ V1, V2, V3 = record("R"), record("R", a=optional("int")), record("R", a=["null",
         (LINKED, LINKED, "full", True),
         (decimal(9, 2), decimal(5, 2), "backward", True),
         ("int", ["null", "int"], "backward", False),
-        (["long", "bytes"], ["boolean", "int"], "backward", False),
+        (["long", "bytes"], [["boolean", "int"]], "backward", False),
+        (["long", "bytes"], ["string", "int"], "backward", True),
         ("int", avrocore.parse_schema(["string", "int"]), "backward", False),
-        ("int", ["string", "int"], "backward", True),
+        ("int", ("string", "int"), "backward", True),
+        (MILLIS, "long", "backward", True),
+        ("long", MILLIS, "backward", False),
+        ("long", NANOS, "backward", True),
+        (UUID_TEXT, "string", "backward", False),
+        (record("R", s=optional("string")), BAD_DEFAULT, "backward", True),
+        (V1, BAD_DEFAULT, "forward", False),
     ],
 )
 def test_verdicts(new, previous, level, verdict):
@@ -82,6 +92,14 @@ def test_every_problem_has_its_path_and_fix():
 def test_a_problem_names_the_version_and_the_direction():
     [problem] = check(V3, [V1, V2], "full_transitive").problems
     assert (problem.version, problem.direction) == (0, "backward")
+
+
+@pytest.mark.parametrize("new", [record("B"), [record("B"), "int"]])
+def test_a_list_whose_verdict_depends_on_how_it_is_read_is_refused(new):
+    previous = [record("A"), record("B")]
+    with pytest.raises(avrocore.AvroError, match=r"pass \[union\], or a tuple"):
+        check(new, previous)
+    assert check(new, tuple(previous)) and not check(new, [previous])
 
 
 def test_an_unknown_level():

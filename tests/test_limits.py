@@ -144,3 +144,10 @@ def test_defaults_that_multiply_are_not_expanded():
     assert encode(["null", schema], None) == b"\0"
     with pytest.raises(avrocore.EncodeError, match="further defaults"):
         encode(schema, {})
+
+
+def test_a_limit_holds_for_a_schema_that_was_compiled_under_another():
+    deep, shallow = record("R", x=array(array("long"))), Limits(max_schema_depth=2)
+    for schema in (deep, avrocore.parse_schema(deep)):
+        with pytest.raises(avrocore.LimitError):
+            avrocore.parse_schema(schema, limits=shallow)

@@ -6,12 +6,13 @@ cdef class CompiledSchema:
     cdef readonly object root
     cdef readonly object source
     cdef readonly object parser
+    cdef readonly Py_ssize_t depth
     cdef dict derived
     cdef size_t uses
     cdef Binding reading_plainly, writing_plainly
 
     cpdef Binding reading(self, CompiledSchema reader=*, options=*)
-    cpdef Binding writing(self, options=*)
+    cpdef Binding writing(self, options=*, CompiledSchema stored_as=*)
 
 
 cpdef CompiledSchema compile_schema(schema, limits=*, dict externals=*, bint any_default=*)

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, final
 
+from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._engine.program import Binding
 from avrocore._model.parser import Parser
 from avrocore._model.types import Type
@@ -9,15 +10,27 @@ from avrocore.limits import Limits
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 
+class StoredDict(dict[str, Any]): ...
+class StoredList(list[Any]): ...
+
+@final
 class CompiledSchema:
-    root: Type
-    source: Any
-    parser: Parser
+    @property
+    def root(self) -> Type: ...
+    @property
+    def source(self) -> Any: ...
+    @property
+    def parser(self) -> Parser: ...
+    @property
+    def depth(self) -> int: ...
+    def __new__(cls, source: Any, parser: Parser) -> Self: ...
     def derive(self, function: Callable[..., _T], *args: Any) -> _T: ...
     def reading(
-        self, reader: CompiledSchema | None = None, options: tuple[Any, ...] | None = None
+        self, reader: CompiledSchema | None = None, options: ReadOptions | None = None
     ) -> Binding: ...
-    def writing(self, options: tuple[Any, ...] | None = None) -> Binding: ...
+    def writing(
+        self, options: WriteOptions | None = None, stored_as: CompiledSchema | None = None
+    ) -> Binding: ...
 
 def keep(cache: dict[_K, _T], key: _K, value: _T, most: int) -> _T: ...
 def compile_schema(

@@ -2,15 +2,15 @@
 
 cimport cython
 
-from avrocore._compile.snapshot cimport is_untouched, plain_copy, snapshot, trail_of
+from avrocore._compile.snapshot cimport is_untouched, plain_copy, snapshot, inventory_of
 
 import json
 from functools import partial
 
-from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._compile.options import DEFAULT_READ_OPTIONS, DEFAULT_WRITE_OPTIONS
 from avrocore._compile.readers import Readers
 from avrocore._compile.snapshot import check_nesting
-from avrocore._compile.writers import writing_program
+from avrocore._compile.value_writers import ValueWriters
 from avrocore._model.parser import Parser, check_depth
 from avrocore.errors import SchemaParseException
 from avrocore.limits import DEFAULT_LIMITS
@@ -18,13 +18,14 @@ from avrocore.limits import DEFAULT_LIMITS
 cdef enum:
     MOST_SCHEMAS = 512
     MOST_DERIVED = 64
-    MOST_TRAILS = 128
-    FIRST_TRAIL = 4
-    USES_PER_TRAIL = 128  # A trail is slow to make, and a dict may be made anew for each call.
+    MOST_INVENTORIES = 128
+    FIRST_INVENTORY = 4
+    USES_PER_INVENTORY = 128  # One is slow to make, and a dict may be made anew for each call.
     LARGEST_CACHED = 1 << 20
 
+cdef Py_ssize_t DEFAULT_DEPTH = DEFAULT_LIMITS.max_schema_depth
 cdef dict by_snapshot = {}, by_header = {}
-# The plain dicts in repeated use, by address. A trail keeps its dict, and so the address, alive.
+# The plain dicts in repeated use, by address. An inventory keeps its dict at that address.
 cdef dict by_address = {}
 
 
@@ -45,6 +46,22 @@ def _reading_program(writer, reader, options):
     return typed_program(writer, reader, options)
 
 
+def _writing_program(given, stored, options):
+    if stored is None:
+        return ValueWriters(options).program(given)
+    from avrocore._compile.resolved_writers import resolved_program  # Few programs need it.
+
+    return resolved_program(given, stored, options)
+
+
+class StoredDict(dict):
+    """The schema of a file, which has faults that only a schema already stored may have."""
+
+
+class StoredList(list):
+    """As `StoredDict`, for a union."""
+
+
 @cython.final
 cdef class CompiledSchema:
     """A schema's model, with all that has been derived from it.
@@ -56,6 +73,7 @@ cdef class CompiledSchema:
         self.source = source
         self.parser = parser
         self.root = parser.parse(source)
+        self.depth = parser.depth
         self.derived = {}
 
     def derive(self, function, *args):
@@ -66,33 +84,37 @@ cdef class CompiledSchema:
         return found
 
     cpdef Binding reading(self, CompiledSchema reader=None, options=None):
-        """The program that reads this schema's data. `options` are those of `ReadOptions`."""
+        """The program that reads this schema's data, with `ReadOptions` or the defaults."""
         cdef bint plainly = reader is None and options is None
         if plainly and self.reading_plainly is not None:
             return self.reading_plainly
         key = (reader, options)
         binding = self.derived.get(key)
         if binding is None:
-            full = ReadOptions(*options or ())
-            check_depth(max(self.parser.depth, (reader or self).parser.depth), full.limits)
+            full = options or DEFAULT_READ_OPTIONS
+            check_depth(max(self.depth, (reader or self).depth), full.limits)
             build = partial(_reading_program, self.root, reader and reader.root, full)
             binding = keep(self.derived, key, Binding(build), MOST_DERIVED)
         if plainly:
             self.reading_plainly = binding
         return binding
 
-    cpdef Binding writing(self, options=None):
-        """The program that writes this schema's data. `options` are those of `WriteOptions`."""
-        if options is None and self.writing_plainly is not None:
+    cpdef Binding writing(self, options=None, CompiledSchema stored_as=None):
+        """The program that writes this schema's values, with `WriteOptions` or the defaults.
+
+        The bytes are those of `stored_as`, if that is given.
+        """
+        cdef bint plainly = options is None and stored_as is None
+        if plainly and self.writing_plainly is not None:
             return self.writing_plainly
-        key = (options,)
+        key = ("writing", options, stored_as)
         binding = self.derived.get(key)
         if binding is None:
-            full = WriteOptions(*options or ())
-            check_depth(self.parser.depth, full.limits)
-            build = partial(writing_program, self.root, full)
+            full = options or DEFAULT_WRITE_OPTIONS
+            check_depth(max(self.depth, (stored_as or self).depth), full.limits)
+            build = partial(_writing_program, self.root, stored_as and stored_as.root, full)
             binding = keep(self.derived, key, Binding(build), MOST_DERIVED)
-        if options is None:
+        if plainly:
             self.writing_plainly = binding
         return binding
 
@@ -100,7 +122,21 @@ cdef class CompiledSchema:
 cpdef CompiledSchema compile_schema(
     schema, limits=None, dict externals=None, bint any_default=False
 ):
-    """The compiled form of a schema as it is now. `externals` defines the names that it lacks."""
+    """The compiled form of a schema as it is now. `externals` defines the names that it lacks.
+
+    With `any_default`, a default of the wrong JSON type fails only when it is needed.
+    """
+    return within_limits(find_or_compile(schema, limits, externals, any_default), limits)
+
+
+cdef inline CompiledSchema within_limits(CompiledSchema schema, limits):
+    """A cached schema may have been compiled under other limits."""
+    if limits is not None or schema.depth > DEFAULT_DEPTH:
+        check_depth(schema.depth, limits or DEFAULT_LIMITS)
+    return schema
+
+
+cdef CompiledSchema find_or_compile(schema, limits, dict externals, bint any_default):
     if type(schema) is CompiledSchema:
         return <CompiledSchema>schema
     cdef Cell cell = cell_of(schema)
@@ -115,6 +151,8 @@ cpdef CompiledSchema compile_schema(
     seen = by_address.get(address)
     if seen is not None and is_untouched((<tuple>seen)[0]):
         return <CompiledSchema>(<tuple>seen)[1]
+    if not plain and isinstance(schema, (StoredDict, StoredList)):
+        return compile_foreign(json.dumps(schema).encode(), limits or DEFAULT_LIMITS)
     key = snapshot((schema, externals, any_default) if externals or any_default else schema)
     if key is not None and (externals or any_default):
         key += b"+"  # Or a union of three could look the same.
@@ -128,10 +166,10 @@ cpdef CompiledSchema compile_schema(
             keep(by_snapshot, key, found, MOST_SCHEMAS)
     elif plain:
         (<CompiledSchema>found).uses += 1
-        if (<CompiledSchema>found).uses % USES_PER_TRAIL == FIRST_TRAIL:
-            trail = trail_of(schema)
-            if snapshot(schema) == key and is_untouched(trail):  # Another thread may edit it.
-                keep(by_address, address, (trail, found), MOST_TRAILS)
+        if (<CompiledSchema>found).uses % USES_PER_INVENTORY == FIRST_INVENTORY:
+            inventory = inventory_of(schema)
+            if snapshot(schema) == key and is_untouched(inventory):  # A thread may edit it.
+                keep(by_address, address, (inventory, found), MOST_INVENTORIES)
     return <CompiledSchema>found
 
 
@@ -154,4 +192,4 @@ def compile_foreign(bytes text not None, limits, references=()):
         found = CompiledSchema(json_of(text, limits), parser)
         if len(text) <= LARGEST_CACHED and not references:
             keep(by_header, text, found, MOST_SCHEMAS)
-    return found
+    return within_limits(found, limits)

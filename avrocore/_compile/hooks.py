@@ -4,21 +4,19 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from avrocore._compile.ops import logical_op, underlying_op
-from avrocore._engine.program import Binding, Op, Program, outdate_programs
-from avrocore._engine.streams import from_bytes, to_bytes
-from avrocore._model.logical import FIXED_SIZES
+from avrocore._compile.logical_ops import read_logical, write_logical
+from avrocore._compile.rescale import converter
+from avrocore._engine.program import outdate_programs
+from avrocore._engine.rows import operations
+from avrocore._model.logical import LOGICAL_TYPES
 from avrocore._model.parser import Parser
+from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Json, Type
 from avrocore.errors import EncodeTypeError
 from avrocore.limits import DEFAULT_LIMITS
 
 Hook = Callable[..., Any]
-_BUILT_IN_KEYS = (
-    *(f"long-{zone}timestamp-{unit}" for zone in ("", "local-") for unit in ("millis", "micros")),
-    *("int-date", "int-time-millis", "long-time-micros"),
-    *("bytes-decimal", "fixed-decimal", "string-uuid", "fixed-duration"),
-)
+_BUILT_IN_KEYS = [key for key, logical in LOGICAL_TYPES.items() if logical.by_default]
 
 
 def _outdating(method: Hook) -> Any:
@@ -51,25 +49,26 @@ class _BuiltIn:
     def __init__(self, key: str) -> None:
         self.key = key
 
-    def _convert(
-        self, value: Any, schema: Json, source: Callable[[Type], Op], target: Callable[[Type], Op]
-    ) -> Any:
-        kind, _, name = self.key.partition("-")
-        definition = {"name": name, "size": FIXED_SIZES.get(name), **(schema or {})}
-        type = Parser(DEFAULT_LIMITS).parse({**definition, "type": kind, "logicalType": name})
-        data = to_bytes(Binding(lambda: Program(source(type), type, DEFAULT_LIMITS)), value)
-        return from_bytes(Binding(lambda: Program(target(type), type, DEFAULT_LIMITS)), data)
+    def type(self, schema: Json) -> Type:
+        logical = LOGICAL_TYPES[self.key]
+        definition = {"name": logical.name, "size": logical.size, **(schema or {})}
+        definition |= {"type": logical.kind, "logicalType": logical.name}
+        return Parser(DEFAULT_LIMITS).parse(definition)
 
 
 class _BuiltInReader(_BuiltIn):
     def __call__(self, data: Any, writer_schema: Json = None, reader_schema: Json = None) -> Any:
-        return self._convert(data, writer_schema, underlying_op, logical_op)
+        type = self.type(writer_schema)
+        write = operations.underlying(type, coerce=COERCIONS[type.kind])
+        return converter(write, read_logical(type), type, DEFAULT_LIMITS)(data)
 
 
 class _BuiltInWriter(_BuiltIn):
     def __call__(self, data: Any, schema: Json = None) -> Any:
+        type = self.type(schema)
+        convert = converter(write_logical(type), operations.underlying(type), type, DEFAULT_LIMITS)
         try:
-            return self._convert(data, schema, logical_op, underlying_op)
+            return convert(data)
         except EncodeTypeError:
             return data  # A hook passes on what is not meant for it.
 
@@ -95,5 +94,4 @@ def is_built_in(registry: Registry, type: Type, *, unlisted: bool) -> bool:
     """Whether the engine converts this type; `unlisted` decides for those without an entry."""
     if type.logical is None or custom_hook(registry, type):
         return False
-    key = _key(type)
-    return key in registry if key in _BUILT_IN_KEYS else unlisted
+    return type.logical.key in registry if type.logical.by_default else unlisted

@@ -1,8 +1,7 @@
 """The options that are fixed when a program is compiled.
 
-`for_json` selects a private variant of the binary encoding that JSON passes through unchanged: a
-float takes eight bytes, and a string field is a union that may also hold an integer, because
-fastavro's JSON functions pass one through and its tests rely on that.
+`unrounded_floats` selects a private variant of the binary encoding, in which a float takes eight
+bytes. fastavro's JSON functions pass their values through it, since they keep a float's digits.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -21,7 +20,7 @@ class ReadOptions(NamedTuple):
     logical_types: LogicalTypes = True
     limits: Limits = DEFAULT_LIMITS
     type: Any = None
-    for_json: bool = False
+    unrounded_floats: bool = False
 
 
 class WriteOptions(NamedTuple):
@@ -30,6 +29,8 @@ class WriteOptions(NamedTuple):
     disable_tuple_notation: bool = False
     limits: Limits = DEFAULT_LIMITS
     validating: bool = False
-    underlying: bool = False  # Values are complete and underlying: no logical types, no defaults.
-    for_json: bool = False
-    no_extras: bool = False  # Refuse extra keys, but fill in absent fields as usual.
+    unrounded_floats: bool = False
+
+
+DEFAULT_READ_OPTIONS = ReadOptions()
+DEFAULT_WRITE_OPTIONS = WriteOptions()

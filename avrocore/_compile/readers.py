@@ -1,28 +1,24 @@
 """Compiles a plan into the program that reads it as Python objects."""
 
 import codecs
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
+from avrocore._compile.defaults import Defaults
 from avrocore._compile.hooks import LOGICAL_READERS, custom_hook, is_built_in
-from avrocore._compile.ops import (
-    BITS,
-    collection_op,
-    logical_op,
-    record_op,
-    underlying_op,
-    union_op,
-)
+from avrocore._compile.logical_ops import read_logical
 from avrocore._compile.options import ReadOptions
 from avrocore._compile.rescale import rescaled_op
-from avrocore._compile.writers import Defaults
-from avrocore._engine.program import Binding, Code, Op, Program
-from avrocore._engine.streams import from_bytes
+from avrocore._engine.program import Binding, Op, Program
+from avrocore._engine.rows import operations
+from avrocore._engine.rows.streams import from_bytes, index_in
+from avrocore._model.fit import Unfit
 from avrocore._model.render import render
 from avrocore._model.types import PRIMITIVES, Field, Named, Record, Type, Union
+from avrocore._plan.changes import held_to_reader
 from avrocore._plan.resolution import Resolver, resolve
 from avrocore._plan.steps import (
+    AddLogical,
     Branches,
     Elements,
     Fields,
@@ -32,19 +28,26 @@ from avrocore._plan.steps import (
     Step,
     Symbols,
 )
-from avrocore.errors import SchemaResolutionError, UsageError
+from avrocore.errors import UsageError
+
+_IMMUTABLE = ("null", "boolean", "int", "long", "float", "double", "bytes", "string", "enum")
 
 
-def _fail(cause: str) -> NoReturn:
-    raise SchemaResolutionError(cause)
+def _fail(mismatch: Mismatch) -> NoReturn:
+    raise mismatch.error()
 
 
-def mismatch_op(type: Type, cause: str) -> Op:
-    return Op(Code.MISMATCH, type, data=partial(_fail, cause))
+def mismatch_op(mismatch: Mismatch) -> Op:
+    return operations.mismatch(mismatch.writer, partial(_fail, mismatch))
 
 
-def call_op(op: Op, function: Callable[[Any], Any]) -> Op:
-    return Op(Code.CALL, op.type, data=function).add(op)
+def enum_op(step: Symbols, outcomes: list[Any]) -> Op:
+    values = [partial(_fail, one) if isinstance(one, Mismatch) else one for one in outcomes]
+    return operations.read_enum(step.writer, tuple(values))
+
+
+def invalid_default(field: Field, unfit: Unfit) -> Mismatch:
+    return Mismatch(field.type, field.type, str(unfit.reason), "correct the default")
 
 
 class Readers:
@@ -56,15 +59,18 @@ class Readers:
                 f'logical_types is True, False or "all", not {options.logical_types!r}'
             )
         self.options = options
-        self.defaults = Defaults(options.limits, options.for_json)
         self._resolving = False
         self.handler = None
         if options.handle_unicode_errors != "strict":
             codecs.lookup_error(options.handle_unicode_errors)
             self.handler = options.handle_unicode_errors.encode()
         self._ops: dict[Step, Op] = {}
-        self._unfilled: list[tuple[Op, Fields]] = []
+        self._unfilled: list[tuple[Op, dict[str, Any], Fields]] = []
         self._skippers: tuple[Readers, Resolver] | None = None
+
+    @cached_property
+    def defaults(self) -> Defaults:
+        return Defaults(self.options.limits, unrounded_floats=self.options.unrounded_floats)
 
     def program(self, writer: Type, reader: Type | None) -> Program:
         self._resolving = reader is not None
@@ -73,7 +79,7 @@ class Readers:
     def compile(self, step: Step) -> Op:
         root = self.op(step)
         while self._unfilled:
-            self.fill(*self._unfilled.pop())
+            self._fill(*self._unfilled.pop())
         return root
 
     def op(self, step: Step) -> Op:
@@ -87,66 +93,70 @@ class Readers:
         if not hook or isinstance(step, IntoBranch | Mismatch):
             return op
         schemas = render(step.writer), render(step.reader) if self._resolving else None
-        return call_op(op, lambda value: hook(value, *schemas))
+        return operations.call(op, lambda value: hook(value, *schemas))
 
     def build(self, step: Step) -> Op:
         if isinstance(step, Branches):
             pairs = zip(step.branches, self._labelled(step.writer), strict=True)
-            return self.union(step, [self.branch(*pair) for pair in pairs])
+            return operations.read_union(step.writer, [self.branch(*pair) for pair in pairs])
         if isinstance(step, IntoBranch):
             return self.op(step.step)
         if isinstance(step, Fields):
-            self._unfilled.append((op := record_op(step.writer), step))
+            names = [member.reader.name for member in step.members if member.reader]
+            template: dict[str, Any] = dict.fromkeys(names)
+            op = operations.read_record(
+                step.writer, template, stores_none=len(template) < len(names)
+            )
+            self._unfilled.append((op, template, step))
             return op
         if isinstance(step, Elements):
-            op = collection_op(step.writer, self.op(step.element))
-            op.data = self.handler
-            return op
+            return operations.read_collection(step.writer, self.op(step.element), self.handler)
         if isinstance(step, Symbols):
-            values = tuple(
-                partial(_fail, one.cause) if isinstance(one, Mismatch) else one
-                for one in step.outcomes
-            )
-            failing = any(map(callable, values))
-            return Op(Code.ENUM, step.writer, size=len(values), scale=failing, data=values)
+            return enum_op(step, self.outcomes(step))
         if isinstance(step, Mismatch):
-            return mismatch_op(step.writer, step.cause)
+            return mismatch_op(step)
         return self.scalar(step)
 
-    def union(self, step: Branches, branches: list[Op]) -> Op:
-        op = union_op(step.writer)
-        if op.code == Code.NULLABLE and branches[op.size].code != Code.NULL_:
-            op = Op(Code.UNION, step.writer)  # Null does not simply give None here.
-        for branch in branches:
-            op.add(branch)
-        return op
+    def outcomes(self, step: Symbols) -> list[str | Mismatch]:
+        return step.outcomes
 
-    def _converts(self, type: Type) -> bool:
+    def converts(self, type: Type) -> bool:
+        """Whether the type's values are read as logical ones."""
         wanted = self.options.logical_types
-        if not wanted or (type.logical and type.logical.name.endswith("-nanos")):
+        if not (wanted and type.logical and type.logical.has_values):
             return False
         return is_built_in(LOGICAL_READERS, type, unlisted=wanted == "all")
 
     def scalar(self, step: Step) -> Op:
+        """The writer's logical type decides the value. Where it has none, the reader's does."""
         writer, reader = step.writer, step.reader
-        if self._converts(writer):
-            return logical_op(writer)
-        hooked = self.options.logical_types and custom_hook(LOGICAL_READERS, writer)
-        if isinstance(step, Rescale) and not hooked:
-            return rescaled_op(step, self._converts(reader), self.options.limits)
-        if writer.kind in ("int", "long") and reader.kind in ("float", "double") and not hooked:
-            return Op(Code.PROMOTE, writer, size=BITS[writer.kind], scale=BITS[reader.kind])
-        as_text = reader.kind in ("string", "bytes") and not hooked
-        op = underlying_op(reader if as_text else writer, self.options.for_json)
-        op.data = self.handler
-        return op
+        if self.converts(writer):
+            return read_logical(writer)
+        if writer is reader or (
+            self.options.logical_types and custom_hook(LOGICAL_READERS, writer)
+        ):
+            return self._underlying(writer)
+        if isinstance(bare := held_to_reader(step, logical_types=False), Mismatch):
+            return mismatch_op(bare)
+        if isinstance(step, Rescale):
+            return rescaled_op(step, self.converts(reader), self.options.limits)
+        if isinstance(step, AddLogical) and self.converts(reader):
+            return read_logical(reader)
+        if writer.kind in ("int", "long") and reader.kind in ("float", "double"):
+            return operations.integer_as_real(writer, reader)
+        return self._underlying(reader if reader.kind in ("string", "bytes") else writer)
+
+    def _underlying(self, type: Type) -> Op:
+        if type.kind == "float" and self.options.unrounded_floats:
+            type = PRIMITIVES["double"]
+        return operations.underlying(type, error_handler=self.handler)
 
     def branch(self, step: Step, labelled: bool) -> Op:
         """The operation for one branch of the writer's union."""
         if not labelled:
             return self.op(step)
         named = step.step.reader if isinstance(step, IntoBranch) else step.writer
-        return Op(Code.LABEL, step.writer, data=named.label).add(self.op(step))
+        return operations.labelled(self.op(step), named.label)
 
     def _labelled(self, union: Union) -> list[bool]:
         """Whether each branch's value comes with its name."""
@@ -166,62 +176,51 @@ class Readers:
                 return records
         return [False] * len(named)
 
-    def stored(self, field: Field, op: Op) -> Op:
-        """The operation for a field of the writer, given that for its type."""
-        if self.options.for_json and field.type is PRIMITIVES["string"]:
-            return Op(Code.UNION, field.type).add(op).add(underlying_op(PRIMITIVES["long"]))
-        return op
-
-    def skip(self, field: Field) -> Op:
-        """The operation that passes over a field of the writer."""
-        return self.passing(field.type, lambda op: self.stored(field, op))
-
-    def passing(self, type: Type, wrap: Callable[[Op], Op] = lambda op: op) -> Op:
+    def passing(self, type: Type) -> Op:
+        """The operation that `skip` follows to pass over a value of the type."""
         if self._skippers is None:
-            options = ReadOptions(logical_types=False, for_json=self.options.for_json)
+            unrounded = self.options.unrounded_floats
+            options = ReadOptions(logical_types=False, unrounded_floats=unrounded)
             self._skippers = Readers(options), Resolver()
         skippers, resolver = self._skippers
-        return Op(Code.SKIP, type).add(wrap(skippers.compile(resolver.plan(type, type))))
+        return skippers.compile(resolver.plan(type, type))
+
+    def skip(self, field: Field) -> Op:
+        return operations.skip(self.passing(field.type))
 
     def default(self, field: Field, op: Op) -> Op:
         """The operation for a field that only the reader has, given that for its type."""
-        if op.code == Code.MISMATCH:
-            return op
         data = self.defaults.of(field)
-        if isinstance(data, str):
-            return mismatch_op(field.type, data)
-        return Op(Code.DEFAULT, field.type, data=data).add(op)
+        if isinstance(data, Unfit):
+            return mismatch_op(invalid_default(field, data))
+        return operations.default(op, data)
 
-    def fill(self, op: Op, fields: Fields) -> None:
-        template: dict[str, Any] = {}
-        op.data = template
+    def _fill(self, op: Op, template: dict[str, Any], fields: Fields) -> None:
         for writer, reader, step in fields.members:
             if reader is None:
                 assert writer
-                op.add(self.skip(writer), writer.name)
-                continue
-            op.scale |= reader.name in template
-            template[reader.name] = None
-            if writer:
-                op.add(self.stored(writer, self.op(step)), reader.name)
-                continue
-            default = self.default(reader, self.op(step))
-            if _is_constant(default):
-                template[reader.name] = self._evaluate(default.slots[0][0], default.data)
+                operations.add_read_field(op, self.skip(writer), writer.name)
+            elif writer:
+                operations.add_read_field(op, self.op(step), reader.name)
+            elif isinstance(step, Mismatch):  # Its cause names the field.
+                operations.add_read_field(op, mismatch_op(step), None)
+            elif isinstance(data := self.defaults.of(reader), Unfit):
+                operations.add_read_field(op, mismatch_op(invalid_default(reader, data)), None)
+            elif branch := _constant_branch(step, data):
+                template[reader.name] = self._evaluate(step, branch, data)
             else:
-                op.add(default, None if default.code == Code.MISMATCH else reader.name)
+                operations.add_read_field(op, operations.default(self.op(step), data), reader.name)
 
-    def _evaluate(self, op: Op, data: bytes) -> Any:
-        if op.code == Code.NULLABLE and data[0] == 2 * op.size:
+    def _evaluate(self, step: Step, branch: Type, data: bytes) -> Any:
+        if branch.kind == "null" and type(self) is Readers:  # Most defaults, so spared a program.
             return None
-        return from_bytes(Binding(lambda: Program(op, op.type, self.options.limits)), data)
+        op = self.op(step)
+        return from_bytes(Binding(lambda: Program(op, step.writer, self.options.limits)), data)
 
 
-def _is_constant(default: Op) -> bool:
-    """Whether the default is immutable and cannot fail, so that all records may hold one value."""
-    if default.code != Code.DEFAULT:
-        return False
-    op = default.slots[0][0]
-    if op.code == Code.NULLABLE:
-        return bool(default.data[0] == 2 * op.size or op.slots[1 - op.size][0].code <= Code.ENUM)
-    return op.code <= Code.ENUM
+def _constant_branch(step: Step, default: bytes) -> Type | None:
+    """The default's type, if it is immutable and cannot fail, so that all records may share it."""
+    type = step.writer
+    branch = type.branches[index_in(default)] if isinstance(type, Union) else type
+    is_plain = "logicalType" not in (branch.attributes or ())
+    return branch if is_plain and branch.kind in _IMMUTABLE else None

@@ -1,4 +1,4 @@
 cpdef bytes snapshot(tree)
 cpdef object plain_copy(tree, limits)
-cdef list trail_of(tree)
-cdef bint is_untouched(list trail) noexcept
+cdef list inventory_of(tree)
+cdef bint is_untouched(list inventory) noexcept

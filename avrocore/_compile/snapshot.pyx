@@ -14,7 +14,7 @@ from libc.stdint cimport int64_t, uint8_t
 from avrocore._engine.guard cimport SHALLOW, stack_is_short
 from avrocore._engine.output cimport Output, begin, put_byte, put_double, put_long, release, used
 from avrocore._engine.shims cimport PyLong_AsLongLongAndOverflow
-from avrocore._engine.text cimport put_text
+from avrocore._engine.values.text cimport put_text
 
 from collections.abc import Mapping
 
@@ -80,23 +80,23 @@ cpdef bytes snapshot(tree):
 cdef object END = object()
 
 
-cdef list trail_of(tree):
+cdef list inventory_of(tree):
     """Each container in a tree that has a snapshot, followed by its members and an end mark."""
-    cdef list trail = [], members, containers = [tree]
+    cdef list inventory = [], members, containers = [tree]
     for node in containers:
         if isinstance(node, dict):
             members = [one for entry in dict.items(node) for one in entry]
         else:
             members = list(node)
         containers.extend([one for one in members if isinstance(one, (dict, list, tuple))])
-        trail += [node, *members, END]
-    return trail
+        inventory += [node, *members, END]
+    return inventory
 
 
-cdef bint is_untouched(list trail) noexcept:
+cdef bint is_untouched(list inventory) noexcept:
     """Whether every container still holds the very same objects. It is faster than a snapshot."""
-    cdef PyObject** at = PySequence_Fast_ITEMS(trail)
-    cdef PyObject** end = at + len(trail)
+    cdef PyObject** at = PySequence_Fast_ITEMS(inventory)
+    cdef PyObject** end = at + len(inventory)
     cdef PyObject* node
     cdef PyObject* key = NULL
     cdef PyObject* value = NULL
@@ -121,7 +121,7 @@ cdef bint is_untouched(list trail) noexcept:
     return True
 
 
-cdef int check_room(int64_t depth, limits) except -1:
+cdef int check_level(int64_t depth, limits) except -1:
     if depth > SHALLOW:
         if depth > JSON_LEVELS * (limits.max_schema_depth + 4):
             raise limits.exceeded("max_schema_depth", "the nesting of the schema")
@@ -133,7 +133,7 @@ cdef int check_room(int64_t depth, limits) except -1:
 cdef object copy(node, int64_t depth, limits):
     if isinstance(node, str):
         return node if type(node) is str else str.__str__(node)
-    check_room(depth, limits)
+    check_level(depth, limits)
     if isinstance(node, (list, tuple)):
         return [copy(item, depth + 1, limits) for item in node]
     if isinstance(node, dict) or (node is not None and isinstance(node, Mapping)):
@@ -163,4 +163,4 @@ def check_nesting(bytes data not None, limits):
         elif text[at] == c"]" or text[at] == c"}":
             depth -= 1
         at += 1
-    check_room(deepest, limits)
+    check_level(deepest, limits)

@@ -1,32 +1,120 @@
-"""Reads data of one schema as values that write back, unchanged in meaning, under another."""
+"""Turns the bytes of one schema into those of another, by the plan that reads them."""
 
-from avrocore._compile.cache import CompiledSchema
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from avrocore._compile.logical_ops import read_logical, write_logical
 from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._compile.readers import Readers, mismatch_op
-from avrocore._engine.program import Binding, Code, Op
-from avrocore._plan.steps import IntoBranch, Reinterpret, Step
+from avrocore._compile.rescale import converter
+from avrocore._compile.writers import Writers, writing
+from avrocore._engine.program import Binding, Op, Program
+from avrocore._engine.rows import operations
+from avrocore._engine.rows.streams import from_bytes, to_bytes
+from avrocore._model.scalars import COERCIONS
+from avrocore._model.types import Type
+from avrocore._plan.changes import held_to_reader, may_round
+from avrocore._plan.steps import AddLogical, IntoBranch, Mismatch, Narrow, Step, Symbols
+from avrocore.errors import AvroError, ValueRangeError
 from avrocore.limits import Limits
 
 
-class _Transcoders(Readers):
+class Transcoder:
+    """Stores the values that a reader of the plan gets, or refuses.
+
+    Args:
+        exact: Also refuse what a reader accepts with a loss: rounding, and an enum's default.
+        logical_types: False lets a value lose its logical type.
+
+    Attributes:
+        reading: The program that reads the writer's data.
+        writing: The program that writes what that gives as the reader's.
+    """
+
+    def __init__(
+        self, step: Step, limits: Limits, *, exact: bool, logical_types: bool = True
+    ) -> None:
+        def reading() -> Program:
+            readers = _Transcoders(limits, exact, logical_types)
+            return Program(readers.compile(step), step.writer, limits)
+
+        self.reading = Binding(reading)
+        self.writing = writing(partial(Writers, WriteOptions(limits=limits)), step.reader)
+
+    def datum(self, data: bytes) -> bytes:
+        return to_bytes(self.writing, from_bytes(self.reading, data))
+
+
+class BranchReaders(Readers):
     """Gives underlying values, each union's with its branch, so that nothing is guessed again."""
+
+    def __init__(self, limits: Limits) -> None:
+        super().__init__(ReadOptions(logical_types=False, limits=limits))
 
     def build(self, step: Step) -> Op:
         if isinstance(step, IntoBranch):
-            return Op(Code.LABEL, step.writer, data=step.step.reader).add(self.op(step.step))
-        if isinstance(step, Reinterpret):
-            return mismatch_op(step.writer, f"a {step.writer} cannot become a {step.reader}")
+            return operations.labelled(self.op(step.step), step.step.reader)
         return super().build(step)
 
 
-def transcoding(
-    source: CompiledSchema, target: CompiledSchema, limits: Limits
-) -> tuple[Binding, Binding]:
-    """The program that reads the source's data, and the one that writes what that gives."""
-    options, writer, reader = (
-        ReadOptions(logical_types=False, limits=limits),
-        source.root,
-        target.root,
-    )
-    reading = Binding(lambda: _Transcoders(options).program(writer, reader))
-    return reading, target.writing(WriteOptions(limits=limits, underlying=True))
+class _Transcoders(BranchReaders):
+    def __init__(self, limits: Limits, exact: bool, logical_types: bool) -> None:
+        super().__init__(limits)
+        self._exact = exact
+        self._logical_types = logical_types
+
+    def outcomes(self, step: Symbols) -> list[str | Mismatch]:
+        if not self._exact:
+            return step.outcomes
+        return [
+            outcome
+            if outcome == symbol
+            else Mismatch(step.writer, step.reader, f"{step.reader} lacks the symbol {symbol}", "")
+            for symbol, outcome in zip(step.writer.symbols, step.outcomes, strict=True)
+        ]
+
+    def scalar(self, step: Step) -> Op:
+        if isinstance(held := held_to_reader(step, self._logical_types), Mismatch):
+            return mismatch_op(held)
+        limits, logical = self.options.limits, step.reader.logical
+        if self._exact and may_round(step):
+            return operations.call(operations.underlying(step.writer), _unrounded(step, limits))
+        op = super().scalar(step)
+        if logical and isinstance(step, AddLogical | Narrow):
+            return (
+                op
+                if logical.family.takes_any_underlying
+                else operations.call(op, _valid(step, limits))
+            )
+        return op
+
+
+def _write_underlying(type: Type) -> Op:
+    return operations.underlying(type, coerce=COERCIONS[type.kind])
+
+
+def _unrounded(step: Step, limits: Limits) -> Callable[[Any], Any]:
+    real = step.reader
+    stored = converter(_write_underlying(real), operations.underlying(real), real, limits)
+    return _checking(step, lambda number: stored(float(number)) == number)
+
+
+def _valid(step: Step, limits: Limits) -> Callable[[Any], Any]:
+    """A valid underlying value reads as a logical one that can be written again."""
+    type = step.reader
+    read = converter(_write_underlying(type), read_logical(type), type, limits)
+    write = converter(write_logical(type), operations.underlying(type), type, limits)
+    return _checking(step, lambda underlying: write(read(underlying)) is not None)
+
+
+def _checking(step: Step, holds: Callable[[Any], bool]) -> Callable[[Any], Any]:
+    def checked(value: Any) -> Any:
+        try:
+            if holds(value):
+                return value
+        except AvroError:
+            pass
+        raise ValueRangeError(f"the {step.writer} {value!r} is no exact {step.reader}")
+
+    return checked

@@ -1,34 +1,32 @@
 """Compiles a plan into the program that reads it as dataclasses and enums."""
 
 import dataclasses
-import datetime as dt
 import enum
 import inspect
 import json
 import typing
 from collections.abc import Sequence
-from decimal import Decimal
 from types import MemberDescriptorType
 from typing import Any
-from uuid import UUID
 
-from avrocore._compile.annotations import (
+from avrocore._classes.annotations import (
     Attribute,
     alternatives,
     attributes_of,
     element_of,
     is_dataclass,
 )
+from avrocore._classes.names import declared_name, kinship, members_by_symbol
 from avrocore._compile.hooks import LOGICAL_READERS, custom_hook
-from avrocore._compile.ops import collection_op, logical_op, record_op
+from avrocore._compile.logical_ops import read_logical
 from avrocore._compile.options import ReadOptions
-from avrocore._compile.readers import Readers, call_op
+from avrocore._compile.readers import Readers, enum_op, mismatch_op
 from avrocore._compile.rescale import rescaled_op
-from avrocore._engine.classes import declared_name, kinship
-from avrocore._engine.coerce import symbol_of
-from avrocore._engine.program import Code, Op, Program
+from avrocore._engine.program import Op, Program
+from avrocore._engine.rows import operations
 from avrocore._model.parser import Parser
-from avrocore._model.types import Named, Record, Type
+from avrocore._model.types import PRIMITIVES, Collection, Named, Record, Type, Union
+from avrocore._plan.changes import held_to_reader
 from avrocore._plan.resolution import resolve
 from avrocore._plan.steps import (
     Branches,
@@ -41,7 +39,6 @@ from avrocore._plan.steps import (
     Step,
     Symbols,
 )
-from avrocore.duration import Duration
 from avrocore.errors import AvroError, ClassMismatchError
 from avrocore.limits import Limits
 
@@ -53,21 +50,11 @@ UNDERLYING_CLASSES: dict[str, type] = {
     **dict.fromkeys(("bytes", "fixed"), bytes),
     "string": str,
 }
-_LOGICAL_CLASSES: dict[str, type] = {
-    **dict.fromkeys(("decimal", "big-decimal"), Decimal),
-    **dict.fromkeys(("timestamp", "local-timestamp"), dt.datetime),
-    "date": dt.date,
-    "time": dt.time,
-    "uuid": UUID,
-    "duration": dt.timedelta,
-}
 
 
 def logical_class(type: Type) -> type | None:
     """The class of the type's logical values, if Python has one that holds them."""
-    if type.logical is None or type.logical.name.endswith("-nanos"):
-        return None
-    return _LOGICAL_CLASSES[type.logical.family]
+    return type.logical.value_class if type.logical else None
 
 
 def carried_type(cls: Any, limits: Limits) -> Named | None:
@@ -84,6 +71,26 @@ def typed_program(writer: Type, reader: Type | None, options: ReadOptions) -> Pr
     if isinstance(step, Mismatch):
         raise ClassMismatchError(step.cause)
     return Program(_Typed(options).op(step, options.type), writer, options.limits)
+
+
+def _holds_logical(annotation: Any, type: Type) -> bool:
+    if type.logical is None or not type.logical.has_values:
+        return False
+    family = type.logical.family
+    return annotation in (family.value_class(), *family.derived_schemas())
+
+
+def _gives_row_values(type: Type, annotation: Any) -> bool:
+    """Whether the annotation asks for no other classes of scalars than a row would hold."""
+    choices = alternatives(annotation)
+    if isinstance(type, Union):
+        return all(_gives_row_values(branch, annotation) for branch in type.branches)
+    if isinstance(type, Collection):
+        elements = (element_of(choice, type.kind) for choice in choices)
+        return any(one is not None and _gives_row_values(type.element, one) for one in elements)
+    if logical_class(type):
+        return any(_holds_logical(choice, type) for choice in choices)
+    return type.kind not in UNDERLYING_CLASSES or UNDERLYING_CLASSES[type.kind] in choices
 
 
 def _spelled(annotation: Any) -> str:
@@ -140,10 +147,12 @@ class _Typed:
             return self.op(step.step, annotation, step.reader.branches)
         if isinstance(step, Branches):
             branches = [self.op(one, annotation, step.writer.branches) for one in step.branches]
-            return self._plain.union(step, branches)
+            return operations.read_union(step.writer, branches)
         if isinstance(step, Fields | Symbols):
             choices = _candidates(choices, step.reader, among)
-        if isinstance(step, Fields | Elements | Symbols):
+        if isinstance(step, Elements):
+            choices.sort(key=lambda one: not _gives_row_values(step.reader, one))
+        elif isinstance(step, Fields | Symbols):
             choices.sort(key=lambda one: one is str or element_of(one, "map") is not None)
         else:
             choices.sort(key=lambda one: (one is float, one in UNDERLYING_CLASSES.values()))
@@ -171,11 +180,10 @@ class _Typed:
             element = element_of(annotation, step.reader.kind)
             if element is None:
                 return None
-            op = collection_op(step.writer, self.op(step.element, element))
-            op.data = self._plain.handler
-            return (
-                call_op(op, tuple) if (typing.get_origin(annotation) or annotation) is tuple else op
-            )
+            items = self.op(step.element, element)
+            op = operations.read_collection(step.writer, items, self._plain.handler)
+            is_tuple = (typing.get_origin(annotation) or annotation) is tuple
+            return operations.call(op, tuple) if is_tuple else op
         if isinstance(step, Symbols):
             return self._enum(step, annotation)
         return self._scalar(step, annotation)
@@ -198,48 +206,53 @@ class _Typed:
         writer, reader = step.writer, step.reader
         if isinstance(step, Reinterpret):
             raise ClassMismatchError(f"the writer's {writer} cannot become a {reader}")
-        wanted = dt.timedelta if annotation is Duration else annotation
-        if wanted is logical_class(reader):
+        if _holds_logical(annotation, reader):
             if isinstance(step, Rescale) and logical_class(writer) is None:
                 return rescaled_op(step, True, self._options.limits)
-            return logical_op(writer if writer.logical else reader)
-        if wanted is UNDERLYING_CLASSES[reader.kind]:
-            return self._raw.scalar(step)
-        if wanted is float and reader.kind == "int" and not reader.logical:
-            return Op(Code.PROMOTE, writer, size=32, scale=64)
+            return read_logical(writer if writer.logical else reader)
+        if annotation is UNDERLYING_CLASSES[reader.kind]:
+            held = held_to_reader(step, self._plain.converts(writer))
+            return mismatch_op(held) if isinstance(held, Mismatch) else self._raw.scalar(step)
+        if annotation is float and reader.kind == "int" and not (writer.logical or reader.logical):
+            return operations.integer_as_real(writer, PRIMITIVES["double"])
         return None
 
     def _enum(self, step: Symbols, annotation: Any) -> Op | None:
-        op, symbols = self._raw.build(step), step.reader.symbols
+        members: dict[str, Any]
         if annotation is str:
-            return op
+            return enum_op(step, step.outcomes)
         if typing.get_origin(annotation) is typing.Literal:
             members = {symbol: symbol for symbol in typing.get_args(annotation)}
         elif isinstance(annotation, type) and issubclass(annotation, enum.Enum):
-            members = {symbol_of(member, symbols): member for member in annotation}
+            members = members_by_symbol(annotation, step.reader)
         else:
             return None
-        if missing := [one for one in op.data if isinstance(one, str) and one not in members]:
+        if missing := [one for one in step.outcomes if isinstance(one, str) and one not in members]:
             raise ClassMismatchError(f"{_spelled(annotation)} lacks the symbol {missing[0]}")
-        op.data = tuple(members.get(one, one) for one in op.data)
-        return op
+        return enum_op(
+            step, [members[one] if isinstance(one, str) else one for one in step.outcomes]
+        )
 
     def _object(self, fields: Fields, cls: Any) -> Op:
         attributes, plainly = attributes_of(cls), _is_made_plainly(cls)
-        op = record_op(fields.writer, Code.OBJECT if plainly else Code.RECORD)
-        op.data = (cls, getattr(cls, "__post_init__", None)) if plainly else {}
-        op.scale = not plainly  # The dict has no template, so None must be stored too.
-        self._objects[fields, cls] = result = op if plainly else call_op(op, lambda kw: cls(**kw))
+        if plainly:
+            post_init = getattr(cls, "__post_init__", None)
+            result = op = operations.read_object(fields.writer, cls, post_init)
+        else:
+            op = operations.read_record(fields.writer, {}, stores_none=True)
+            result = operations.call(op, lambda keywords: cls(**keywords))
+        self._objects[fields, cls] = result
 
         def add(child: Op, name: str) -> None:
             slot = getattr(cls, name, None)
-            op.add(child, name, slot if isinstance(slot, MemberDescriptorType) else None)
+            is_slot = isinstance(slot, MemberDescriptorType)
+            operations.add_read_field(op, child, name, slot if is_slot else None)
 
         for member in fields.members:
             attribute = attributes.get(member.name) if member.reader else None
             if attribute is None or not (plainly or attribute.field.init):
                 if member.writer:
-                    op.add(self._plain.skip(member.writer), member.name)
+                    operations.add_read_field(op, self._plain.skip(member.writer), member.name)
                 continue
             if isinstance(member.step, Mismatch):
                 raise ClassMismatchError(member.step.cause).within(f".{member.name}")
@@ -271,11 +284,11 @@ class _Typed:
 
 
 def _class_default(attribute: Attribute, cls: type, record: Record) -> Op | None:
-    field, nothing = attribute.field, Op(Code.NULL_, record)
+    field, nothing = attribute.field, operations.underlying(PRIMITIVES["null"])
     if field.default is not dataclasses.MISSING:
-        return call_op(nothing, lambda _: field.default)
+        return operations.call(nothing, lambda _: field.default)
     if (factory := field.default_factory) is not dataclasses.MISSING:
-        return call_op(nothing, lambda _: factory())
+        return operations.call(nothing, lambda _: factory())
     if field.init:
         raise ClassMismatchError(
             f"{cls.__name__}.{field.name} has no default, and {record} has no such field"

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import WriteOptions
-from avrocore._engine.encode import refusals_of
-from avrocore._engine.refusals import Refusal
+from avrocore._engine.program import Binding
+from avrocore._engine.rows.encode import refusals_of
+from avrocore._engine.rows.refusals import Refusal
 from avrocore._model.names import qualify
 from avrocore._model.render import Renderer
 from avrocore._model.types import Union
@@ -15,8 +14,8 @@ from avrocore.errors import ValidationError, ValidationErrorData
 _MOST_NOTES = 20
 
 
-def validator_for(schema: CompiledSchema, options: WriteOptions) -> Callable[[Any], None]:
-    binding = schema.writing(options._replace(validating=True))
+def validator_for(binding: Binding) -> Callable[[Any], None]:
+    """The function that raises for a datum that a validating program does not take."""
 
     def validate(datum: Any) -> None:
         if refusals := refusals_of(binding, datum):

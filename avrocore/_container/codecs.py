@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import compile_schema
 from avrocore._container.frames import sized
-from avrocore._engine.streams import read_datum, write_all
+from avrocore._engine.rows.streams import read_datum, write_all
 from avrocore._extras import require
 from avrocore.errors import AvroError, CorruptFileError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits

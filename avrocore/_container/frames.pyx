@@ -18,8 +18,8 @@ from avrocore._engine.cursor cimport (
     read_up_to,
 )
 from avrocore._engine.guard cimport CUT_SHORT, STREAM_FAILED, fault_error
-from avrocore._engine.output cimport LONGEST_VARINT, store_long
 
+from avrocore._engine.rows.streams import varint
 from avrocore.errors import CorruptFileError, TruncatedFileError
 
 MAGIC = b"Obj\x01"
@@ -105,11 +105,6 @@ cdef class Frames:
 
     cdef str describe(self):
         return f"the block at byte {self.offset:,}"
-
-
-def varint(int64_t number):
-    cdef uint8_t[LONGEST_VARINT] memory
-    return PyBytes_FromStringAndSize(<const char*>memory, store_long(memory, number) - memory)
 
 
 def sized(data):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import IO
 
 from avrocore._compile.cache import CompiledSchema, compile_foreign
-from avrocore._compile.forms import standard_text
+from avrocore._compile.schema_json import standard_text
 from avrocore._container import frames
 from avrocore.errors import AvroError, CorruptFileError, UsageError
 from avrocore.limits import Limits

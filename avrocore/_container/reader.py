@@ -7,21 +7,23 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import plain_form
-from avrocore._compile.options import LogicalTypes, ReadOptions
+from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, ReadOptions
+from avrocore._compile.schema_json import as_stored, plain_form
 from avrocore._compile.snapshot import plain_copy
 from avrocore._container.codecs import decompressor
-from avrocore._container.files import PathOrStream, is_path
 from avrocore._container.frames import MAGIC, Frames
 from avrocore._container.header import Header
 from avrocore._container.sink import position_of
 from avrocore._container.source import Split, blocks
-from avrocore._engine.blocks import Records
+from avrocore._engine.rows.blocks import Records
+from avrocore._storage.files import PathOrStream, is_path
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import NamedSchemas, Schema
 
-_FASTAVRO_OPTIONS = ReadOptions._fields[:5]
-_DEFAULT_OPTIONS = tuple(ReadOptions())
+_FASTAVRO_OPTIONS = (
+    *("return_record_name", "return_record_name_override", "handle_unicode_errors"),
+    *("return_named_type", "return_named_type_override"),
+)
 
 
 class FileReader:
@@ -59,22 +61,22 @@ class FileReader:
         type: Any = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
-        self._options = (
-            return_record_name,
-            return_record_name_override,
-            handle_unicode_errors,
-            return_named_type,
-            return_named_type_override,
-            logical_types,
-            limits,
-            type,
+        self._options = ReadOptions(
+            return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors,
+            return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override,
+            logical_types=logical_types,
+            limits=limits,
+            type=type,
         )
         self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)
         self.fo = open(fo, "rb") if self._owned else fo  # type: ignore[assignment,arg-type]  # noqa: SIM115
         try:
             self._head = header = Header.read(self.fo, limits)
-            options = None if self._options == _DEFAULT_OPTIONS else self._options
+            options = None if self._options == DEFAULT_READ_OPTIONS else self._options
             self._binding = header.schema.reading(self._reader, options)
         except BaseException:
             self.close()
@@ -119,7 +121,7 @@ class FileReader:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        return dict(zip(_FASTAVRO_OPTIONS, self._options, strict=False))
+        return {name: getattr(self._options, name) for name in _FASTAVRO_OPTIONS}
 
     @property
     def schema(self) -> Schema:
@@ -130,7 +132,8 @@ class FileReader:
 
     @cached_property
     def _schema(self) -> Schema:
-        return plain_copy(self._head.schema.source, self._limits)  # type: ignore[no-any-return]
+        source = plain_copy(self._head.schema.source, self._limits)
+        return as_stored(source) if self._head.schema.parser.forgave else source  # type: ignore[no-any-return]
 
     @cached_property
     def _named_schemas(self) -> dict[str, NamedSchemas]:

@@ -7,12 +7,12 @@ from typing import IO
 
 from avrocore._compile.options import ReadOptions
 from avrocore._container.codecs import decompressor
-from avrocore._container.files import PathOrStream, check_distinct, reading, replacing
 from avrocore._container.frames import SYNC_SIZE, Frames, frame_size, frame_starts
 from avrocore._container.header import Header
 from avrocore._container.sync import find_sync, read_at
-from avrocore._engine.blocks import Records
-from avrocore._engine.streams import write_all
+from avrocore._engine.rows.blocks import Records
+from avrocore._engine.rows.streams import write_all
+from avrocore._storage.files import PathOrStream, check_distinct, reading, replacing
 from avrocore.errors import DecodeError, LimitError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 

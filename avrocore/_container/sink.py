@@ -4,22 +4,21 @@ import io
 import os
 import sys
 from collections.abc import Mapping
-from typing import IO
+from typing import IO, Literal
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.transcode import transcoding
+from avrocore._compile.transcode import Transcoder
 from avrocore._container.codecs import compressor
-from avrocore._container.frames import SYNC_SIZE, varint
+from avrocore._container.frames import SYNC_SIZE
 from avrocore._container.header import Header
-from avrocore._engine.blocks import BlockBuffer, Channel, Records
 from avrocore._engine.cursor import read_up_to
 from avrocore._engine.program import Binding
-from avrocore._plan.dropped import dropped_field
-from avrocore._plan.identity import same_bytes
-from avrocore.errors import CorruptFileError, UsageError
+from avrocore._engine.rows.blocks import BlockBuffer, Channel, Records
+from avrocore._engine.rows.streams import varint
+from avrocore._plan.changes import check_nothing_dropped, keeps_bytes
+from avrocore._plan.resolution import resolve
+from avrocore.errors import RECOVER, CorruptFileError, UsageError
 from avrocore.limits import Limits
-
-_REPAIR = "avrocore.recover(source, destination) or `avrocore repair` saves its intact blocks"
 
 
 def position_of(stream: IO[bytes]) -> int | None:
@@ -48,14 +47,7 @@ def new_header(
     return Header.new(schema, codec, metadata, sync or os.urandom(SYNC_SIZE))
 
 
-def check_nothing_dropped(given: CompiledSchema, kept: CompiledSchema) -> None:
-    if path := dropped_field(given.root, kept.root):
-        raise UsageError(
-            f"the file's schema has no field {path}, so its values would be lost; write a new file"
-        )
-
-
-def header_to_append_to(stream: IO[bytes], schema: CompiledSchema | None, limits: Limits) -> Header:
+def header_to_append_to(stream: IO[bytes], limits: Limits) -> Header:
     """The header of the file in the stream, which is left at the end of its last block."""
     if not getattr(stream, "readable", lambda: True)():
         raise UsageError(
@@ -70,14 +62,19 @@ def header_to_append_to(stream: IO[bytes], schema: CompiledSchema | None, limits
     finally:
         stream.seek(0, io.SEEK_END)
     if not whole:
-        raise CorruptFileError(f"cannot append to a file whose last block is torn; {_REPAIR}")
-    if schema is not None:
-        check_nothing_dropped(schema, header.schema)
+        raise CorruptFileError("cannot append to a file whose last block is torn").advising(RECOVER)
     return header
 
 
-def _same_bytes(given: CompiledSchema, kept: CompiledSchema) -> bool:
-    return same_bytes(given.root, kept.root)
+def _transcoder(
+    given: CompiledSchema, stored: CompiledSchema, limits: Limits, exact: bool, logical_types: bool
+) -> Transcoder | Literal[False]:
+    step = resolve(given.root, stored.root)
+    if keeps_bytes(step):
+        return False
+    if exact:
+        check_nothing_dropped(step)
+    return Transcoder(step, limits, exact=exact, logical_types=logical_types)
 
 
 class Sink:
@@ -110,22 +107,28 @@ class Sink:
     def buffer(self, binding: Binding, interval: int) -> BlockBuffer:
         return BlockBuffer(binding, interval, self.frame, self.channel)
 
-    def takes_bytes_of(self, schema: CompiledSchema) -> bool:
-        return schema.derive(_same_bytes, self.header.schema)
+    def transcoder(
+        self, schema: CompiledSchema, *, exact: bool = True, logical_types: bool = True
+    ) -> Transcoder | None:
+        """What blocks of that schema need; None if they fit as they are."""
+        stored = self.header.schema
+        return schema.derive(_transcoder, stored, self._limits, exact, logical_types) or None
 
-    def copy(self, schema: CompiledSchema, count: int, data: bytes, offset: int) -> None:
-        """Add a block that `schema` wrote: as it is if possible, or else resolved."""
-        if self.takes_bytes_of(schema):
+    def copy(self, transcoder: Transcoder | None, count: int, data: bytes, offset: int) -> None:
+        """Add a block of another file. If a record is refused, nothing is added."""
+        if transcoder is None:
             self.channel.send(self.frame(count, data))
             return
-        reading, writing = schema.derive(transcoding, self.header.schema, self._limits)
-        resolved = self.buffer(writing, sys.maxsize)
-        resolved.extend(Records(reading, [(count, data, offset)]))
-        resolved.finish()
+        converted = io.BytesIO()
+        pending = BlockBuffer(transcoder.writing, sys.maxsize, self.frame, Channel(converted))
+        pending.extend(Records(transcoder.reading, [(count, data, offset)]))
+        pending.finish()
+        self.channel.send(converted.getvalue())
 
     def check_usable(self) -> None:
         if self.channel.failed:
-            raise CorruptFileError(f"an earlier write failed and may have torn the file; {_REPAIR}")
+            cause = "an earlier write failed and may have torn the file"
+            raise CorruptFileError(cause).advising(RECOVER)
 
     def is_undisturbed(self) -> bool:
         """Whether the stream is open and stands where the last block ended."""

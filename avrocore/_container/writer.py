@@ -10,19 +10,18 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import plain_form
 from avrocore._compile.options import WriteOptions
+from avrocore._compile.schema_json import plain_form
 from avrocore._compile.validator import validator_for
 from avrocore._container.codecs import BLOCK_WRITERS
-from avrocore._container.files import PathOrStream, is_path, replacing
 from avrocore._container.reader import Block
 from avrocore._container.sink import (
     Sink,
-    check_nothing_dropped,
     header_to_append_to,
     new_header,
     position_of,
 )
+from avrocore._storage.files import PathOrStream, is_path, replacing
 from avrocore.errors import DestinationExistsError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
@@ -36,7 +35,8 @@ class Writer:
     Args:
         fo: A binary stream, or a path, which is written in place. A seekable stream that is not
             at its start is appended to: schema, codec and sync marker then come from its header.
-        schema: The schema of the records; None is enough for appending.
+        schema: The schema of the records. When appending, they are converted exactly from it to
+            the file's; None means that they have the file's.
         codec: null, deflate, snappy, zstandard, bzip2, xz or lz4.
         sync_interval: A block ends once it holds this many bytes before compression.
         metadata: Entries for the header.
@@ -69,15 +69,20 @@ class Writer:
     ) -> None:
         self.options = dict(options or {})
         self._limits = limits = limits or DEFAULT_LIMITS
-        flags = (bool(self.options.get(name)) for name in WriteOptions._fields[:3])
-        chosen = WriteOptions(*flags)._replace(limits=limits)  # type: ignore[arg-type]
-        given = None if schema is None else compile_schema(schema, limits)
+        chosen = WriteOptions(
+            strict=bool(self.options.get("strict")),
+            strict_allow_default=bool(self.options.get("strict_allow_default")),
+            disable_tuple_notation=bool(self.options.get("disable_tuple_notation")),
+            limits=limits,
+        )
         if is_path(fo):
             appending = append and os.path.exists(fo) and os.path.getsize(fo) > 0
         else:
             if append or (position_of(fo) == 0 and "a" in str(getattr(fo, "mode", ""))):  # type: ignore[arg-type]
                 fo.seek(0, io.SEEK_END)  # type: ignore[union-attr]
             appending = bool(position_of(fo))  # type: ignore[arg-type]
+        # The schema of an appender is not stored, and may share a bad default with the file's.
+        given = None if schema is None else compile_schema(schema, limits, any_default=appending)
         if not appending:
             if given is None:
                 raise UsageError("a new file needs a schema")
@@ -85,9 +90,11 @@ class Writer:
         self._open(fo, append)
         try:
             if appending:
-                header = header_to_append_to(self.fo, given, limits)
+                header = header_to_append_to(self.fo, limits)
             self._sink = Sink(self.fo, header, compression_level, limits)
-            self.io = self._sink.buffer(header.schema.writing(chosen), int(sync_interval))
+            stored_as = header.schema if appending and given else None
+            given = given or header.schema
+            self.io = self._sink.buffer(given.writing(chosen, stored_as), int(sync_interval))
             if not appending:
                 self._sink.start()
         except BaseException:
@@ -97,7 +104,11 @@ class Writer:
         self.sync_marker = header.sync
         self.compression_level = compression_level
         self.block_writer = BLOCK_WRITERS[header.codec]
-        self.validate_fn = validator_for(header.schema, chosen) if validator else None
+        self.validate_fn = None
+        if validator:
+            self.validate_fn = validator_for(
+                given.writing(chosen._replace(validating=True), stored_as)
+            )
         self._lock = threading.RLock()
         self._process = os.getpid()
         self._closed = False
@@ -147,13 +158,12 @@ class Writer:
             self.io.add(record)
 
     def write_block(self, block: Block) -> None:
-        """Add a block from `block_reader`: as it is, or resolved if its schema differs."""
+        """Add a block from `block_reader`: as it is, or converted exactly if its schema differs."""
         with self._lock:
             self._check_open()
-            if not self._sink.takes_bytes_of(block._schema):
-                check_nothing_dropped(block._schema, self._sink.header.schema)
+            transcoder = self._sink.transcoder(block._schema)
             self.io.finish()
-            self._sink.copy(block._schema, block.num_records, block.bytes_.getvalue(), block.offset)
+            self._sink.copy(transcoder, block.num_records, block.bytes_.getvalue(), block.offset)
             self.io.total += block.num_records
 
     def dump(self) -> None:
@@ -237,8 +247,21 @@ def writer(
         "strict_allow_default": strict_allow_default,
         "disable_tuple_notation": disable_tuple_notation,
     }
-    settings = (codec, sync_interval, metadata, validator, sync_marker, codec_compression_level)
-    with replacing(fo) as stream, Writer(stream, schema, *settings, options, limits=limits) as out:
+    with (
+        replacing(fo) as stream,
+        Writer(
+            stream,
+            schema,
+            codec=codec,
+            sync_interval=sync_interval,
+            metadata=metadata,
+            validator=validator,
+            sync_marker=sync_marker,
+            compression_level=codec_compression_level,
+            options=options,
+            limits=limits,
+        ) as out,
+    ):
         if validator:
             for record in records:
                 out.write(record)

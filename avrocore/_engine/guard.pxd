@@ -23,10 +23,8 @@ cdef enum Fault:
     BAD_UUID
     UNFIT_VALUE
     UNRESOLVED
-    TOO_MUCH_ROOM
+    COLUMNS_TOO_LARGE
     COLUMN_OVERFLOW
-    UNEXPECTED_NULL
-    NOT_ONE_BRANCH
 
 
 # What a datum may still use of the limits, and why it was stopped. A function that takes a guard
@@ -61,17 +59,17 @@ cdef inline int descend(Guard* guard) noexcept nogil:
     return 0
 
 
-cdef inline int spend_on_items(Guard* guard, int64_t count, int64_t weight) noexcept nogil:
-    """Count items that take no bytes, each of which will expand to `weight` values."""
-    if count > guard.empty_left // weight:
+cdef inline int spend_on_items(Guard* guard, int64_t count, int64_t values) noexcept nogil:
+    """Count items that take no bytes, each of which will expand to so many `values`."""
+    if count > guard.empty_left // values:
         return fail(guard, TOO_MANY_EMPTY, 0)
     guard.empty_left -= count
     return 0
 
 
-cdef inline int spend_on_fields(Guard* guard, int64_t fields, int64_t weight) noexcept nogil:
-    """Count a record's empty fields, which will expand to `weight` values in all."""
-    if weight > guard.empty_left:
+cdef inline int spend_on_fields(Guard* guard, int64_t fields, int64_t values) noexcept nogil:
+    """Count a record's empty fields, which will expand to so many `values` in all."""
+    if values > guard.empty_left:
         return fail(guard, TOO_MANY_EMPTY, 0)
     guard.empty_left -= fields
     return 0

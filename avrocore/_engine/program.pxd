@@ -4,76 +4,138 @@ from libc.stdint cimport int64_t
 from avrocore._engine.guard cimport Guard
 
 
-# What a node does. Reading and writing share the codes; the comments give the fields in use.
-cpdef enum Code:
+# What a node does. Each operation has one constructor, in rows/operations.pyx or
+# columns/operations.pyx, which says what it does and sets the fields that it uses.
+cdef enum Code:
     NULL_
     BOOLEAN
     INT
     LONG
-    FLOAT  # scale: when writing, keep all eight bytes for JSON
+    FLOAT
     DOUBLE
-    BYTES  # size: -1
-    STRING  # data: the error handler as bytes, or None for strict
-    FIXED  # size
-    # size: symbols; data: a dict of indexes for writing, a tuple of values for reading, among
-    # which, if scale is set, are functions that raise
+    BYTES
+    STRING
+    FIXED
     ENUM
-    DATE  # size: bits
-    TIME  # size: bits; scale: units per second
-    TIMESTAMP  # scale: units per second
-    LOCAL_TIMESTAMP  # scale: units per second
-    DECIMAL  # size: bytes, or -1 if they vary; scale; weight: precision
-    BIG_DECIMAL
+    RECORD
+    ARRAY
+    MAP
+    NULLABLE
+    UNION
+    DECIMAL
     UUID_TEXT
+    INTEGER_AS_REAL
+    SKIP
+    DEFAULT
+    MISMATCH
+    # For rows:
+    DATE
+    TIME
+    TIMESTAMP
+    LOCAL_TIMESTAMP
+    BIG_DECIMAL
     UUID_FIXED
-    DURATION
-    ARRAY  # one child; weight: the empty values in an item, or 0 if items take bytes
-    MAP  # one child
-    RECORD  # a child per field; size: empty fields; weight: all empty values; data: template
-    NULLABLE  # two children; size: the index of null
-    UNION  # a child per branch; data: the tables for choosing one when writing
-    CALL  # one child; data: a function that converts its value
-    # Reading only:
-    PROMOTE  # an integer read as a real number; size and scale: the bits of each
-    OBJECT  # a RECORD built as an instance; data: its class and __post_init__; absent: a slot
-    LABEL  # one child, paired with the name in data
-    SKIP  # one child, read and dropped
-    DEFAULT  # one child, read from the bytes in data
-    MISMATCH  # data: a function that raises
+    UNROUNDED_FLOAT
+    OBJECT
+    LABEL
+    CALL
+    COERCED
+    RECODED
+    # For columns:
+    SCALED
+    FLOAT_AS_DOUBLE
+    INTERVAL
+    BRANCH
+    ENCODED
 
 
+# The fields that the loops read for most values come first, and share a cache line.
 cdef struct Node:
     Code code
-    int count
+    int count  # Of the children.
     Node* children  # Side by side, so that a record's fields are read in memory order.
-    int64_t size
+    PyObject* name  # Of a field.
+    int null_index  # Of a union; -1 if it has no null.
+    int column  # The child of the parent's struct that holds the values.
+    int symbol_count
+    Code value_code  # Of a nullable column: that of the branch which is not null.
+    # For reading rows a tuple of values, for writing rows a dict of indexes, and for reading
+    # columns the reader's index for each symbol, or -1, as C integers.
+    PyObject* symbols
+    PyObject* error_handler  # For text that is not UTF-8, as bytes; None for strict.
+    PyObject* template  # The dict that a record starts as.
+
+    # The values that take no bytes: of a record at any depth, or of one item of an array.
+    int64_t empty_values
+    PyObject* slot  # The descriptor of a field in an object, or NULL.
+    PyObject* choices  # Of a union that is written.
+    PyObject* required_key  # A dict without this key is no value of the branch; or NULL.
+    int branch_index  # What is written before a branch's value; -1 for nothing.
+    int bits  # Of the stored integer.
+    int64_t units_per_second
+    int64_t fixed_size  # -1 where the size is stored with the value.
+    unsigned char stores_none  # A record's template may lack a field, or hold another's value.
+    unsigned char has_mismatches  # Some of the symbols are functions that raise.
+    unsigned char is_branch
+    unsigned char is_foreign  # A branch that the caller's schema lacks.
+    unsigned char stays_underlying  # By default, the logical type is read as its underlying value.
+    unsigned char refuses_extra_values  # Keys that the record lacks, unless they hold None.
+    unsigned char refuses_extra_nulls  # Such keys that hold None.
+    unsigned char rounds_to_float
+
+    int64_t empty_fields  # Those of a record's own fields that take no bytes.
     int64_t scale
-    int64_t weight
-    PyObject* data
-    PyObject* type  # The model's type, for conversions in Python and for errors.
-    PyObject* key  # A field's name, or a branch's telltale field.
-    PyObject* absent  # What to do when a field is absent from a record.
-    bint is_branch
-    int column  # In a column program, the index of a field among its struct's children.
+    int64_t precision
+    PyObject* type  # The model's type.
+    PyObject* coerce  # The function for values that the loop does not take as they are.
+    PyObject* function
+    PyObject* label
+    PyObject* encoded  # The bytes of a default.
+    PyObject* fill  # What stands in for an absent field.
+    PyObject* aliases  # Other keys that may hold a field.
+    PyObject* extra_advice  # The way out when a record refuses a key, or None.
+    PyObject* cls
+    PyObject* post_init  # Or NULL.
+
+    # For columns:
+    PyObject* target  # What words a node's errors.
+    PyObject* bounds  # Of a decimal's precision, as little-endian integers.
+    int64_t multiplier, divisor
+    int64_t units_per_day  # A time of day is less; 0 for any other number.
+    int64_t added_scale  # Of a decimal.
+    int safe_size  # The most bytes, up to 8, that always fit a decimal's precision.
+    int width  # The bytes of a decimal in Arrow.
 
 
 cdef class Op:
-    cdef readonly Code code
-    cdef public int column
-    cdef public int64_t size, scale, weight
-    cdef public object data
-    cdef public object type
-    cdef readonly list slots
+    cdef Node node
+    cdef list children
+    cdef list held
+    cdef PyObject* hold(self, value) except NULL
+    cdef Child adopt(self, Op op)
+
+
+# An operation in its parent, with the fields of `Node` that differ from parent to parent.
+cdef class Child:
+    cdef Op op
+    cdef object name, slot, required_key, fill, aliases
+    cdef int column, branch_index
+    cdef bint is_branch, is_foreign
+
+
+cdef Op new_op(Code code, object type)
+cdef Op new_record(Code code, record)
+cdef Op new_collection(collection, Op element)
 
 
 cdef class Program:
     cdef Node* root
     cdef Py_ssize_t size
     cdef Guard guard
-    cdef int64_t empty_weight
+    cdef int64_t empty_values  # Of one datum, if it takes no bytes; or else 0.
     cdef list held
     cdef readonly object limits
-    cdef bint strict, tuples, validating
+    cdef bint tuples, validating, exact
 
 
 cdef int64_t epoch

@@ -1,86 +1,118 @@
 """Programs: graphs of operations, laid out as one array of C structs."""
 
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Malloc, PyMem_Free
 
 epoch = 1
 
 
 @cython.final
 cdef class Op:
-    """A node under construction; `Code` says what its fields mean."""
+    """A node under construction. The functions of the `operations` modules make these."""
 
-    def __init__(
-        self, Code code, type, *, int64_t size=0, int64_t scale=0, int64_t weight=0, data=None
-    ):
-        self.code = code
-        self.type = type
-        self.size = size
-        self.scale = scale
-        self.weight = weight
-        self.data = data
-        self.slots = []
+    cdef PyObject* hold(self, value) except NULL:
+        """A pointer for the node, which stays valid as long as any program that has the node."""
+        self.held.append(value)
+        return <PyObject*>value
 
-    def add(self, Op child not None, key=None, absent=None):
-        """Append a child, and return this operation."""
-        self.slots.append((child, key, absent))
-        return self
+    cdef Child adopt(self, Op op):
+        cdef Child child = Child.__new__(Child)
+        child.op, child.branch_index = op, -1
+        self.children.append(child)
+        return child
 
 
-cdef void place(Node* node, Op op, key, absent, list held, Node* children) noexcept:
-    node.code = op.code
-    node.count = <int>len(op.slots)
-    node.children = children
-    node.column = op.column
-    node.size = op.size
-    node.scale = op.scale
-    node.weight = op.weight
-    node.data = <PyObject*>op.data
-    node.type = <PyObject*>op.type
-    node.key = <PyObject*>key
-    node.absent = <PyObject*>absent
-    held += (op.data, op.type, key, absent)
+@cython.final
+cdef class Child:
+    pass
+
+
+cdef Op new_op(Code code, object type):
+    cdef Op op = Op.__new__(Op)
+    op.children, op.held = [], []
+    op.node.code, op.node.type = code, op.hold(type)
+    op.node.fixed_size = type.size if type.kind == "fixed" else -1
+    op.node.error_handler = op.node.name = <PyObject*>None
+    return op
+
+
+cdef Op new_record(Code code, record):
+    cdef Op op = new_op(code, record)
+    op.node.empty_values = record.empty_values
+    if op.node.empty_values:
+        op.node.empty_fields = sum([field.type.empty for field in record.fields])
+    return op
+
+
+cdef Op new_collection(collection, Op element):
+    cdef Op op = new_op(MAP if collection.kind == "map" else ARRAY, collection)
+    if op.node.code == ARRAY:  # An entry of a map always has the bytes of its key.
+        op.node.empty_values = empty_values_of(collection.element)
+    op.adopt(element)
+    return op
+
+
+cdef int64_t empty_values_of(object type) except -1:
+    return 1 + type.empty_values if type.empty else 0
+
+
+cdef inline PyObject* or_null(value) noexcept:
+    return NULL if value is None else <PyObject*>value
+
+
+cdef void place(Node* node, Op op, Node* children) noexcept:
+    node[0] = op.node
+    node.count, node.children = <int>len(op.children), children
+
+
+cdef void place_in_parent(Node* node, Child child) noexcept:
+    node.name, node.aliases = <PyObject*>child.name, <PyObject*>child.aliases
+    node.fill, node.slot = <PyObject*>child.fill, or_null(child.slot)
+    node.required_key = or_null(child.required_key)
+    node.column, node.branch_index = child.column, child.branch_index
+    node.is_branch, node.is_foreign = child.is_branch, child.is_foreign
 
 
 @cython.final
 @cython.no_gc_clear
 cdef class Program:
-    """The nodes that `root` reaches. A program never changes, so threads can share it.
+    """The nodes that `root` reaches. Threads can share a program.
 
-    `written` is the type that the bytes have. The flags are for writing: refuse extra keys, let
-    a tuple name a branch, and take exact values only.
+    `written` is the type that the bytes have. The flags are for writing: let a tuple name a
+    branch, take only valid values, and refuse to narrow a value.
     """
 
     def __cinit__(
-        self, Op root not None, written, limits, *, strict=False, tuples=True, validating=False
+        self, Op root not None, written, limits, *, tuples=True, validating=False, exact=False
     ):
-        cdef Op op, child
+        cdef Op op
+        cdef Child child
         cdef Node* node
-        cdef Py_ssize_t total = 1, at
+        cdef Py_ssize_t total = 1 + len(root.children)
         cdef dict first_child = {root: 1}
-        cdef list parents = [root]
-        total += len(root.slots)
-        for op in parents:
-            for child, _, _ in op.slots:
-                if child not in first_child:
-                    first_child[child] = total
-                    total += len(child.slots)
-                    parents.append(child)
-        self.root = <Node*>PyMem_Calloc(total, sizeof(Node))
+        cdef list ops = [root]
+        for op in ops:
+            for child in op.children:
+                if child.op not in first_child:
+                    first_child[child.op] = total
+                    total += len(child.op.children)
+                    ops.append(child.op)
+        self.root = <Node*>PyMem_Malloc(total * sizeof(Node))
         if self.root == NULL:
             raise MemoryError
         self.size, self.held = total, []
-        place(self.root, root, None, None, self.held, self.root + 1)
-        for op in parents:
+        place(self.root, root, self.root + 1)
+        for op in ops:
+            self.held += op.held
             node = self.root + <Py_ssize_t>first_child[op]
-            for child, key, absent in op.slots:
-                at = first_child[child]
-                place(node, child, key, absent, self.held, self.root + at)
-                node.is_branch = op.code == NULLABLE or op.code == UNION
+            for child in op.children:
+                place(node, child.op, self.root + <Py_ssize_t>first_child[child.op])
+                place_in_parent(node, child)
+                self.held += (child.name, child.aliases, child.fill, child.slot, child.required_key)
                 node += 1
         self.limits = limits
-        self.strict, self.tuples, self.validating = strict, tuples, validating
-        self.empty_weight = 1 + written.weight if written.empty else 0
+        self.tuples, self.validating, self.exact = tuples, validating, exact
+        self.empty_values = empty_values_of(written)
         self.guard.empty_left = min(self.limits.max_empty_items, 2**61)
         self.guard.max_depth = min(self.limits.max_depth, 2**30)
         self.guard.max_decimal_size = min(self.limits.max_decimal_size, 2**30)
@@ -102,6 +134,11 @@ cdef class Binding:
         self.program = <Program?>self.build()
         self.built = started
         return 0
+
+
+def programs_epoch():
+    """A number that changes whenever the programs are outdated."""
+    return epoch
 
 
 def outdate_programs():

@@ -1,1 +1,1 @@
-"""The JSON encoding, by way of the binary one, so that the same plans and checks apply."""
+"""Avro's JSON encoding, and the command's plain JSON. Both pass through the binary encoding."""

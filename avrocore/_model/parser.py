@@ -1,9 +1,11 @@
 """Turns a schema's JSON form into the model, or says where and why it is wrong."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from reprlib import repr as brief
 
+from avrocore._model.json_values import has_shape_of
 from avrocore._model.logical import logical_type
 from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of, qualify
 from avrocore._model.render import outline
@@ -21,19 +23,18 @@ from avrocore._model.types import (
     Type,
     Union,
 )
-from avrocore._model.values import has_shape_of
 from avrocore.errors import AvroError, SchemaParseException, UnknownType
 from avrocore.limits import Limits
 
 Lookup = Callable[[str], Json | None]
-_HEAVIEST = 2**62  # Keeps a weight inside a C integer.
+_MOST_EMPTY = 2**62  # Keeps the count inside a C integer.
 
 
 class _VerbatimError(SchemaParseException):
     """An error whose whole text programs compare, so that its place goes in a note."""
 
-    def __str__(self) -> str:
-        return self.reason
+    def _placed(self, text: str) -> str:
+        return text
 
 
 class Parser:
@@ -48,6 +49,7 @@ class Parser:
         names: Every named type by its full name.
         depth: The deepest nesting met.
         verbatim: Whether the JSON form is standard and complete as it stands.
+        forgave: Whether a foreign schema has a fault that would be refused in any other.
     """
 
     def __init__(
@@ -61,10 +63,11 @@ class Parser:
         self.names: dict[str, Named] = {}
         self.depth = 0
         self.verbatim = True
+        self.forgave = False
         self._limits = limits
         self._lookup = lookup
         self._foreign = foreign
-        self._any_default = any_default or foreign
+        self._any_default = any_default
         self._carried: dict[str, Json] = {}
         self._asked: set[str] = set()
         self._open: set[Named] = set()
@@ -77,6 +80,11 @@ class Parser:
             raise
         except RecursionError:
             raise SchemaParseException("the schema is nested too deeply for Python") from None
+
+    def _refuse_unless_foreign(self, error: SchemaParseException) -> None:
+        if not self._foreign:
+            raise error
+        self.forgave = True
 
     def _type(self, schema: Json, namespace: str, depth: int) -> Type:
         if isinstance(schema, str):
@@ -111,9 +119,8 @@ class Parser:
         if "logicalType" in schema:
             try:
                 type.logical = logical_type(type.kind, schema)
-            except SchemaParseException:
-                if not self._foreign:
-                    raise
+            except SchemaParseException as error:
+                self._refuse_unless_foreign(error)
         return type
 
     def _reference(self, name: str, namespace: str, depth: int) -> Named:
@@ -143,14 +150,15 @@ class Parser:
 
     def _union(self, schema: list[Json], namespace: str, depth: int) -> Union:
         branches = tuple([self._type(branch, namespace, depth + 1) for branch in schema])
-        if not self._foreign and len({branch.kind for branch in branches}) < len(branches):
+        if len({branch.kind for branch in branches}) < len(branches):
             # Branches that differ in a logical or element type are common, and lose nothing.
             spellings = [str(branch) for branch in branches]
             if len(set(spellings)) < len(spellings):
-                twice = max(spellings, key=spellings.count)
-                raise SchemaParseException(f"a union holds {twice} twice")
-        if not self._foreign and any(isinstance(branch, list) for branch in schema):
-            raise SchemaParseException("a union cannot hold another union directly")
+                twice = _repeated(spellings)
+                self._refuse_unless_foreign(SchemaParseException(f"a union holds {twice} twice"))
+        if any(isinstance(branch, list) for branch in schema):
+            cause = "a union cannot hold another union directly"
+            self._refuse_unless_foreign(SchemaParseException(cause))
         referenced = [isinstance(one, str) and one not in PRIMITIVES for one in schema]
         return Union(branches, tuple(referenced))
 
@@ -185,9 +193,9 @@ class Parser:
     def _aliases(self, aliases: Json) -> tuple[str, ...]:
         if isinstance(aliases, list | tuple) and all(isinstance(one, str) for one in aliases):
             return tuple(aliases)
-        if self._foreign:
-            return ()
-        raise SchemaParseException(f"aliases must be a list of names, not {brief(aliases)}")
+        cause = f"aliases must be a list of names, not {brief(aliases)}"
+        self._refuse_unless_foreign(SchemaParseException(cause))
+        return ()
 
     def _fixed(self, fixed: Fixed) -> Fixed:
         size = _required(fixed.attributes, "size")
@@ -204,21 +212,24 @@ class Parser:
         if not isinstance(symbols, list):
             raise SchemaParseException(f"the symbols of {enum.full_name} must be a list")
         for symbol in symbols:
-            if not isinstance(symbol, str) or not (self._foreign or is_simple_name(symbol)):
+            if not isinstance(symbol, str) or not is_simple_name(symbol):
                 error = _VerbatimError(
                     "Every symbol must match the regular expression [A-Za-z_][A-Za-z0-9_]*"
                 )
                 error.add_note(f"{enum.full_name} has the symbol {brief(symbol)}")
-                raise error
-        if len(set(symbols)) < len(symbols) and not self._foreign:
+                if not isinstance(symbol, str):
+                    raise error
+                self._refuse_unless_foreign(error)
+        if len(set(symbols)) < len(symbols):
             error = _VerbatimError("All symbols in an enum must be unique")
-            error.add_note(f"{enum.full_name} repeats {max(symbols, key=symbols.count)}")
-            raise error
+            error.add_note(f"{enum.full_name} repeats {_repeated(symbols)}")
+            self._refuse_unless_foreign(error)
         if default is not None and default not in symbols and not self._any_default:
-            raise SchemaParseException(
+            cause = (
                 f"Default value for enum must be in symbols list: {enum.full_name} has no symbol "
                 f"{brief(default)}"
             )
+            self._refuse_unless_foreign(SchemaParseException(cause))
         enum.symbols = tuple(map(sys.intern, symbols))
         enum.default = default if default in symbols else None
         return enum
@@ -230,8 +241,9 @@ class Parser:
             raise SchemaParseException(f"the fields of {record.full_name} must be a list")
         namespace = record.namespace
         record.fields = tuple([self._field(one, record, namespace, depth) for one in listed])
-        weights = [1 + field.type.weight for field in record.fields if field.type.empty]
-        record.empty, record.weight = len(weights) == len(listed), min(sum(weights), _HEAVIEST)
+        counts = [1 + field.type.empty_values for field in record.fields if field.type.empty]
+        record.empty = len(counts) == len(listed)
+        record.empty_values = min(sum(counts), _MOST_EMPTY)
 
     def _field(self, field: Json, record: Record, namespace: str, depth: int) -> Field:
         if not (isinstance(field, dict) and isinstance(field.get("name"), str) and "type" in field):
@@ -244,12 +256,17 @@ class Parser:
             unchecked = default is NO_DEFAULT or self._any_default or _refers(field["type"])
             if not (unchecked or has_shape_of(type, default)):
                 wanted = "a schema in union" if isinstance(type, Union) else "schema type"
-                raise SchemaParseException(f"Default value <{default}> must match {wanted}: {type}")
+                cause = f"Default value <{default}> must match {wanted}: {type}"
+                self._refuse_unless_foreign(SchemaParseException(cause))
             aliases = self._aliases(field["aliases"]) if "aliases" in field else ()
         except AvroError as error:
             error.within(f".{name}")
             raise
         return Field(name, type, default, aliases, field)
+
+
+def _repeated(names: list[str]) -> str:
+    return Counter(names).most_common(1)[0][0]
 
 
 def _refers(schema: Json) -> bool:

@@ -2,18 +2,14 @@
 
 import random
 import string
-import struct
 from typing import Any
-from uuid import UUID
 
-from avrocore._model.logical import Logical
 from avrocore._model.types import Collection, Enum, Fixed, Record, Type, Union
 from avrocore.errors import UsageError
 
 _ITEMS = 10
 _VALUES = 2000  # After about this many in one datum, every choice is the shortest.
 _DEEPEST = 12
-_YEAR_2100 = 47_482  # In days since 1970.
 
 
 class Samples:
@@ -43,7 +39,9 @@ class Samples:
             return items if type.kind == "array" else {_word(): item for item in items}
         if isinstance(type, Enum):
             return random.choice(type.symbols)
-        return _logical(type, type.logical) if type.logical else _plain(type)
+        if type.logical:
+            return type.logical.family.sample(type.logical, random)
+        return _plain(type)
 
 
 def _heights(root: Type) -> dict[Type, int]:
@@ -97,23 +95,3 @@ def _plain(type: Type) -> Any:
         case "bytes" | "fixed":
             return random.randbytes(type.size if isinstance(type, Fixed) else 10)
     return None
-
-
-def _logical(type: Type, logical: Logical) -> Any:
-    match logical.family:
-        case "decimal":
-            bound = 10 ** min(logical.precision, 38)
-            number = random.randrange(1 - bound, bound)
-            size = type.size if isinstance(type, Fixed) else number.bit_length() // 8 + 1
-            return number.to_bytes(size, "big", signed=True)
-        case "big-decimal":  # Four bytes and a scale below ten, each behind its varint.
-            return b"\x08" + random.randbytes(4) + bytes([2 * random.randrange(10)])
-        case "uuid":
-            uuid = UUID(int=random.getrandbits(128), version=4)
-            return uuid.bytes if isinstance(type, Fixed) else str(uuid)
-        case "duration":
-            return struct.pack("<III", *map(random.randrange, (120, 31, 86_400_000)))
-        case "date":
-            return random.randrange(_YEAR_2100)
-    days = 1 if logical.family == "time" else _YEAR_2100
-    return random.randrange(days * 86_400 * 10**logical.scale)

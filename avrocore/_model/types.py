@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from avrocore._model.logical import Logical
+from avrocore._model.logical.family import Logical
 
 Json = Any
 NO_DEFAULT: Json = object()
@@ -12,17 +12,17 @@ class Type:
     """A primitive type, and the base of all others.
 
     `attributes` is the JSON object that defined it, or None for a bare name. A type is `empty`
-    if its values take no bytes; `weight` counts the empty values directly or deeply in its fields.
+    if its values take no bytes; `empty_values` counts such values in its fields, at any depth.
     """
 
-    __slots__ = ("attributes", "empty", "kind", "logical", "weight")
+    __slots__ = ("attributes", "empty", "empty_values", "kind", "logical")
 
     def __init__(self, kind: str, attributes: dict[str, Json] | None = None) -> None:
         self.kind = kind
         self.attributes = attributes
         self.logical: Logical | None = None
         self.empty = kind == "null"
-        self.weight = 0
+        self.empty_values = 0
 
     @property
     def label(self) -> str:
@@ -122,8 +122,26 @@ class Union(Type):
             return None
         return self.branches[1 - self.null_index]
 
+    @property
+    def labels(self) -> list[str]:
+        """The name of each branch. Of several with one label, the later ones add their index."""
+        first: dict[str, int] = {}
+        return [
+            branch.label if first.setdefault(branch.label, i) == i else f"{branch.label}#{i}"
+            for i, branch in enumerate(self.branches)
+        ]
+
     def __str__(self) -> str:
         return f"[{', '.join(map(str, self.branches))}]"
+
+
+def branches_of(type: Type) -> tuple[Type, ...]:
+    """The branches of a union, or any other type alone."""
+    return type.branches if isinstance(type, Union) else (type,)
+
+
+def takes_null(type: Type) -> bool:
+    return type.kind == "null" or (isinstance(type, Union) and type.null_index is not None)
 
 
 PRIMITIVES = {

@@ -1,1 +1,1 @@
-"""What depends only on schemas: resolution and the choice of union branches."""
+"""What depends only on schemas: resolution, the ranking of losses and the choice of branches."""

@@ -1,69 +1,85 @@
 """Which branches of a union are worth trying for a value, and in what order."""
 
 from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from avrocore._model.types import NO_DEFAULT, Field, Record, Type, Union
+from avrocore._model.types import NO_DEFAULT, Field, Record, Type, takes_null
 
-# The classes that the encoder sorts values into, in the order of its `ValueClass`. For each: the
-# types that read back as that class, then those that may take it in another spelling.
-_NUMBERS = ("int", "long", "float", "double")
-VALUE_CLASSES = {
-    "none": (("null",), ()),
-    "bool": (("boolean",), _NUMBERS),
-    "int": (("int", "long"), (*_NUMBERS, "boolean", "decimal", "big-decimal")),
-    "float": (("float", "double"), (*_NUMBERS, "boolean", "decimal", "big-decimal")),
-    "str": (("string", "enum"), ("string", "uuid", "date", "float", "double")),
-    "bytes": (("bytes", "fixed"), ("bytes", "fixed")),
-    "dict": (("record", "map"), ()),
-    "list": (("array",), ()),
-    "datetime": (("timestamp", "local-timestamp"), ("date",)),
-    "date": (("date",), ()),
-    "decimal": (("decimal", "big-decimal"), _NUMBERS),
-    "uuid": (("uuid",), ()),
+# The classes that the encoder sorts values into. A value of any other class meets every branch.
+VALUE_CLASSES = (
+    *("none", "bool", "int", "float", "str", "bytes", "dict", "list"),
+    *("datetime", "date", "decimal", "uuid"),
+)
+OTHER = "other"
+
+
+class Takes(NamedTuple):
+    """The classes of values that a branch reads back as, and those that it takes beside them."""
+
+    natural: Collection[str]
+    respelled: Collection[str] = ()
+
+
+_NUMBERS = ("bool", "int", "float", "decimal")
+_BY_KIND = {
+    "null": Takes(("none",)),
+    "boolean": Takes(("bool",), _NUMBERS),
+    **dict.fromkeys(("int", "long"), Takes(("int",), _NUMBERS)),
+    **dict.fromkeys(("float", "double"), Takes(("float",), (*_NUMBERS, "str"))),
+    **dict.fromkeys(("string", "enum"), Takes(("str",))),
+    **dict.fromkeys(("bytes", "fixed"), Takes(("bytes",))),
+    **dict.fromkeys(("record", "map"), Takes(("dict",))),
+    "array": Takes(("list",)),
+    "union": Takes((), VALUE_CLASSES),
 }
 
 
-def candidates(union: Union, hooked: set[Type]) -> list[list[int]]:
-    """Branch indexes for each value class, and last for values of any other class.
+def python_values(branch: Type) -> Takes:
+    """What the branch takes of Python's values."""
+    plain = _BY_KIND[branch.kind]
+    if branch.logical is None:
+        return plain
+    family = branch.logical.family
+    return Takes(family.natural, (*family.respelled, *plain.natural, *plain.respelled))
 
-    The encoder stops at the first branch that loses nothing, so the likely ones come first. A
-    `hooked` branch may take anything.
+
+def candidates(branches: Sequence[Type], takes: Callable[[Type], Takes]) -> dict[str, list[int]]:
+    """The positions of the branches to try for each class of value.
+
+    Of branches that lose equally, the first tried wins. So the natural ones come first, in the
+    union's order, except that `double` comes before `float`.
     """
-    order = list(range(len(union.branches)))
-    kinds = [branch.kind for branch in union.branches]
+    order = list(range(len(branches)))
+    kinds = [branch.kind for branch in branches]
     if "float" in kinds and "double" in kinds[kinds.index("float") :]:
         order.insert(kinds.index("float"), order.pop(kinds.index("double")))
-    order.sort(key=lambda index: kinds[index] == "null")
-    table = []
-    for natural, respelled in VALUE_CLASSES.values():
-        first, then = [], []
-        for index in order:
-            branch = union.branches[index]
-            family = branch.logical.family if branch.logical else branch.kind
-            if family in natural:
-                first.append(index)
-            elif family in respelled or branch.kind in (*respelled, "union") or branch in hooked:
-                then.append(index)
-        table.append(first + then)
-    table[0].sort()  # None meets the hooks and null in the union's own order.
-    return [*table, order]
+    order.sort(key=lambda position: kinds[position] == "null")
+    taken = [takes(branch) for branch in branches]
+    table = {OTHER: order}
+    for name in VALUE_CLASSES:
+        natural = [i for i in order if name in taken[i].natural]
+        others = [i for i in order if name in taken[i].respelled and name not in taken[i].natural]
+        table[name] = natural + others
+    table["none"].sort()  # None meets the hooks and null in the union's own order.
+    return table
 
 
-def telltales(union: Union) -> list[str | None]:
-    """For each record branch, the required field that the fewest other branches have."""
-    records = [branch for branch in union.branches if isinstance(branch, Record)]
+def rarest_required_fields(branches: Sequence[Type]) -> list[str | None]:
+    """For each record, the required field that the fewest others have. It rules dicts out early."""
+    records = [branch for branch in branches if isinstance(branch, Record)]
     shared = Counter(field.name for record in records for field in record.fields)
     return [
-        min((f.name for f in branch.fields if _required(f)), key=shared.__getitem__, default=None)
+        min(
+            (f.name for f in branch.fields if is_required(f) and not f.aliases),
+            key=shared.__getitem__,
+            default=None,
+        )
         if isinstance(branch, Record)
         else None
-        for branch in union.branches
+        for branch in branches
     ]
 
 
-def _required(field: Field) -> bool:
-    return field.default is NO_DEFAULT and not field.aliases and not takes_null(field.type)
-
-
-def takes_null(type: Type) -> bool:
-    return type.kind == "null" or (isinstance(type, Union) and type.null_index is not None)
+def is_required(field: Field) -> bool:
+    return field.default is NO_DEFAULT and not takes_null(field.type)

@@ -1,19 +1,11 @@
 """Schema resolution: the one place that knows which writer type a reader type can take."""
 
-from avrocore._model.names import qualify
-from avrocore._model.types import (
-    NO_DEFAULT,
-    Collection,
-    Enum,
-    Field,
-    Fixed,
-    Named,
-    Record,
-    Type,
-    Union,
-)
+from avrocore._model.types import NO_DEFAULT, Collection, Enum, Field, Record, Type, Union
+from avrocore._plan.matching import BranchFinder, match, sizes_differ
 from avrocore._plan.steps import (
+    AddLogical,
     Branches,
+    DropLogical,
     Elements,
     Fields,
     IntoBranch,
@@ -27,68 +19,26 @@ from avrocore._plan.steps import (
     Symbols,
 )
 
-_PROMOTIONS = {
-    "int": ("long", "float", "double"),
-    "long": ("float", "double"),
-    "float": ("double",),
-    "string": ("bytes",),
-    "bytes": ("string",),
-}
-# How well two types match, best first.
-_SAME, _ALIAS, _SHORT_NAME, _PROMOTED = range(4)
+_MOST_LISTED = 30  # The branches or symbols in an error.
 
 
-def resolve(writer: Type, reader: Type) -> Step:
-    """The plan for reading. Recursive types give a graph with cycles."""
-    return Resolver().plan(writer, reader)
+def resolve(writer: Type, reader: Type, *, any_top_name: bool = False) -> Step:
+    """The plan for reading. Recursive types give a graph with cycles.
 
-
-def _rank(writer: Type, reader: Type) -> int | None:
-    if writer.kind != reader.kind:
-        return _PROMOTED if reader.kind in _PROMOTIONS.get(writer.kind, ()) else None
-    if not (isinstance(writer, Named) and isinstance(reader, Named)):
-        return _SAME
-    if writer.full_name == reader.full_name:
-        return _SAME
-    if any(qualify(alias, reader.namespace) == writer.full_name for alias in reader.aliases):
-        return _ALIAS
-    return _SHORT_NAME if writer.name in (reader.name, *reader.aliases) else None
-
-
-def _best_branch(writer: Type, union: Union) -> int | None:
-    if writer in union.branches:
-        return union.branches.index(writer)
-    ranked = [
-        (_sizes_differ(writer, branch), rank, rank == _SAME and _unlike(writer, branch), index)
-        for index, branch in enumerate(union.branches)
-        if (rank := _rank(writer, branch)) is not None
-    ]
-    return min(ranked)[-1] if ranked else None
-
-
-def _unlike(writer: Type, reader: Type) -> int:
-    """Orders branches of one kind, which a union may hold if they differ within."""
-    if str(writer) == str(reader):
-        return 0
-    if isinstance(writer, Collection) and isinstance(reader, Collection):
-        if isinstance(writer.element, Union) or isinstance(reader.element, Union):
-            return 1
-        if _rank(writer.element, reader.element) is None:
-            return 2
-        return _unlike(writer.element, reader.element)
-    return 1
-
-
-def _sizes_differ(writer: Type, reader: Type) -> bool:
-    return isinstance(writer, Fixed) and isinstance(reader, Fixed) and writer.size != reader.size
+    With `any_top_name`, two records at the top match whatever they are called.
+    """
+    are_records = isinstance(writer, Record) and isinstance(reader, Record)
+    return Resolver((writer, reader) if any_top_name and are_records else None).plan(writer, reader)
 
 
 class Resolver:
-    """Makes plans that share their steps."""
+    """Makes plans that share their steps. The two records in `renamed` count as one."""
 
-    def __init__(self) -> None:
+    def __init__(self, renamed: tuple[Type, Type] | None = None) -> None:
+        self._renamed = renamed
         self._steps: dict[tuple[Type, Type], Step] = {}
         self._unfilled: list[Fields] = []
+        self._finders: dict[Union, BranchFinder] = {}
 
     def plan(self, writer: Type, reader: Type) -> Step:
         root = self._step(writer, reader)
@@ -114,12 +64,14 @@ class Resolver:
                 branches.branches = [self._step(branch, reader) for branch in writer.branches]
             return branches
         if isinstance(reader, Union):
-            index = _best_branch(writer, reader)
+            index = self._best_branch(writer, reader)
             if index is None:
-                cause = f"the writer's {writer} matches no branch of the reader's {reader}"
+                listed = ", ".join(map(str, reader.branches[:_MOST_LISTED]))
+                cause = f"the writer's {writer} matches no branch of the reader's [{listed}]"
                 return Mismatch(writer, reader, cause, f"add {writer} to the union")
             return self._into(writer, reader, index)
-        if writer is not reader and (mismatch := _mismatch(writer, reader)):
+        is_same = writer is reader or (writer, reader) == self._renamed
+        if not is_same and (mismatch := _mismatch(writer, reader)):
             return mismatch
         if isinstance(writer, Record) and isinstance(reader, Record):
             self._unfilled.append(fields := Fields(writer, reader))
@@ -131,6 +83,13 @@ class Resolver:
         if isinstance(writer, Enum) and isinstance(reader, Enum):
             return _symbols(writer, reader)
         return _scalar(writer, reader)
+
+    def _best_branch(self, writer: Type, reader: Union) -> int | None:
+        if self._renamed and writer is self._renamed[0] and self._renamed[1] in reader.branches:
+            return reader.branches.index(self._renamed[1])
+        if reader not in self._finders:
+            self._finders[reader] = BranchFinder(reader)
+        return self._finders[reader].best(writer)
 
     def _into(self, writer: Type, reader: Union, index: int) -> IntoBranch:
         into = IntoBranch(writer, reader)
@@ -177,13 +136,13 @@ def _targets(writer: Record, reader: Record) -> dict[str, Field]:
 
 
 def _mismatch(writer: Type, reader: Type) -> Mismatch | None:
-    if _rank(writer, reader) is None:
+    if match(writer, reader) is None:
         if writer.kind == reader.kind:
             cause = f"the writer's {writer.kind} {writer} is named {reader} in the reader schema"
             return Mismatch(writer, reader, cause, f"add an alias {writer.label} to {reader.label}")
         cause = f"the writer's {writer} cannot be read as {reader}"
         return Mismatch(writer, reader, cause, f"keep the type, or use a union that holds {writer}")
-    if _sizes_differ(writer, reader):
+    if sizes_differ(writer, reader):
         cause = f"the writer's fixed {writer} has another size in the reader schema"
         return Mismatch(writer, reader, cause, "keep the size, and add a new field for the new one")
     return None
@@ -200,7 +159,7 @@ def _symbols(writer: Enum, reader: Enum) -> Symbols:
         else:
             cause = (
                 f"{symbol} not found in reader symbol list {reader.full_name}, "
-                f"known symbols: {list(reader.symbols)}"
+                f"known symbols: {list(reader.symbols[:_MOST_LISTED])}"
             )
             fix = "keep the symbol, or add a default to the enum"
             step.outcomes.append(Mismatch(writer, reader, cause, fix))
@@ -209,12 +168,18 @@ def _symbols(writer: Enum, reader: Enum) -> Symbols:
 
 def _scalar(writer: Type, reader: Type) -> Scalar:
     old, new = writer.logical, reader.logical
-    if old and new and old.family != new.family:
+    if old is None and new is None:
+        return Scalar(writer, reader)
+    if new is None:
+        return DropLogical(writer, reader)
+    if old is None:  # The bytes of a text were never meant as a number.
+        return (Reinterpret if writer.kind == "string" != reader.kind else AddLogical)(
+            writer, reader
+        )
+    if old.family is not new.family:
         return Reinterpret(writer, reader)
-    if old and new and old.scale != new.scale:
+    if old.scale != new.scale:
         rescale = Rescale(writer, reader)
         rescale.shift = new.scale - old.scale
         return rescale
-    if old and new and old.precision > new.precision:
-        return Narrow(writer, reader)
-    return Scalar(writer, reader)
+    return (Narrow if old.precision > new.precision else Scalar)(writer, reader)

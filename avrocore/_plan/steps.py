@@ -3,6 +3,7 @@
 from typing import Generic, NamedTuple, TypeVar
 
 from avrocore._model.types import Collection, Enum, Field, Record, Type, Union
+from avrocore.errors import Advice, AvroError, SchemaResolutionError
 
 W = TypeVar("W", bound=Type, covariant=True)
 R = TypeVar("R", bound=Type, covariant=True)
@@ -38,8 +39,20 @@ class Narrow(Scalar):
     __slots__ = ()
 
 
+class AddLogical(Scalar):
+    """An underlying value to which only the reader gives a logical type."""
+
+    __slots__ = ()
+
+
+class DropLogical(Scalar):
+    """A value whose logical type the reader lacks."""
+
+    __slots__ = ()
+
+
 class Reinterpret(Scalar):
-    """A value whose logical type changed to one with another meaning."""
+    """A value that the reader's logical type would give another meaning."""
 
     __slots__ = ()
 
@@ -47,12 +60,18 @@ class Reinterpret(Scalar):
 class Mismatch(Pair[Type, Type]):
     """Data that the reader cannot take. It fails only when such data comes."""
 
-    __slots__ = ("cause", "fix")
+    __slots__ = ("advice", "cause", "fix")
 
-    def __init__(self, writer: Type, reader: Type, cause: str, fix: str) -> None:
+    def __init__(
+        self, writer: Type, reader: Type, cause: str, fix: str, advice: Advice | None = None
+    ) -> None:
         super().__init__(writer, reader)
         self.cause = cause
         self.fix = fix
+        self.advice = advice
+
+    def error(self) -> AvroError:
+        return SchemaResolutionError(self.cause).advising(self.advice)
 
 
 class Symbols(Pair[Enum, Enum]):

@@ -5,11 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from avrocore._columns.tables import TableOptions
 from avrocore._compile.cache import compile_schema
 from avrocore._container.source import Split
-from avrocore.arrow.locations import StorageOptions, expand, locate
-from avrocore.arrow.scan import Part, Scan
-from avrocore.arrow.tables import TableOptions
+from avrocore._dataset.scan import Part, Scan
+from avrocore._storage.locations import StorageOptions, expand, locate
 from avrocore.limits import Limits
 from avrocore.types import Schema
 

@@ -112,14 +112,24 @@ def _build() -> tuple[_Parser, Any]:
         help="the codec; by default that of the first Avro source, and snappy with Parquet",
     )
     add("--schema", "--reader-schema", help=f"resolve the records to {_SCHEMA}")
+    add(
+        "--raw",
+        action="store_true",
+        help="let --schema turn logical types into their underlying ones",
+    )
+    add(
+        "--ignore-extra",
+        action="store_true",
+        help="drop Parquet columns that --schema lacks, which are refused by default",
+    )
 
     add = command(
-        "check", "mend", "verify every record; the status is 1 for a damaged file", "*.avro"
+        "check", "damage", "verify every record; the status is 1 for a damaged file", "*.avro"
     )
     add("files", nargs="*", metavar="FILE", help=_FILES)
 
     add = command(
-        "repair", "mend", "save the intact blocks of a damaged file", "torn.avro saved.avro"
+        "repair", "damage", "save the intact blocks of a damaged file", "torn.avro saved.avro"
     )
     add(
         "source",

@@ -2,16 +2,21 @@
 
 import random as randomness
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._compile.writers import writing
 from avrocore._container.sink import Sink, new_header
 from avrocore._container.writer import SYNC_INTERVAL
-from avrocore._engine.streams import from_bytes, to_bytes
-from avrocore._json.printed import Number, PrintedValues, printer
-from avrocore._json.reading import WrappedValues, documents
+from avrocore._engine.rows.streams import from_bytes, to_bytes
+from avrocore._json.avro_reading import AvroJsonWriters
+from avrocore._json.documents import documents, finite_float, unique_keys
+from avrocore._json.plain_reading import PlainJson
+from avrocore._json.plain_values import Number
+from avrocore._json.plain_writing import printer
 from avrocore._model.samples import Samples
 from avrocore.cli.streams import destination, progress, schema_in, source
 from avrocore.errors import AvroError
@@ -26,21 +31,24 @@ def _sink(out: IO[bytes], schema: CompiledSchema, codec: str) -> Sink:
 
 def write(args: Namespace) -> None:
     schema = schema_in(args.schema)
-    options = WriteOptions(no_extras=not args.ignore_extra)
-    values: PrintedValues | WrappedValues = PrintedValues(options, logical_types=not args.raw)
+    options, no_extras = WriteOptions(), not args.ignore_extra
+    plain = None
+    parse_float: Callable[[str], float] = finite_float
     if args.format == "avro-json":
-        values, options = (
-            WrappedValues(DEFAULT_LIMITS, None, no_extras=options.no_extras),
-            WriteOptions(underlying=True),
-        )
+        binding = writing(partial(AvroJsonWriters, options, no_extras=no_extras), schema.root)
+    else:
+        plain = PlainJson(schema.root, options, logical_types=not args.raw, no_extras=no_extras)
+        binding, parse_float = plain.binding, Number
     with (
         destination(args.destination, [args.source, args.schema]) as out,
         source(args.source) as lines,
     ):
-        pending = _sink(out, schema, args.codec).buffer(schema.writing(options), SYNC_INTERVAL)
-        for number, document in documents(lines, Number if args.format == "json" else float):
+        pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
+        for number, document in documents(lines, parse_float, unique_keys):
+            if plain:
+                plain.forget()
             try:
-                pending.add(values.convert(schema.root, document))
+                pending.add(document)
             except AvroError as error:
                 error.source, error.record = f"line {number}", None
                 raise

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from avrocore import compatibility
-from avrocore._compile.forms import standard_text
+from avrocore._compile.schema_json import standard_text
 from avrocore._schema_files import decode_text
 from avrocore.cli.main import FAILED_CHECK, say
 from avrocore.cli.streams import STANDARD, destination, label, schema_in
@@ -15,7 +15,7 @@ from avrocore.types import NamedSchemas
 
 
 def compat(args: Namespace) -> int:
-    versions = tuple(schema_in(name) for name in args.previous)
+    versions = tuple(schema_in(name, any_default=True) for name in args.previous)
     result = compatibility.check(schema_in(args.new), versions, args.level)  # type: ignore[arg-type]
     for problem in result.problems:
         say(problem.describe(args.new, args.previous[problem.version]))

@@ -10,18 +10,19 @@ from itertools import islice
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.forms import standard_text
 from avrocore._compile.options import ReadOptions
+from avrocore._compile.schema_json import standard_text
 from avrocore._container.codecs import BLOCK_READERS
 from avrocore._container.header import Header
 from avrocore._container.source import blocks, stored_blocks
-from avrocore._engine.blocks import Records
-from avrocore._json.printed import CleanJSONEncoder, printer
-from avrocore._json.writing import json_forms, spell_real
+from avrocore._engine.rows.blocks import Records
+from avrocore._json.avro_writing import json_forms
+from avrocore._json.plain_writing import printer, spell
 from avrocore._model.canonical import canonical_form, digest
+from avrocore._model.json_values import spell_real
 from avrocore._model.types import Record
 from avrocore.cli.streams import STANDARD, label, schema_in, source
-from avrocore.errors import UsageError
+from avrocore.errors import READER_SCHEMA, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
@@ -43,12 +44,11 @@ def cat(args: Namespace) -> None:
                     else json.dumps(_metadata(header), indent=4)
                 )
                 continue
+            options = ReadOptions(logical_types=not args.raw and "all")
             if args.format == "avro-json":
-                binding = json_forms(header.schema, reader, DEFAULT_LIMITS)
+                binding = json_forms(header.schema, reader, options)
             else:
-                binding = header.schema.reading(
-                    reader, ReadOptions(logical_types=not args.raw and "all")
-                )
+                binding = header.schema.reading(reader, options)
             fields = _fields(reader or header.schema, args.fields, name)
             records: Iterator[Any] = islice(
                 Records(binding, blocks(stream, header, DEFAULT_LIMITS)), left
@@ -90,7 +90,6 @@ class _Csv:
         self._columns: list[str] | None = None
         self._writer = csv.writer(self)
         self._printed = printer()
-        self._spell = CleanJSONEncoder().default
 
     def write(self, line: str) -> str:
         """What `csv.writer` calls; `writerow` hands the result back."""
@@ -102,9 +101,8 @@ class _Csv:
             self._columns = columns
             print(self._writer.writerow(map(self._cell, columns)))
         elif set(columns) != set(self._columns):
-            raise UsageError(
-                f"{label(name)} has other fields than the first file; pass --reader-schema"
-            )
+            cause = f"{label(name)} has other fields than the first file"
+            raise UsageError(cause).advising(READER_SCHEMA)
         for record in records:
             values = [record] if fields is None else [record[column] for column in self._columns]
             yield self._writer.writerow(map(self._cell, values))
@@ -117,7 +115,7 @@ class _Csv:
             if not isinstance(value, str):
                 return str(value)  # A number, even a negative one, is no formula.
         if not isinstance(value, str | bool | dict | list):
-            value = self._spell(value)
+            value = spell(value)
         text = value if isinstance(value, str) else self._printed(value)
         return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 

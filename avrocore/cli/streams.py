@@ -6,14 +6,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._container.files import check_distinct, reading, replacing
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
 from avrocore._schema_files import FILES_READ, decode_text, parse_json
+from avrocore._storage.files import check_distinct, reading, replacing
 from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.schema import load_schema
@@ -77,6 +77,26 @@ def source(name: str, *, seekable: bool = False, bar: bool = True) -> Iterator[I
         raise
 
 
+class Sources:
+    """Opens each source as often as needed. A pipe is copied to a temporary file once."""
+
+    def __init__(self, names: list[str], stack: ExitStack) -> None:
+        self.names = names
+        self._copies: dict[str, IO[bytes]] = {}
+        for name in dict.fromkeys(names):
+            if name == STANDARD or not os.path.isfile(name):
+                self._copies[name] = stack.enter_context(source(name, seekable=True, bar=False))
+
+    @contextmanager
+    def open(self, name: str, *, bar: bool = False) -> Iterator[IO[bytes]]:
+        if name in self._copies:
+            self._copies[name].seek(0)
+            yield self._copies[name]
+        else:
+            with source(name, bar=bar) as stream:
+                yield stream
+
+
 @contextmanager
 def destination(
     name: str, inputs: Iterable[str | None], *, binary: bool = True
@@ -91,11 +111,16 @@ def destination(
         yield stream
 
 
-def schema_in(name: str, known: NamedSchemas | None = None) -> CompiledSchema:
+def schema_in(
+    name: str, known: NamedSchemas | None = None, *, any_default: bool = False
+) -> CompiledSchema:
     """The schema in a JSON, IDL or container file. `known` carries types from one to the next."""
     with source(name, bar=False) as stream:
         if stream.peek(len(MAGIC)).startswith(MAGIC):  # type: ignore[attr-defined]
             return Header.read(stream, DEFAULT_LIMITS).schema
         if name == STANDARD or not stream.seekable():
-            return compile_schema(parse_json(decode_text(stream.read(), label(name)), label(name)))
-    return compile_schema(load_schema(name, named_schemas=known, _write_hint=False))
+            schema = parse_json(decode_text(stream.read(), label(name)), label(name))
+            return compile_schema(schema, any_default=any_default)
+    return compile_schema(
+        load_schema(name, named_schemas=known, _write_hint=False, _ignore_default_error=any_default)
+    )

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from avrocore._compile.writers import Defaults
+from avrocore._compile.defaults import Defaults
+from avrocore._model.fit import Unfit
 from avrocore._model.names import full_name_of
 from avrocore._model.parser import Parser
 from avrocore._model.render import Renderer, outline
@@ -185,12 +186,14 @@ class Compiler:
                 Parser(DEFAULT_LIMITS).parse(compiled.schema())
         except AvroError as error:
             raise source.error(source.tree.children[1] or source.tree, error.reason) from None
-        defaults = Defaults(DEFAULT_LIMITS, for_json=False)
+        defaults = Defaults(DEFAULT_LIMITS)
         for name, place in self._places.items():
             record = parser.names[name]
             for field in record.fields if isinstance(record, Record) else ():
-                if field.default is not NO_DEFAULT and isinstance(fault := defaults.of(field), str):
-                    raise _located(*place, fault, field.name)
+                if field.default is not NO_DEFAULT and isinstance(
+                    fault := defaults.of(field), Unfit
+                ):
+                    raise _located(*place, str(fault.reason), field.name)
 
     def _stub(self, name: str) -> Json:
         """Something of that name, if it is defined, for checking a type that refers to it."""

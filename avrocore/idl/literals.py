@@ -5,7 +5,7 @@ import re
 
 from lark import Token
 
-from avrocore._json.writing import spell_real
+from avrocore._model.json_values import spell_real
 from avrocore._model.types import Json
 from avrocore.idl.source import Node, Source
 

@@ -2,7 +2,7 @@
 
 from typing import IO, Any
 
-from avrocore._json.writing import spell_bytes, spell_real
+from avrocore._model.json_values import spell_bytes, spell_real
 from avrocore._model.types import Enum, Type
 from avrocore.io._overrides import check_overrides, method_for
 

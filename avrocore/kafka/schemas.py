@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema, json_of
-from avrocore._compile.forms import standard_text
+from avrocore._compile.schema_json import standard_text
 from avrocore._model.types import Named
 from avrocore.errors import UsageError
 from avrocore.kafka.confluent import ConfluentRegistry
@@ -30,8 +30,13 @@ def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSche
     return compile_foreign(schema.text.encode(), limits, references)
 
 
-def given_schema(schema: Any, registry: Registry, limits: Limits) -> tuple[CompiledSchema, Any]:
-    """The compiled form of a caller's schema, and the form to register."""
+def given_schema(
+    schema: Any, registry: Registry, limits: Limits, *, is_stored: bool = False
+) -> tuple[CompiledSchema, Any]:
+    """The compiled form of a caller's schema, and the form to register.
+
+    One that the registry must hold already, since it `is_stored`, may have a bad default.
+    """
     if hasattr(schema, "schema_str"):
         if not isinstance(registry, ConfluentRegistry):
             raise UsageError("confluent-kafka's Schema goes only with its own client")
@@ -39,12 +44,12 @@ def given_schema(schema: Any, registry: Registry, limits: Limits) -> tuple[Compi
     if isinstance(schema, str) and (text := schema.lstrip("\ufeff").strip()).startswith(
         tuple('{["')
     ):
-        return compile_schema(json_of(text.encode(), limits), limits), text
+        return compile_schema(json_of(text.encode(), limits), limits, any_default=is_stored), text
     if isinstance(schema, type):
         from avrocore.records import schema_of
 
         schema = schema_of(schema)
-    compiled = compile_schema(schema, limits)
+    compiled = compile_schema(schema, limits, any_default=is_stored)
     return compiled, standard_text(compiled)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from avrocore._compile.cache import CompiledSchema, keep
 from avrocore._container.frames import sized
 from avrocore._datum import Decoder, Encoder
+from avrocore._extras import require
 from avrocore.errors import AvroError, UsageError
 from avrocore.kafka.protocol import Buffer, Context, Frame, field_of
 from avrocore.kafka.schemas import (
@@ -45,7 +46,8 @@ class Serializer:
         subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
             name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
         auto_register: Register the schema if the subject lacks it. Without this, that is an error.
-        use_latest: Write with the subject's latest version, as it is at the first message.
+        use_latest: Write with the subject's latest version, as it is at the first message. Values
+            of `schema` are converted to it exactly, or refused.
         options: Those of `Encoder`.
     """
 
@@ -69,7 +71,9 @@ class Serializer:
         self._schema: CompiledSchema | None = None
         self._text = None
         if schema is not None:
-            self._schema, text = given_schema(schema, self.registry, self._limits)
+            self._schema, text = given_schema(
+                schema, self.registry, self._limits, is_stored=use_latest or not auto_register
+            )
             self._text = None if use_latest else text
         self._strategy = subject_strategy
         self._create = auto_register
@@ -104,7 +108,8 @@ class Serializer:
             frame = self.registry.frame(registered.id, field_of(ctx))
             raw_bytes = registered.raw_bytes and schema.root.kind == "bytes"
             plain = not (raw_bytes or frame.header or frame.pack)
-            route = _Route(Encoder(schema, **self._options), plain, frame, raw_bytes)
+            encoder = Encoder(self._schema or schema, _stored_as=schema, **self._options)
+            route = _Route(encoder, plain, frame, raw_bytes)
             return keep(self._routes, key, route, _MOST_CACHED)
 
 
@@ -178,7 +183,8 @@ class Deserializer:
             field: Whether to decode each message's `"key"` or its `"value"`.
             options: `columns`, as for `avrocore.arrow.read_table`.
         """
-        from avrocore.arrow.messages import mixed_table
+        require("pyarrow", "arrow")
+        from avrocore._dataset.messages import mixed_table
 
         schemas: list[CompiledSchema | None] = []
         buffers: list[Buffer | None] = []

@@ -3,21 +3,21 @@
 import json
 import math
 import re
-from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
 from avrocore._compile.cache import compile_foreign, compile_schema
-from avrocore._compile.forms import standard_text
-from avrocore._compile.json_values import JsonValues
-from avrocore._compile.ops import logical_op, underlying_op
+from avrocore._compile.defaults import Defaults
+from avrocore._compile.logical_ops import read_logical
+from avrocore._compile.rescale import converter
+from avrocore._compile.schema_json import standard_text
+from avrocore._compile.transcode import BranchReaders
 from avrocore._compile.typed import UNDERLYING_CLASSES, logical_class
-from avrocore._compile.writers import Defaults
-from avrocore._engine.classes import NAME_KEY
-from avrocore._engine.program import Binding, Program
-from avrocore._engine.streams import from_bytes
+from avrocore._engine.program import Binding
+from avrocore._engine.rows import operations
+from avrocore._engine.rows.streams import from_bytes
+from avrocore._engine.values.attributes import NAME_KEY
+from avrocore._model.fit import Unfit
 from avrocore._model.types import Collection, Enum, Field, Json, Named, Record, Type, Union
-from avrocore.duration import Duration
 from avrocore.errors import AvroError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.records.naming import MODULES, class_names, identifiers
@@ -80,7 +80,7 @@ class _ClassWriter:
     def __init__(self, names: dict[Named, str]) -> None:
         self.modules = {"typing"}
         self._names = names
-        self._defaults = Defaults(DEFAULT_LIMITS, for_json=False)
+        self._defaults = Defaults(DEFAULT_LIMITS)
 
     def _qualified(self, cls: type) -> str:
         if cls.__module__ == "builtins":
@@ -146,12 +146,15 @@ class _ClassWriter:
 
     def _default(self, field: Field) -> dict[str, str]:
         """The argument of `dataclasses.field`; none for a default that is missing or unusable."""
-        if isinstance(self._defaults.of(field), str):
+        if isinstance(data := self._defaults.of(field), Unfit):
             return {}
-        type, value = field.type, JsonValues(self._defaults.encode).default(field)
-        while isinstance(type, Union):
-            type, value = value
+        type = field.type
         try:
+            value = from_bytes(
+                Binding(lambda: BranchReaders(DEFAULT_LIMITS).program(field.type, None)), data
+            )
+            while isinstance(type, Union):
+                type, value = value
             source = self._value(type, value)
         except AvroError:
             return {}
@@ -173,15 +176,17 @@ class _ClassWriter:
             return f"{{{', '.join(entries)}}}"
         if isinstance(type, Enum):
             return f"{self._names[type]}.{self._members(type)[value]}"
-        op = (logical_op if logical_class(type) else underlying_op)(type)
-        binding = Binding(lambda: Program(op, type, DEFAULT_LIMITS))
-        return self._scalar(from_bytes(binding, self._defaults.encode(type, value)))
+        if logical_class(type):
+            value = converter(
+                operations.underlying(type), read_logical(type), type, DEFAULT_LIMITS
+            )(value)
+        return self._scalar(value)
 
     def _scalar(self, value: Any) -> str:
-        if isinstance(value, Decimal | UUID) or (
-            isinstance(value, float) and not math.isfinite(value)
-        ):
-            return f"{self._qualified(type(value))}({json.dumps(str(value))})"
-        if isinstance(value, Duration):
-            return f"{self._qualified(Duration)}{tuple(value.parts)}"
-        return _text(value) if isinstance(value, str) else repr(value)
+        """A call that builds the value, in the class's own module."""
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"float({json.dumps(str(value))})"
+        if isinstance(value, str):
+            return _text(value)
+        module, source = self._qualified(type(value)).rpartition(".")[0], repr(value)
+        return source if not module or source.startswith(f"{module}.") else f"{module}.{source}"

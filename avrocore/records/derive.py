@@ -1,36 +1,31 @@
 """The schema that a class's annotations describe."""
 
 import dataclasses
-import datetime as dt
 import enum
 import inspect
 import json
 import typing
-from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
-from avrocore._compile.annotations import (
+from avrocore._classes.annotations import (
     Attribute,
     alternatives,
     attributes_of,
     element_of,
     is_dataclass,
 )
+from avrocore._classes.names import declared_name, own_symbols
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.forms import standard_text
 from avrocore._compile.options import WriteOptions
+from avrocore._compile.schema_json import standard_text
 from avrocore._compile.typed import carried_type
-from avrocore._engine.classes import declared_name
-from avrocore._json.writing import json_form_of
-from avrocore._model.parser import is_simple_name
+from avrocore._json.avro_writing import json_form_of
+from avrocore._model.logical import FAMILIES
 from avrocore._model.render import render
 from avrocore._model.types import ELEMENT_KEYS, Json
-from avrocore.duration import Duration
 from avrocore.errors import AvroError, ClassMismatchError
 from avrocore.limits import DEFAULT_LIMITS
 
-_DURATION = {"type": "fixed", "name": "avrocore.Duration", "size": 12, "logicalType": "duration"}
 _SCALARS: dict[Any, Json] = {
     type(None): "null",
     bool: "boolean",
@@ -38,13 +33,7 @@ _SCALARS: dict[Any, Json] = {
     float: "double",
     bytes: "bytes",
     str: "string",
-    dt.date: {"type": "int", "logicalType": "date"},
-    dt.time: {"type": "long", "logicalType": "time-micros"},
-    dt.datetime: {"type": "long", "logicalType": "timestamp-micros"},
-    dt.timedelta: _DURATION,
-    Duration: _DURATION,
-    Decimal: {"type": "bytes", "logicalType": "big-decimal"},
-    UUID: {"type": "string", "logicalType": "uuid"},
+    **{cls: schema for family in FAMILIES for cls, schema in family.derived_schemas().items()},
 }
 
 
@@ -111,13 +100,7 @@ class _Deriver:
         written = doc and not doc.startswith(f"{cls.__name__}(")  # Not what dataclass makes up.
         head = {"name": name, **({"doc": inspect.cleandoc(doc)} if written else {})}
         if not is_dataclass(cls):
-            values = [member.value for member in cls]
-            by_value = all(isinstance(value, str) and is_simple_name(value) for value in values)
-            return {
-                "type": "enum",
-                **head,
-                "symbols": values if by_value else [m.name for m in cls],
-            }
+            return {"type": "enum", **head, "symbols": own_symbols(cls)}
         fields = [self._field(name, *entry) for entry in attributes_of(cls).items()]
         return {"type": "record", **head, "fields": fields}
 
@@ -143,7 +126,7 @@ class _Deriver:
         names = compile_schema(schema).parser.names
         for record, entry, value in self._defaults:
             type = next(f.type for f in names[record].fields if f.name == entry["name"])  # type: ignore[attr-defined]
-            options = WriteOptions(disable_tuple_notation=True)
+            options = WriteOptions(disable_tuple_notation=True, unrounded_floats=True)
             try:
                 entry["default"] = json_form_of(compile_schema(render(type)), options, False, None)(
                     value

@@ -6,9 +6,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from avrocore._model.logical import FAMILIES
 from avrocore._model.types import Named
 
-MODULES = ("dataclasses", "datetime", "decimal", "enum", "typing", "uuid", "avrocore")
+_VALUE_MODULES = {family.value_class().__module__.partition(".")[0] for family in FAMILIES}
+MODULES = (*sorted({"dataclasses", "enum", "typing", *_VALUE_MODULES} - {"avrocore"}), "avrocore")
 _GLOBALS = {
     *MODULES,
     "SCHEMA",

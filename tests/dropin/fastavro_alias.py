@@ -17,6 +17,7 @@ PRIVATE = (
     *("test_match.py", "test_appendable.py", "test_reading_with_skip_using", "test_cython_python"),
     *("_with_zlibng", "test_optional_codecs_not_installed", "_without_cramjam_gives_deprecation"),
     *("test_regular_vs_ordered_dict", "test_custom_encoder_and_decoder"),
+    "test_union_in_array2",  # It wants an integer in a string field of the JSON encoding.
     *(f"test_deflate_no_trailing_bytes[{level}]" for level in (1, 6, 9)),
 )
 

@@ -104,8 +104,8 @@ def test_json_lines_as_editors_save_them():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"n": 1}\n{"n": "many"}', r"\$\.n in line 2: expected int"),
-        ('{"n": 1.5}', "expected int"),
+        ('{"n": 1}\n{"n": "many"}', r"\$\.n in line 2: must be int"),
+        ('{"n": 1.5}', "must be int"),
         ('{"n": 4294967296}', "that int can hold"),
         ('{"n": 1, "u": 5}', '"<branch>"'),
         ('{"n": 1, "u": {"text": "a"}}', "names no branch"),
@@ -174,3 +174,12 @@ def test_a_null_default_for_a_type_given_by_name_fails_only_when_needed():
     assert trip(schema, {"a": "A", "b": "A"}) == {"a": "A", "b": "A"}
     with pytest.raises(ValueError, match="default None of field b is invalid"):
         trip(schema, {"a": "A"})
+
+
+def test_json_takes_no_integer_for_a_string_and_no_overflow():
+    schema = record("R", a="string")
+    with pytest.raises(avrocore.EncodeError):
+        avrocore.json_writer(io.StringIO(), schema, [{"a": 1}])
+    for text, writer in (('{"a": 1}', schema), ("1e999", "double")):
+        with pytest.raises(avrocore.DecodeError):
+            list(avrocore.json_reader(io.StringIO(text), writer))

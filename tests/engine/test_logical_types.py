@@ -4,7 +4,6 @@ import decimal as stdlib_decimal
 import os
 import pickle
 import struct
-import time
 import uuid
 from decimal import Decimal
 
@@ -152,13 +151,13 @@ def test_the_decimal_context_rounds_nothing():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot change the zone of a process")
-def test_a_naive_datetime_is_local_time(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        twice = dt.datetime(2026, 10, 25, 2, 30, 0, 1)
-        got = [trip(MICROS, twice.replace(fold=fold)) for fold in (0, 1)]
-    time.tzset()
+def test_a_naive_datetime_is_local_time(set_zone):
+    set_zone("UTC")
+    for moment in (dt.datetime.min, dt.datetime.max):
+        assert trip(MICROS, moment) == moment.replace(tzinfo=dt.UTC)
+    set_zone("CET-1CEST,M3.5.0,M10.5.0/3")
+    twice = dt.datetime(2026, 10, 25, 2, 30, 0, 1)
+    got = [trip(MICROS, twice.replace(fold=fold)) for fold in (0, 1)]
     assert got == [twice.replace(hour=hour, tzinfo=dt.UTC) for hour in (0, 1)]
 
 

@@ -1,6 +1,7 @@
 """Which branch a writer chooses."""
 
 import datetime as dt
+import enum as python_enum
 import itertools
 import uuid
 from decimal import Decimal
@@ -165,3 +166,40 @@ def test_the_items_of_a_lazy_array_are_taken_as_they_come():
     groups = (group for _, group in itertools.groupby([1, 1, 2]))
     assert trip(["null", array(array("int"))], groups) == [[1, 1], [2]]
     assert trip(array(CLOSED), reusing({})) == [{"door": door} for door in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("union", "default", "expected"),
+    [
+        (["float", "long"], 123456789, 123456789),
+        (["float", "double"], 0.1, 0.1),
+        (["bytes", "string"], "a", b"a"),
+        ([DATE, "long"], 1, dt.date(1970, 1, 2)),
+        ([decimal(2, 0), "string"], "zz", "zz"),
+        ([CLOSED, OPENED], {"door": 4, "note": "n"}, {"door": 4, "note": "n"}),
+    ],
+)
+def test_a_default_takes_the_branch_that_loses_least(union, default, expected):
+    schema = record("R", x=field(union, default=default))
+    assert trip(schema, {}) == trip(record("R"), {}, schema) == {"x": expected}
+
+
+def test_a_dropped_value_is_worse_than_a_dropped_none():
+    union = [record("Click", url=optional("string")), record("Buy", amount=optional("long"))]
+    assert trip(union, {"url": None, "amount": 5}) == {"amount": 5}
+
+
+def test_a_member_of_an_enum_is_never_taken_for_something_else():
+    level = python_enum.IntEnum("Level", {"A": 1})
+    assert trip(["null", enum("Grade", "A"), "long"], level.A) == 1
+    assert (
+        trip(["null", enum("Level", "A"), "long"], level.A)
+        == trip(enum("Grade", "A"), level.A)
+        == "A"
+    )
+    colour = python_enum.Enum("Colour", {"RED": "GREEN", "GREEN": "x y"})
+    both = enum("Colour", "RED", "GREEN")
+    assert [trip(both, member) for member in colour] == ["RED", "GREEN"]
+    assert trip(both, "GREEN", type=colour) is colour.GREEN
+    with pytest.raises(EncodeError):
+        encode(enum("Colour", "GREEN"), colour.RED)

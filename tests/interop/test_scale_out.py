@@ -3,6 +3,8 @@
 import json
 import sys
 
+import dask.dataframe as dd
+import pandas as pd
 import pyarrow as pa
 import pytest
 import s3fs
@@ -76,6 +78,14 @@ def test_dask_reads_and_writes_partitions(cluster, folder, tmp_path):
         assert arrow.read_table(tmp_path / name).to_pylist() == table.to_pylist()
     with pytest.raises(FileExistsError):
         avrocore.dask.to_avro(frame, folder)
+
+
+def test_dask_writes_a_named_index(cluster, tmp_path):
+    frame = dd.from_pandas(pd.DataFrame({"v": [1, 2]}, pd.RangeIndex(7, 9, name="id")), 2)
+    avrocore.dask.to_avro(frame, tmp_path / "named")
+    assert arrow.read_table(tmp_path / "named").to_pydict() == {"v": [1, 2], "id": [7, 8]}
+    avrocore.dask.to_avro(frame.reset_index(drop=True), tmp_path / "unnamed")
+    assert arrow.read_table(tmp_path / "unnamed").column_names == ["v"]
 
 
 def test_dask_reads_a_rewritten_file_afresh(cluster, tmp_path):

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 from support.kit import (
     DATE,
+    LOCAL_MICROS,
     MICROS,
     MILLIS,
     MOMENT,
@@ -84,6 +85,10 @@ PART = record("Part", n="int")
         ),
         (decimal(5, 2), Decimal("1.25"), decimal(9, 4), Decimal("1.25")),
         (MICROS, MOMENT, MILLIS, MOMENT),
+        (MICROS, MOMENT, "long", MOMENT),
+        ("int", 1, MILLIS, dt.datetime(1970, 1, 1, 0, 0, 0, 1000, dt.UTC)),
+        ("int", 1, [MILLIS, "long"], 1),
+        (NANOS, 1000, ["long", MICROS], dt.datetime(1970, 1, 1, 0, 0, 0, 1, dt.UTC)),
         (NANOS, 1000, MICROS, dt.datetime(1970, 1, 1, 0, 0, 0, 1, dt.UTC)),
     ],
 )
@@ -150,6 +155,9 @@ def test_each_record_gets_its_own_default():
             record("R", e=field(enum("E", "A"), default="Z")),
             "'Z' of field e is invalid",
         ),
+        (record("R"), {}, record("R", d=field(decimal(4, 2), default="0.00")), "precision 4"),
+        (NANOS, 1, LOCAL_MICROS, "would be another value"),
+        ("string", "A", decimal(4, 2), "would be another value"),
         (record("R"), {}, record("R", r=field("R", default={})), "contains itself"),
     ],
 )

@@ -1,0 +1,1 @@
+"""What the user's classes say about their data."""

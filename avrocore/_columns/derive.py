@@ -1,0 +1,153 @@
+"""The Avro schema for Arrow data that comes without one."""
+
+import json
+from contextlib import suppress
+
+import pyarrow as pa
+from pyarrow import types
+
+from avrocore._columns.kinds import inner_type, is_binary, is_list, is_text, is_wrapped
+from avrocore._columns.logical import logical_schema
+from avrocore._columns.shapes import Shapes
+from avrocore._columns.tables import SCHEMA_KEY, TableOptions, TableReader
+from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
+from avrocore._model.parser import is_simple_name
+from avrocore._model.render import Renderer
+from avrocore._model.types import Field, Json, Record, takes_null
+from avrocore.errors import AvroError, EncodeError
+from avrocore.limits import Limits
+
+
+class Derived(dict[str, Json]):
+    """A schema that was derived ahead of its data. Nobody asked it to narrow a value."""
+
+
+def schema_for(arrow: pa.Schema, limits: Limits) -> CompiledSchema:
+    """A column that was read from Avro keeps its type, if that is standard Avro."""
+    if text := (arrow.metadata or {}).get(SCHEMA_KEY):
+        with suppress(AvroError):
+            return _with_carried(arrow, compile_foreign(text, limits), limits)
+    return compile_schema(_Deriver().record(list(arrow), "Row"), limits)
+
+
+def _with_carried(arrow: pa.Schema, carried: CompiledSchema, limits: Limits) -> CompiledSchema:
+    with suppress(AvroError):  # A column that was left out may be one that Arrow cannot hold.
+        if carried.derive(TableReader, TableOptions(limits=limits)).schema.equals(arrow):
+            return compile_schema(carried.source, limits, any_default=True)
+    deriver = _Deriver(carried)
+    return compile_schema(deriver.table(list(arrow)), limits, any_default=True)
+
+
+class _Deriver:
+    """`carried` is the schema that some of the columns were read with."""
+
+    def __init__(self, carried: CompiledSchema | None = None) -> None:
+        self._carried = carried.root if carried else None
+        self._names: set[str] = set(carried.parser.names) if carried else set()
+        self._renderer = Renderer()
+
+    def _unique(self, name: str) -> str:
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def table(self, columns: list[pa.Field]) -> Json:
+        """The record for a table in which some columns may be as they were read."""
+        root = self._carried
+        assert root
+        fields = root.fields if isinstance(root, Record) else [_value_field(root)]
+        by_name = {field.name: field for field in fields}
+        kept = {
+            column.name: by_name[column.name]
+            for column in columns
+            if column.name in by_name and self._is_unchanged(column)
+        }
+        if not isinstance(root, Record) or not kept:
+            return self.record(columns, "Row", kept)
+        self._names.remove(root.full_name)
+        return self.record(columns, root.full_name, kept)
+
+    def _is_unchanged(self, column: pa.Field) -> bool:
+        assert self._carried
+        with suppress(AvroError):
+            [shape] = Shapes(None).table(self._carried, [column.name], False).children
+            return bool(shape.field.type == column.type)
+        return False
+
+    def record(
+        self, fields: list[pa.Field], name: str, kept: dict[str, Field] | None = None
+    ) -> Json:
+        name, listed, seen = self._unique(name), [], set()
+        for field in fields:
+            if not is_simple_name(field.name) or field.name in seen:
+                fault = "is no Avro name ([A-Za-z_][A-Za-z0-9_]*)"
+                fault = "is used twice" if field.name in seen else fault
+                raise EncodeError(f"the column name {field.name!r} {fault}; rename it")
+            seen.add(field.name)
+            if kept and field.name in kept:
+                listed.append(self._kept(kept[field.name], field, name.rpartition(".")[0]))
+                continue
+            try:
+                entry = {"name": field.name, "type": self._field(field, f"{name}_{field.name}")}
+            except AvroError as error:
+                error.within(f".{field.name}")
+                raise
+            listed.append(entry | {"default": None} if field.nullable else entry)
+        return {"type": "record", "name": name, "fields": listed}
+
+    def _kept(self, field: Field, column: pa.Field, namespace: str) -> Json:
+        entry = field.attributes | {"type": self._renderer.render(field.type, namespace)}
+        if column.nullable and not takes_null(field.type):
+            entry |= {"type": _with_null(entry["type"]), "default": None}
+        return entry
+
+    def _field(self, field: pa.Field, name: str) -> Json:
+        schema = self._type(field.type, name)
+        return _with_null(schema) if field.nullable or isinstance(schema, list) else schema
+
+    def _type(self, type: pa.DataType, name: str) -> Json:
+        if is_wrapped(type):
+            return self._type(inner_type(type), name)
+        if types.is_struct(type):
+            return self.record(list(type), name)
+        if types.is_union(type):
+            children = [self._type(field.type, name) for field in type]
+            branches = [one for child in children for one in _branches(child)]
+            return list({json.dumps(branch): branch for branch in branches}.values())
+        if types.is_map(type) and is_text(type.key_type):
+            return {"type": "map", "values": self._field(type.item_field, name)}
+        if types.is_map(type):
+            raise EncodeError(f"the keys of an Avro map are strings, not {type.key_type}")
+        if is_list(type):
+            return {"type": "array", "items": self._field(type.value_field, name)}
+        schema = logical_schema(type) or _plain(type)
+        is_fixed = isinstance(schema, dict) and schema["type"] == "fixed"
+        return {"type": "fixed", "name": self._unique(name)} | schema if is_fixed else schema
+
+
+def _value_field(type: Json) -> Field:
+    return Field("value", type, None, (), {"name": "value"})
+
+
+def _branches(schema: Json) -> list[Json]:
+    return schema if isinstance(schema, list) else [schema]
+
+
+def _with_null(schema: Json) -> Json:
+    others = [branch for branch in _branches(schema) if branch != "null"]
+    return ["null", *others] if others else "null"
+
+
+def _plain(type: pa.DataType) -> Json:
+    if types.is_null(type) or types.is_boolean(type):
+        return "null" if types.is_null(type) else "boolean"
+    if types.is_integer(type):
+        return "int" if type.bit_width + types.is_unsigned_integer(type) <= 32 else "long"
+    if types.is_floating(type):
+        return "double" if type.bit_width == 64 else "float"
+    if types.is_fixed_size_binary(type):
+        return {"type": "fixed", "size": type.byte_width}
+    if is_text(type) or is_binary(type):
+        return "string" if is_text(type) else "bytes"
+    raise EncodeError(f"Avro has no type for {type}")

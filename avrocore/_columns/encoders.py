@@ -1,0 +1,178 @@
+"""Writes the rows of a table as the blocks of a file."""
+
+import io
+from collections.abc import Callable
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from avrocore._columns.adapters import Adapters, below, encoded_column
+from avrocore._columns.casts import Convert, Declined
+from avrocore._columns.layouts import with_children
+from avrocore._columns.row_writers import ArrowWriters, ColumnOptions, ObjectWriters
+from avrocore._columns.temporal import local_time_is_utc
+from avrocore._columns.validity import check_valid
+from avrocore._columns.values import check_distinct_names, values_of
+from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.value_writers import has_writer_hook
+from avrocore._compile.writers import writing
+from avrocore._engine.columns import operations
+from avrocore._engine.columns.encode import encode_blocks
+from avrocore._engine.program import Binding, Op, Program, programs_epoch
+from avrocore._engine.rows.blocks import BlockBuffer, Channel
+from avrocore._model.fit import Unfit
+from avrocore._model.types import Record, Type
+from avrocore.errors import IGNORE_EXTRA, AvroError, EncodeError
+
+Frame = Callable[[int, bytes], bytes]
+
+
+class Rows(NamedTuple):
+    """Some rows of a table. `objects` holds pandas' columns of Python objects, by their index."""
+
+    columns: pa.StructArray
+    objects: dict[int, list[Any]]
+
+
+def encoder_for(
+    schema: CompiledSchema, given: pa.StructType, objects: frozenset[int], options: ColumnOptions
+) -> "TableEncoder":
+    """It is kept for as long as the hooks and the process's time zone stay as they are."""
+    return schema.derive(_encoder, given, objects, options, (programs_epoch(), local_time_is_utc()))
+
+
+def _encoder(
+    schema: CompiledSchema,
+    given: pa.StructType,
+    objects: frozenset[int],
+    options: ColumnOptions,
+    _: object,
+) -> "TableEncoder":
+    return TableEncoder(schema.root, given, objects, options)
+
+
+class TableEncoder:
+    """For tables of one Arrow type. Threads may share it."""
+
+    def __init__(
+        self, root: Type, given: pa.StructType, objects: frozenset[int], options: ColumnOptions
+    ) -> None:
+        self._root = root
+        self._objects = objects
+        self._options = options
+        self._columns = _columns_by_field(root, [field.name for field in given], options)
+        self._converts: list[Convert | None] = [None] * len(given)
+        self._object_programs: dict[int, tuple[Binding, Type]] = {}
+        self._adapters = Adapters(options)
+        self._program = self._vectorised(given)
+        self._row_program: Binding | None = None
+
+    def _vectorised(self, given: pa.StructType) -> Program | None:
+        root, limits = self._root, self._options.limits
+        if not isinstance(root, Record):
+            operations.add_field(row := operations.row(root), self._column(given, 0, root, 0), 0)
+            # The row is no level of the data.
+            return Program(row, root, limits._replace(max_depth=limits.max_depth + 1))
+        if has_writer_hook(root) or len({field.name for field in root.fields}) < len(root.fields):
+            return None
+        op = operations.record(root)
+        for field in root.fields:
+            column = self._columns.get(field.name)
+            try:
+                if column is not None:
+                    value = self._column(given, column, field.type, 1)
+                elif isinstance(default := self._adapters.rows.when_absent(field), Unfit):
+                    raise EncodeError(f"the data has no such column: {default.reason}")
+                else:
+                    value = operations.write_default(field.type, default)
+            except AvroError as error:
+                error.within(f".{field.name}")
+                raise
+            operations.add_field(op, value, column or 0)
+        return Program(op, root, limits)
+
+    def _column(self, given: pa.StructType, column: int, expected: Type, depth: int) -> Op:
+        if column in self._objects:
+            writers = partial(ObjectWriters, below(self._options, depth), may_repeat=True)
+            self._object_programs[column] = writing(writers, expected), expected
+            return operations.write_encoded(expected)
+        op, self._converts[column] = self._adapters.adapter(given[column].type, expected, depth)
+        return op
+
+    def blocks(self, rows: Rows, frame: Frame, interval: int, before: int) -> list[bytes]:
+        """The framed blocks of the rows, which follow `before` others."""
+        if self._program and (plain := self._plain(rows)) is not None:
+            blocks = encode_blocks(self._program, plain.__arrow_c_array__()[1], interval, frame)
+            if blocks is not None:
+                return blocks
+        if self._row_program is None:
+            self._row_program = Binding(self._by_rows)
+        framed = io.BytesIO()
+        pending = BlockBuffer(self._row_program, interval, frame, Channel(framed))
+        pending.total = before
+        pending.extend(self._values(rows))
+        pending.finish()
+        return [framed.getvalue()]
+
+    def _plain(self, rows: Rows) -> pa.StructArray | None:
+        """The columns in the layouts that the program reads, or None if one cannot be proven."""
+        converts = [convert and partial(_when_valid, convert) for convert in self._converts]
+        for column, (binding, expected) in self._object_programs.items():
+            converts[column] = partial(_encoded_objects, binding, expected, rows.objects[column])
+        try:
+            return with_children(rows.columns, converts) if any(converts) else rows.columns
+        except (Declined, AvroError, pa.ArrowException):
+            return None
+
+    def _by_rows(self) -> Program:
+        root, arrow = self._root, ArrowWriters(self._options)
+        objects = ObjectWriters(self._options, may_repeat=False)
+        if not isinstance(root, Record):
+            return (objects if self._objects else arrow).program(root)
+        op = arrow.record(root)
+        for field in root.fields:
+            is_objects = self._columns.get(field.name) in self._objects
+            (objects if is_objects else arrow).add_field(op, field)
+        objects.finish()
+        return arrow.program_of(arrow.hooked(root, op), root)
+
+    def _values(self, rows: Rows) -> list[Any]:
+        columns = []
+        for name, column in self._columns.items():
+            try:
+                is_objects = column in rows.objects
+                array = rows.columns.field(column)
+                columns.append(
+                    rows.objects[column] if is_objects else _when_valid(values_of, array)
+                )
+            except AvroError as error:
+                raise error.within(f".{name}") if name else error from None
+        if not isinstance(self._root, Record):
+            return columns[0]
+        values = zip(*columns, strict=True) if columns else repeat((), len(rows.columns))
+        return [dict(zip(self._columns, row, strict=True)) for row in values]
+
+
+def _columns_by_field(root: Type, names: list[str], options: ColumnOptions) -> dict[str, int]:
+    """The columns to write. That of a schema which is no record has no name."""
+    if not isinstance(root, Record):
+        if len(names) != 1:
+            raise EncodeError(f"a schema that is no record takes one column, not {len(names)}")
+        return {"": 0}
+    fields = {field.name for field in root.fields}
+    if (extra := [name for name in names if name not in fields]) and not options.ignore_extra:
+        raise EncodeError(f"{root} has no field for the column {extra[0]!r}").advising(IGNORE_EXTRA)
+    check_distinct_names([name for name in names if name in fields])
+    return {name: column for column, name in enumerate(names) if name in fields}
+
+
+def _encoded_objects(binding: Binding, expected: Type, values: list[Any], _: pa.Array) -> pa.Array:
+    return encoded_column(binding, expected, values)
+
+
+def _when_valid(function: Callable[[pa.Array], Any], array: pa.Array) -> Any:
+    """pyarrow's own functions trust an array, and crash on a bad one."""
+    check_valid(array)
+    return function(array)

@@ -1,0 +1,96 @@
+"""Arrow's types: the plain one for each Avro type, and those that hold the same values."""
+
+import pyarrow as pa
+from pyarrow import types
+
+from avrocore._model.types import Fixed, Type
+from avrocore._plan.dispatch import OTHER
+from avrocore.errors import EncodeTypeError
+
+_PLAIN = {
+    "null": pa.null(),
+    "boolean": pa.bool_(),
+    "int": pa.int32(),
+    "long": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "bytes": pa.binary(),
+    "string": pa.string(),
+}
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
+_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_LISTS = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
+SCALES = {"s": 0, "ms": 3, "us": 6, "ns": 9}  # The digits of a second in each unit.
+
+
+def underlying_arrow_type(type: Type) -> pa.DataType:
+    return pa.binary(type.size) if isinstance(type, Fixed) else _PLAIN[type.kind]
+
+
+def is_text(type: pa.DataType) -> bool:
+    return type in _TEXTS
+
+
+def is_binary(type: pa.DataType) -> bool:
+    return type in _BINARIES or bool(types.is_fixed_size_binary(type))
+
+
+def is_list(type: pa.DataType) -> bool:
+    return isinstance(type, _LISTS) and not types.is_map(type)
+
+
+def is_uuid(type: pa.DataType) -> bool:
+    return getattr(type, "extension_name", None) == "arrow.uuid"
+
+
+def is_encoded(type: pa.DataType) -> bool:
+    return bool(types.is_dictionary(type) or types.is_run_end_encoded(type))
+
+
+def is_wrapped(type: pa.DataType) -> bool:
+    """Whether its values are those of another type, which `inner_type` gives."""
+    return is_encoded(type) or (isinstance(type, pa.BaseExtensionType) and not is_uuid(type))
+
+
+def inner_type(type: pa.DataType) -> pa.DataType:
+    """The type that `layouts.unwrapped` gives."""
+    if is_encoded(type):
+        return takeable(type.value_type)
+    if type.extension_name == "pandas.period":  # Its numbers mean nothing without the type.
+        raise EncodeTypeError("Avro has no type for a period; convert it with to_timestamp()")
+    return pa.bool_() if type.extension_name == "arrow.bool8" else type.storage_type
+
+
+def takeable(type: pa.DataType) -> pa.DataType:
+    """pyarrow cannot pick from an array of views."""
+    if type == pa.string_view():
+        return pa.large_string()
+    return pa.large_binary() if type == pa.binary_view() else type
+
+
+_VALUE_CLASSES = {
+    "bool": types.is_boolean,
+    "int": types.is_integer,
+    "float": types.is_floating,
+    "str": is_text,
+    "bytes": is_binary,
+    "dict": types.is_struct,
+    "list": is_list,
+    "datetime": types.is_timestamp,
+    "date": types.is_date,
+    "decimal": types.is_decimal,
+    "uuid": is_uuid,
+}
+
+
+def value_class(type: pa.DataType) -> str:
+    """The class that the row encoder sorts such a column's values into."""
+    if is_wrapped(type):
+        return value_class(inner_type(type))
+    return next((name for name, is_such in _VALUE_CLASSES.items() if is_such(type)), OTHER)

@@ -1,0 +1,212 @@
+"""The table of logical types in Arrow."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyarrow import types
+
+from avrocore._columns.casts import Adapter, cast, within
+from avrocore._columns.kinds import SCALES, is_uuid
+from avrocore._columns.target import Target
+from avrocore._columns.temporal import clocks, in_unit, local_time_is_utc, midnights
+from avrocore._engine.columns import operations
+from avrocore._engine.program import Op
+from avrocore._model import logical
+from avrocore._model.logical import Logical
+from avrocore._model.types import Json, Type
+from avrocore._plan.steps import Rescale, Step
+
+_UNITS = {scale: unit for unit, scale in SCALES.items()}
+_WIDEST_DECIMAL = 76
+
+
+class InArrow(NamedTuple):
+    """A family of logical types as columns.
+
+    Attributes:
+        arrow_type: The type of a column; None where it holds the underlying values after all.
+        read: The operation that reads into that type, for a step whose reader has the family.
+        write: Given a column's type, the Avro type, its `arrow_type` and whether nothing may be
+            lost: what writes the column, or None if that is left to the row encoder.
+        derive: The schema for an Arrow type, if that is of this family. A fixed lacks its name.
+    """
+
+    arrow_type: Callable[[Logical], pa.DataType | None]
+    read: Callable[[Step, Target], Op]
+    write: Callable[[pa.DataType, Type, pa.DataType, bool], Adapter | None]
+    derive: Callable[[pa.DataType], Json]
+
+
+def _schema(kind: str, name: str, **parameters: int) -> Json:
+    return {"type": kind, "logicalType": name, **parameters}
+
+
+def _added_scale(step: Step) -> int:
+    return step.shift if isinstance(step, Rescale) else 0
+
+
+def _decimal_type(decimal: Logical) -> pa.DataType | None:
+    if decimal.precision > _WIDEST_DECIMAL:
+        return None
+    return (pa.decimal256 if decimal.precision > 38 else pa.decimal128)(
+        decimal.precision, decimal.scale
+    )
+
+
+def _read_decimal(step: Step, target: Target) -> Op:
+    assert step.reader.logical
+    precision, added_scale = step.reader.logical.precision, _added_scale(step)
+    return operations.read_decimal(
+        step.writer, target, precision=precision, added_scale=added_scale
+    )
+
+
+def _write_decimal(given: pa.DataType, type: Type, wanted: pa.DataType, _: bool) -> Adapter | None:
+    if not (types.is_decimal(given) or types.is_integer(given)):
+        return None
+    widest = pa.decimal256(_WIDEST_DECIMAL, getattr(given, "scale", 0))
+    most = Decimal((0, (9,) * wanted.precision, -wanted.scale))
+
+    def rescaled(array: pa.Array) -> pa.Array:
+        return within(array.cast(widest), most.copy_negate(), most).cast(wanted)
+
+    op = operations.write_decimal(type, wanted.byte_width)
+    return Adapter(op, None if given == wanted else rescaled)
+
+
+def _derive_decimal(type: pa.DataType) -> Json:
+    if not types.is_decimal(type):
+        return None
+    precision = max(type.precision - min(type.scale, 0), type.scale)
+    return _schema("bytes", "decimal", precision=precision, scale=max(type.scale, 0))
+
+
+def _uuid_op(type: Type, target: Target | None = None) -> Op:
+    return (operations.plain if type.kind == "fixed" else operations.uuid_text)(type, target)
+
+
+def _read_count(step: Step, target: Target) -> Op:
+    if step.writer.kind == step.reader.kind and not _added_scale(step):
+        return operations.plain(step.reader, target)
+    return operations.read_scaled(step.writer, target, added_scale=_added_scale(step))
+
+
+def _write_date(
+    given: pa.DataType, type: Type, wanted: pa.DataType, lossless: bool
+) -> Adapter | None:
+    if types.is_timestamp(given) and not lossless:
+        return Adapter(operations.plain(type), midnights)
+    return Adapter(operations.plain(type), cast(given, wanted)) if types.is_date(given) else None
+
+
+def _read_time(step: Step, target: Target) -> Op:
+    assert step.reader.logical
+    day = 86_400 * 10**step.reader.logical.scale
+    return operations.read_scaled(
+        step.writer, target, added_scale=_added_scale(step), units_per_day=day
+    )
+
+
+def _write_time(
+    given: pa.DataType, type: Type, wanted: pa.DataType, lossless: bool
+) -> Adapter | None:
+    if not types.is_time(given):
+        return None
+    return Adapter(operations.write_time(type), in_unit(given, wanted, lossless))
+
+
+def _derive_time(type: pa.DataType) -> Json:
+    if types.is_time32(type):
+        return _schema("int", "time-millis")
+    return _schema("long", "time-micros") if types.is_time64(type) else None
+
+
+def _write_timestamp(
+    given: pa.DataType, type: Type, wanted: pa.DataType, lossless: bool
+) -> Adapter | None:
+    if not types.is_timestamp(given):
+        return None
+    op, like_wanted = operations.plain(type), pa.timestamp(wanted.unit, given.tz)
+    if bool(given.tz) == bool(wanted.tz) or (wanted.tz and not lossless and local_time_is_utc()):
+        return Adapter(op, in_unit(given, like_wanted, lossless))
+    if given.tz and not lossless:
+        return Adapter(op, in_unit(pa.timestamp(given.unit), wanted, lossless)).after(clocks)
+    return None
+
+
+def _timestamps(name: str, zone: str | None) -> InArrow:
+    def derive(type: pa.DataType) -> Json:
+        if not types.is_timestamp(type) or bool(type.tz) != bool(zone):
+            return None
+        unit = {"us": "micros", "ns": "nanos"}.get(type.unit, "millis")
+        return _schema("long", f"{name}-{unit}")
+
+    return InArrow(
+        lambda one: pa.timestamp(_UNITS[one.scale], zone), _read_count, _write_timestamp, derive
+    )
+
+
+def _derive_duration(type: pa.DataType) -> Json:
+    is_duration = types.is_interval(type) or types.is_duration(type)
+    return _schema("fixed", "duration", size=12) if is_duration else None
+
+
+# Every family has a row. None means that its columns hold the underlying values.
+IN_ARROW: dict[logical.Family, InArrow | None] = {
+    logical.DECIMAL: InArrow(_decimal_type, _read_decimal, _write_decimal, _derive_decimal),
+    logical.BIG_DECIMAL: None,
+    logical.UUID: InArrow(
+        arrow_type=lambda _: pa.uuid(),
+        read=lambda step, target: _uuid_op(step.reader, target),
+        write=lambda given, type, _wanted, _: Adapter(_uuid_op(type)) if is_uuid(given) else None,
+        derive=lambda type: _schema("string", "uuid") if is_uuid(type) else None,
+    ),
+    logical.DATE: InArrow(
+        arrow_type=lambda _: pa.date32(),
+        read=_read_count,
+        write=_write_date,
+        derive=lambda type: _schema("int", "date") if types.is_date(type) else None,
+    ),
+    logical.TIME: InArrow(
+        arrow_type=lambda time: pa.time32("ms") if time.kind == "int" else pa.time64("us"),
+        read=_read_time,
+        write=_write_time,
+        derive=_derive_time,
+    ),
+    logical.TIMESTAMP: _timestamps("timestamp", "UTC"),
+    logical.LOCAL_TIMESTAMP: _timestamps("local-timestamp", None),
+    logical.DURATION: InArrow(
+        arrow_type=lambda _: pa.month_day_nano_interval(),
+        read=lambda step, target: operations.interval(step.reader, target),
+        write=lambda given, type, wanted, _: (
+            Adapter(operations.interval(type)) if given == wanted else None
+        ),
+        derive=_derive_duration,
+    ),
+}
+
+
+def logical_arrow_type(logical_type: Logical) -> pa.DataType | None:
+    """None where the column holds the underlying values."""
+    row = IN_ARROW[logical_type.family]
+    return None if row is None else row.arrow_type(logical_type)
+
+
+def read_logical_column(step: Step, target: Target) -> Op:
+    assert step.reader.logical
+    row = IN_ARROW[step.reader.logical.family]
+    assert row
+    return row.read(step, target)
+
+
+def logical_adapter(given: pa.DataType, expected: Type, lossless: bool) -> Adapter | None:
+    assert expected.logical
+    row, wanted = IN_ARROW[expected.logical.family], logical_arrow_type(expected.logical)
+    return None if row is None or wanted is None else row.write(given, expected, wanted, lossless)
+
+
+def logical_schema(type: pa.DataType) -> Json:
+    """The logical type for a column of this type, or None."""
+    return next(filter(None, (row.derive(type) for row in IN_ARROW.values() if row)), None)

@@ -1,0 +1,158 @@
+"""The row encoder for the values of columns, with what Arrow and pandas spell their own way."""
+
+import datetime as dt
+from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+from avrocore._columns.casts import Declined
+from avrocore._columns.shapes import branch_names
+from avrocore._columns.temporal import invalid, local_time_is_utc
+from avrocore._columns.values import ArrowMap, Entries, map_of
+from avrocore._compile.options import WriteOptions
+from avrocore._compile.value_writers import ValueWriters
+from avrocore._compile.writers import Shortlist
+from avrocore._engine.program import Op
+from avrocore._engine.rows import operations
+from avrocore._model.containers import as_dict, as_list, sequence_as_list
+from avrocore._model.fit import Coerced, Coercion, ExtraKeys, Loss, Objection, Unfit
+from avrocore._model.logical import TIMESTAMP
+from avrocore._model.scalars import as_null, numpy_kind
+from avrocore._model.types import Type, Union
+from avrocore._plan.dispatch import Takes
+from avrocore.errors import GIVE_A_ZONE, IGNORE_EXTRA
+from avrocore.limits import Limits
+
+
+class ColumnOptions(NamedTuple):
+    """With `exact`, no value is narrowed: nobody asked for that if the schema was derived."""
+
+    limits: Limits
+    exact: bool = False
+    ignore_extra: bool = False
+
+
+def branches_by_child(union: Union, names: Collection[str]) -> list[int] | None:
+    """The branch for each child of a struct, if it has one for every branch but null."""
+    short = branch_names(union)
+    if union.optional is not None or not short or len(names) != len(short):
+        return None
+    indexes = {label: i for i, label in enumerate(union.labels) if i in short}
+    indexes |= {name: index for index, name in short.items()}
+    found = [indexes[name] for name in names if name in indexes]
+    return found if len(set(found)) == len(short) else None
+
+
+class _CellWriters(ValueWriters):
+    """A union also takes a struct with a child for each branch, and a map a list of entries."""
+
+    def __init__(self, options: ColumnOptions) -> None:
+        super().__init__(WriteOptions(limits=options.limits))
+        self.exact = options.exact
+
+    def coercion(self, type: Type) -> Coercion:
+        return _as_map if type.kind == "map" else super().coercion(type)
+
+    def takes(self, branch: Type) -> Takes:
+        usual = super().takes(branch)
+        return (
+            usual._replace(respelled=(*usual.respelled, "list")) if branch.kind == "map" else usual
+        )
+
+    def shortlist(self, union: Union) -> Shortlist | None:
+        if union.optional is not None:
+            return None
+        maps = [index for index, branch in enumerate(union.branches) if branch.kind == "map"]
+        count = len(branch_names(union))
+        known: dict[tuple[str, ...], list[int] | None] = {}
+
+        def by_layout(value: Any) -> tuple[list[int], Any] | Unfit | None:
+            if type(value) is ArrowMap:
+                return (maps, dict(value)) if maps else None
+            if type(value) is not dict or len(value) != count:
+                return None
+            if (names := tuple(value)) not in known:
+                known[names] = branches_by_child(union, names)
+            if (indexes := known[names]) is None:
+                return None
+            given = [
+                pair for pair in zip(indexes, value.values(), strict=True) if pair[1] is not None
+            ]
+            if len(given) > 1:
+                return self.several_branches(union)
+            if given:
+                return [given[0][0]], given[0][1]
+            return None if union.null_index is None else ([union.null_index], None)
+
+        return by_layout
+
+    def several_branches(self, union: Union) -> Unfit | None:
+        return None
+
+
+def _as_map(expected: Type, value: Any) -> Coerced:
+    is_listed = (
+        type(value) is Entries or (type(value) is list and value) or numpy_kind(value) == "O"
+    )
+    if not is_listed:
+        return as_dict(expected, value)
+    if not all(type(entry) is dict and entry.keys() == {"key", "value"} for entry in value):
+        return None
+    entries = map_of([(entry["key"], entry["value"]) for entry in value])
+    if isinstance(entries, invalid):
+        return Unfit(f"must be {expected}, got a {entries!r}")
+    return dict(entries), Loss.CONVERTED
+
+
+class ArrowWriters(_CellWriters):
+    """A struct's child is a column, so its values are not left out in silence."""
+
+    def __init__(self, options: ColumnOptions) -> None:
+        super().__init__(options)
+        self.extra_keys = ExtraKeys(refuses_values=not options.ignore_extra, advice=IGNORE_EXTRA)
+
+    def scalar(self, type: Type) -> Op:
+        op = super().scalar(type)
+        is_instant = type.logical and type.logical.family is TIMESTAMP
+        return operations.recoded(op, _zoned) if is_instant and not local_time_is_utc() else op
+
+    def several_branches(self, union: Union) -> Unfit | None:
+        return Unfit(f"more than one branch of {union} has a value")
+
+
+def _zoned(value: Any, data: bytes) -> bytes | Objection:
+    if isinstance(value, dt.datetime) and value.tzinfo is None:
+        return Objection("a timestamp with no zone could be local time or UTC", GIVE_A_ZONE)
+    return data
+
+
+class ObjectWriters(_CellWriters):
+    """For a pandas column of Python objects, in which NaN also stands for a missing part.
+
+    With `may_repeat`, it declines a lazy array: the value may be encoded again.
+    """
+
+    def __init__(self, options: ColumnOptions, *, may_repeat: bool) -> None:
+        super().__init__(options)
+        self._may_repeat = may_repeat
+
+    def coercion(self, type: Type) -> Coercion:
+        if type.kind == "array" and self._may_repeat:
+            return _as_settled_list
+        return _nan_as_null if type.kind == "null" else super().coercion(type)
+
+    def takes(self, branch: Type) -> Takes:
+        usual = super().takes(branch)
+        return usual._replace(respelled=("float",)) if branch.kind == "null" else usual
+
+
+def _nan_as_null(expected: Type, value: Any) -> Coerced:
+    is_nan = isinstance(value, float) and value != value
+    return (None, Loss.CONVERTED) if is_nan else as_null(expected, value)
+
+
+def _as_settled_list(expected: Type, value: Any) -> Coerced:
+    if coerced := sequence_as_list(expected, value):
+        return coerced
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set):
+        raise Declined
+    return as_list(expected, value)

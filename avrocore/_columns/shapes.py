@@ -1,0 +1,182 @@
+"""The Arrow column that each Avro type becomes."""
+
+import itertools
+from collections import Counter
+from collections.abc import Container, Sequence
+
+import pyarrow as pa
+
+from avrocore._columns.kinds import underlying_arrow_type
+from avrocore._columns.logical import logical_arrow_type
+from avrocore._engine.columns.column import Layout
+from avrocore._model.logical import Logical
+from avrocore._model.types import Collection, Enum, Fixed, Named, Record, Type, Union
+from avrocore.errors import LEAVE_COLUMN_OUT, LimitError, UsageError
+
+_MOST_COLUMNS = 200_000  # Named types used again and again can multiply without bound.
+_DEEPEST = 60  # pyarrow takes no deeper array over the C data interface.
+
+
+def branch_names(union: Union) -> dict[int, str]:
+    """The name of the struct's child for each branch index but that of null."""
+    short = {
+        index: branch.name
+        if isinstance(branch, Named) and branch.name.isprintable()
+        else branch.kind
+        for index, branch in enumerate(union.branches)
+        if branch.kind != "null"
+    }
+    counts = Counter(short.values())
+    marked = {i: name if counts[name] == 1 else f"{name}_{i}" for i, name in short.items()}
+    distinct = len({*marked.values()}) == len(marked)
+    return marked if distinct else {i: f"{name}_{i}" for i, name in short.items()}
+
+
+class Shape:
+    """One column with its children, as the engine needs to know it.
+
+    Attributes:
+        logical: The logical type that the column holds, or None if it holds underlying values.
+        row_size: The bytes that a row takes, null or not, here and in a struct's children.
+        places: The index of the child for each field name or branch index.
+    """
+
+    logical: Logical | None = None
+    symbols: Sequence[bytes] = ()
+
+    def __init__(
+        self,
+        field: pa.Field,
+        layout: Layout,
+        width: int = 0,
+        children: Sequence["Shape"] = (),
+        keys: Sequence[str | int] = (),
+    ) -> None:
+        self.field = field
+        self.nullable = field.nullable
+        self.is_text = field.type == pa.string()
+        self.layout = layout
+        self.width = width
+        self.children = list(children)
+        self.places = {key: place for place, key in enumerate(keys)}
+        fields = children if layout == Layout.STRUCT else ()
+        self.row_size: int = max(1, self.nullable + width + sum(one.row_size for one in fields))
+        if self.row_size >> 31:
+            raise LimitError(f"one row of the column {field.name} would take 2 GiB or more")
+
+
+def converts(converted: Container[str] | None, type: Type) -> bool:
+    """`converted` holds the logical types to convert, by name; None means all."""
+    return type.logical is not None and (converted is None or type.logical.name in converted)
+
+
+class Shapes:
+    """Makes shapes. `converted` is as for `converts`."""
+
+    def __init__(self, converted: Container[str] | None) -> None:
+        self._converted = converted
+        self._count = itertools.count()
+        self._open: list[Record] = []
+
+    def table(self, root: Type, columns: Sequence[str] | None, nullable: bool) -> Shape:
+        """The struct of a table's columns; `nullable` makes every one of them so."""
+        types = field_types(root) if isinstance(root, Record) else {"value": root}
+        if missing := [name for name in columns or () if name not in types]:
+            raise UsageError(f"no column is named {missing[0]!r}; there are {', '.join(types)}")
+        if isinstance(root, Record):
+            self._open.append(root)
+        chosen = {name: types[name] for name in (types if columns is None else columns)}
+        return self._struct("", False, chosen, (), nullable)
+
+    def _struct(
+        self, name: str, nullable: bool, types: dict[str, Type], path: tuple[str, ...], inner: bool
+    ) -> Shape:
+        children = [self._shape(type, key, inner, (*path, key)) for key, type in types.items()]
+        field = pa.field(name, pa.struct([child.field for child in children]), nullable)
+        return Shape(field, Layout.STRUCT, 0, children, list(types))
+
+    def _shape(self, type: Type, name: str, nullable: bool, path: tuple[str, ...]) -> Shape:
+        if next(self._count) > _MOST_COLUMNS or len(path) > _DEEPEST:
+            raise LimitError(
+                f"the column {path[0]} needs more than {_MOST_COLUMNS:,} arrays or {_DEEPEST} "
+                "levels in Arrow"
+            ).advising(LEAVE_COLUMN_OUT)
+        if isinstance(type, Union):
+            return self._union(type, name, nullable, path)
+        if isinstance(type, Record):
+            if type in self._open:
+                raise UsageError(
+                    f"the column {path[0]} holds the recursive type {type}, which Arrow cannot"
+                ).advising(LEAVE_COLUMN_OUT)
+            self._open.append(type)
+            shape = self._struct(name, nullable, field_types(type), path, False)
+            self._open.pop()
+            return shape
+        if isinstance(type, Collection):
+            return self._collection(type, name, nullable, path)
+        if isinstance(type, Enum):
+            symbols = Shape(pa.field("", pa.string(), False), Layout.VARIABLE, 4)
+            symbols.symbols = [symbol.encode("utf-8", "replace") for symbol in type.symbols]
+            # With no symbols, even the value that a null parent hides must be null.
+            field = pa.field(
+                name, pa.dictionary(pa.int32(), pa.string()), nullable or not type.symbols
+            )
+            return Shape(field, Layout.SYMBOLS, 4, [symbols])
+        if type.kind == "null":
+            return Shape(pa.field(name, pa.null()), Layout.NULLS)
+        return self._scalar(type, name, nullable)
+
+    def _scalar(self, type: Type, name: str, nullable: bool) -> Shape:
+        wanted = converts(self._converted, type)
+        converted = logical_arrow_type(type.logical) if type.logical and wanted else None
+        field = pa.field(
+            name, underlying_arrow_type(type) if converted is None else converted, nullable
+        )
+        if type.kind == "boolean":
+            return Shape(field, Layout.BITS, 1)
+        if converted is None and type.kind in ("bytes", "string"):
+            return Shape(field, Layout.VARIABLE, 4)
+        storage = getattr(field.type, "storage_type", field.type)
+        shape = Shape(
+            field,
+            Layout.FIXED_WIDTH,
+            type.size if isinstance(type, Fixed) and converted is None else storage.bit_width // 8,
+        )
+        shape.logical = None if converted is None else type.logical
+        return shape
+
+    def _collection(
+        self, type: Collection, name: str, nullable: bool, path: tuple[str, ...]
+    ) -> Shape:
+        if type.kind == "array":
+            item = self._shape(type.element, "item", False, (*path, "item"))
+            return Shape(pa.field(name, pa.list_(item.field), nullable), Layout.LIST, 4, [item])
+        key = Shape(pa.field("key", pa.string(), False), Layout.VARIABLE, 4)
+        value = self._shape(type.element, "value", False, (*path, "entries", "value"))
+        entry = pa.field("entries", pa.struct([key.field, value.field]), False)
+        entries = Shape(entry, Layout.STRUCT, 0, [key, value])
+        return Shape(
+            pa.field(name, pa.map_(key.field, value.field), nullable), Layout.LIST, 4, [entries]
+        )
+
+    def _union(self, union: Union, name: str, nullable: bool, path: tuple[str, ...]) -> Shape:
+        if union.optional is not None:
+            return self._shape(union.optional, name, True, path)
+        names = branch_names(union)
+        if not names:
+            return Shape(pa.field(name, pa.null()), Layout.NULLS)
+        children = [
+            self._shape(union.branches[i], one, True, (*path, one)) for i, one in names.items()
+        ]
+        type = pa.struct([child.field for child in children])
+        field = pa.field(name, type, nullable or union.null_index is not None)
+        return Shape(field, Layout.STRUCT, 0, children, list(names))
+
+
+def field_types(record: Record) -> dict[str, Type]:
+    types = {field.name: field.type for field in record.fields}
+    if odd := [name for name in types if not name.isprintable()]:
+        raise UsageError(f"the field {odd[0]!r} of {record} cannot name an Arrow column")
+    if len(types) < len(record.fields):
+        raise UsageError(f"{record} has two fields of one name, which cannot both be columns")
+    return types

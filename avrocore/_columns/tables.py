@@ -1,0 +1,96 @@
+"""One table's schema, and the programs that read any writer's data into it."""
+
+from collections import deque
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from avrocore._columns.decoders import column_program
+from avrocore._columns.shapes import Shapes
+from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.schema_json import standard_text
+from avrocore._engine.columns.batches import BatchBuilder
+from avrocore._engine.program import Program
+from avrocore._model.parser import check_depth
+from avrocore.errors import UsageError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+SCHEMA_KEY = b"avro.schema"
+BATCH = (
+    6 << 20
+)  # A batch ends after a block once its input and its columns come to this many bytes.
+_LARGEST_IDLE = 2 * BATCH
+_idle: deque[tuple["TableReader", BatchBuilder]] = deque(maxlen=4)
+
+
+class TableOptions(NamedTuple):
+    """`converted` and `nullable` are as for `Shapes`."""
+
+    columns: tuple[str, ...] | None = None
+    converted: Container[str] | None = None
+    limits: Limits = DEFAULT_LIMITS
+    nullable: bool = False
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[str] | None, logical_types: object, limits: Limits | None
+    ) -> "TableOptions":
+        if isinstance(columns, str):
+            raise UsageError(f"columns is a list of names: pass [{columns!r}]")
+        names = None if columns is None else tuple(dict.fromkeys(columns))
+        return cls(names, None if logical_types else (), limits or DEFAULT_LIMITS)
+
+
+class _Exported:
+    def __init__(self, schema: pa.Schema, capsule: object) -> None:
+        self.schema = schema
+        self.capsule = capsule
+
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]:
+        return self.schema.__arrow_c_schema__(), self.capsule
+
+
+def _allocate(size: int) -> object:
+    memory = pa.Array.from_buffers(pa.uint8(), size, [None, pa.allocate_buffer(size)])
+    return memory.__arrow_c_array__()[1]
+
+
+class TableReader:
+    """Get it by `reader.derive(TableReader, options)`, which keeps it for the next call."""
+
+    def __init__(self, reader: CompiledSchema, options: TableOptions) -> None:
+        self._root = reader.root
+        self._converted = options.converted
+        self.limits = options.limits
+        self._shape = Shapes(options.converted).table(
+            reader.root, options.columns, options.nullable
+        )
+        # The Avro schema rides along, so that writing the table gives the same types again.
+        metadata = {SCHEMA_KEY: reader.derive(standard_text)}
+        self.schema = pa.schema([child.field for child in self._shape.children], metadata)
+
+    def program(self, writer: CompiledSchema) -> Program:
+        return writer.derive(_program, self)
+
+    @contextmanager
+    def builder(self) -> Iterator[BatchBuilder]:
+        """An empty builder, which must be left empty. Reusing one saves a fifth of the time."""
+        try:
+            table, builder = _idle.pop()
+        except IndexError:
+            table = None
+        if table is not self:
+            builder = BatchBuilder(self._shape)
+        yield builder
+        if builder.largest <= _LARGEST_IDLE:
+            _idle.append((self, builder))
+
+    def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
+        return pa.record_batch(_Exported(self.schema, builder.finish(_allocate)))
+
+
+def _program(writer: CompiledSchema, table: TableReader) -> Program:
+    check_depth(writer.depth, table.limits)
+    return column_program(writer.root, table._root, table._shape, table._converted, table.limits)

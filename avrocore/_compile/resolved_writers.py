@@ -1,0 +1,149 @@
+"""Programs that take the values of one schema and store them under another.
+
+The caller's schema, the plan's writer, says what a value means: its unit, scale, default and
+branch. The value is converted exactly, or refused. Only where the caller's schema does not take a
+value at all is it offered to the schema that stores it, the plan's reader.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._compile.readers import Readers
+from avrocore._compile.transcode import Transcoder
+from avrocore._compile.value_writers import ValueWriters
+from avrocore._compile.writers import Branch, writing
+from avrocore._engine.program import Binding, Op, Program
+from avrocore._engine.rows import operations
+from avrocore._engine.rows.choices import Fill
+from avrocore._engine.rows.streams import from_bytes, index_in, to_bytes
+from avrocore._model.fit import Loss, Objection, Unfit
+from avrocore._model.types import Collection, Record, Type, Union, branches_of
+from avrocore._plan.changes import check_nothing_dropped, keeps_bytes
+from avrocore._plan.dispatch import is_required
+from avrocore._plan.resolution import resolve
+from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Member, Reinterpret, Step
+from avrocore.errors import AvroError
+
+
+def resolved_program(given: Type, stored: Type, options: WriteOptions) -> Program:
+    step = resolve(given, stored, any_top_name=True)
+    check_nothing_dropped(step)
+    writers = _ResolvedWriters(options)
+    return writers.program_of(writers.place(step), stored)
+
+
+class _ResolvedWriters(ValueWriters):
+    def __init__(self, options: WriteOptions) -> None:
+        super().__init__(options)
+        self._records: dict[Fields, Op] = {}
+
+    def place(self, step: Step) -> Op:
+        """The operation for a datum, a field or an element: the caller's branches, then others."""
+        steps = step.branches if isinstance(step, Branches) else [step]
+        keys = self.required_keys([one.writer for one in steps])
+        branches, covered = [], set()
+        for one, key in zip(steps, keys, strict=True):
+            inner, index = (one.step, one.index) if isinstance(one, IntoBranch) else (one, None)
+            key = key if _stored_schema_requires(inner, key) else None
+            branches.append(Branch(one.writer, self._resolved(inner), index, key))
+            if isinstance(inner, Fields | Elements) or _is_unchanged(inner):
+                covered.add(inner.reader)
+        for index, stored in enumerate(branches_of(step.reader)):
+            if stored not in covered:
+                stored_index = index if isinstance(step.reader, Union) else None
+                branches.append(Branch(stored, self.op(stored), stored_index, is_foreign=True))
+        has_unions = isinstance(step.writer, Union) or isinstance(step.reader, Union)
+        return self.choice(step.writer, branches) if has_unions or branches[1:] else branches[0].op
+
+    def _resolved(self, step: Step) -> Op:
+        given = step.writer
+        if isinstance(step, Fields):
+            if step not in self._records:
+                self._records[step] = self.hooked(given, record := self.record(step.writer))
+                self.later(partial(self._add_members, record, step))
+            return self._records[step]
+        if isinstance(step, Elements):
+            element = self.place(step.element)
+            op = operations.write_collection(step.writer, element, self.coercion(given))
+            return self.hooked(given, op)
+        if keeps_bytes(step):
+            return self.op(given)
+        return operations.recoded(self.op(given), _recoder(step, self.options))
+
+    def _add_members(self, record: Op, fields: Fields) -> None:
+        members = {member.reader: member for member in fields.members if member.writer}
+        for field in fields.reader.fields:
+            member = members.get(field)
+            if member is None or member.writer is None:
+                # Such a field has no say in which of the caller's branches a value is.
+                fill = Fill(self.defaults.or_null, field, None)
+                operations.add_written_field(record, self.op(field.type), field.name, fill)
+            else:
+                loss = Loss.FOREIGN if is_required(member.writer) else Loss.FILLED
+                fill = Fill(self._when_member_absent, member, loss)
+                value = self.place(member.step)
+                operations.add_written_field(record, value, member.writer.name, fill)
+
+    def _when_member_absent(self, member: Member) -> bytes | Unfit:
+        assert member.writer and member.reader
+        if is_required(member.writer):
+            return self.when_absent(member.reader)
+        given = self.when_absent(member.writer)
+        if isinstance(given, Unfit):
+            return given
+        try:
+            return Transcoder(member.step, self.options.limits, exact=True).datum(given)
+        except AvroError as error:
+            return Objection(f"its default cannot be stored: {error.reason}")
+
+
+def _is_unchanged(step: Step) -> bool:
+    """Whether the two types take the same values. An enum that keeps its bytes may have more."""
+    sizes = {len(getattr(one, "symbols", ())) for one in (step.writer, step.reader)}
+    return keeps_bytes(step) and len(sizes) == 1
+
+
+def _stored_schema_requires(step: Step, key: str | None) -> bool:
+    if not isinstance(step, Fields):
+        return True
+    return any(
+        writer and reader and writer.name == key and is_required(reader)
+        for writer, reader, _ in step.members
+    )
+
+
+def _recoder(step: Step, options: WriteOptions) -> Callable[[Any, bytes], bytes | Objection]:
+    limits = options.limits
+    transcoder = cache(lambda: Transcoder(step, limits, exact=True))
+    unchanged = cache(lambda: _unchanged_encoder(step.reader, options))
+    has_parts = isinstance(step.writer, Record | Collection)
+
+    def recode(value: Any, data: bytes) -> bytes | Objection:
+        try:
+            return transcoder().datum(data)
+        except AvroError as error:
+            stored = None if has_parts or isinstance(step, Reinterpret) else unchanged()(value)
+            return Objection(f"it cannot be stored: {error.reason}") if stored is None else stored
+
+    return recode
+
+
+def _unchanged_encoder(stored: Type, options: WriteOptions) -> Callable[[Any], bytes | None]:
+    """Encodes a scalar that reads back as itself, though no resolution leads there: 5 as an int."""
+    write = writing(partial(ValueWriters, options), stored)
+    reading = ReadOptions(logical_types="all", limits=options.limits)
+    read = Binding(lambda: Readers(reading).program(stored, None))
+
+    def encode(value: Any) -> bytes | None:
+        with suppress(AvroError):
+            data = to_bytes(write, value)
+            branch = stored.branches[index_in(data)] if isinstance(stored, Union) else stored
+            shows_unit = branch.logical is None or branch.logical.has_values
+            if shows_unit and from_bytes(read, data) == value:
+                return data
+        return None
+
+    return encode

@@ -1,0 +1,79 @@
+"""A compiled schema in the JSON forms that users and files get."""
+
+import json
+from copy import deepcopy
+from typing import Any
+
+from avrocore._compile.cache import CompiledSchema, StoredDict, StoredList, compile_schema
+from avrocore._compile.parsed import tracked
+from avrocore._model.names import NAMED_KEY, PARSED_KEY
+from avrocore._model.render import Renderer, outline, render
+from avrocore._model.types import Json, Record, Union
+from avrocore.errors import SchemaParseException
+from avrocore.limits import Limits
+
+
+def parsed_form(
+    schema: CompiledSchema, *, hints: bool = False, externals: dict[str, Json] | None = None
+) -> tuple[Json, dict[str, Json]]:
+    """The parsed schema and its definitions by full name, borrowing those in `externals`."""
+    if externals:
+        return tracked(*_tree(schema, hints, False, externals), schema, externals)
+    return tracked(*schema.derive(_tree, hints, False), schema, None)
+
+
+def plain_form(schema: CompiledSchema, *, hints: bool = False) -> tuple[Json, dict[str, Json]]:
+    """As `parsed_form`, in exact dicts and lists: libraries test a file's schema with `type()`."""
+    tree, definitions = deepcopy(schema.derive(_tree, hints, False))
+    return as_stored(tree) if schema.parser.forgave else tree, definitions
+
+
+def as_stored(tree: Json) -> Json:
+    """Marks another writer's schema, whose faults then do not stop its data being copied."""
+    if isinstance(tree, dict):
+        return StoredDict(tree)
+    return StoredList(tree) if isinstance(tree, list) else tree
+
+
+def expanded_form(
+    schema: CompiledSchema, hints: bool, limits: Limits
+) -> tuple[Json, dict[str, Json]]:
+    """As `parsed_form`, with a definition in place of each reference that is not recursive."""
+    tree, definitions, expanded = schema.derive(_expansion, hints, limits)
+    return tracked(tree, definitions, expanded, None)
+
+
+def _expansion(schema: CompiledSchema, hints: bool, limits: Limits) -> tuple[Any, ...]:
+    tree, definitions = _tree(schema, hints, True)
+    return tree, definitions, compile_schema(tree, limits, None, True)
+
+
+def _tree(
+    schema: CompiledSchema, hints: bool, expand: bool, externals: dict[str, Json] | None = None
+) -> tuple[Json, dict[str, Json]]:
+    renderer = Renderer(lambda named: named.external and not expand, expand=expand)
+    tree = renderer.render(schema.root)
+    definitions = renderer.definitions
+    for full_name, named in schema.parser.names.items():
+        if full_name not in definitions:
+            definitions[full_name] = (externals or {}).get(full_name) or outline(named)
+    if hints:
+        is_union = isinstance(schema.root, Union)
+        types = schema.root.branches if isinstance(schema.root, Union) else [schema.root]
+        for type, part in zip(types, tree if is_union else [tree], strict=True):
+            if isinstance(type, Record) and isinstance(part, dict):
+                definitions[type.full_name] = dict(part)  # Without the hints, so with no cycle.
+                part.update({PARSED_KEY: True, NAMED_KEY: definitions})
+    return tree, definitions
+
+
+def standard_text(schema: CompiledSchema) -> str:
+    """JSON that any implementation reads: the schema as given, if that stands alone."""
+    source = schema.source if schema.parser.verbatim else render(schema.root)
+    try:
+        text = json.dumps(source)
+    except TypeError as error:
+        raise SchemaParseException(f"the schema cannot be written as JSON: {error}") from None
+    if "NaN" in text or "Infinity" in text:  # JSON has no such numbers; Avro spells them as text.
+        return json.dumps(json.loads(text, parse_constant=str))
+    return text

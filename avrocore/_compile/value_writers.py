@@ -1,0 +1,73 @@
+"""Programs that write Python's values, with logical types, hooks and defaults."""
+
+from collections.abc import Sequence
+
+from avrocore._compile.defaults import Defaults
+from avrocore._compile.hooks import LOGICAL_WRITERS, custom_hook, is_built_in
+from avrocore._compile.logical_ops import as_logical, write_logical
+from avrocore._compile.options import WriteOptions
+from avrocore._compile.writers import Writers
+from avrocore._engine.program import Op
+from avrocore._engine.rows import operations
+from avrocore._model.containers import sequence_as_list
+from avrocore._model.fit import Coercion, ExtraKeys, Unfit
+from avrocore._model.render import render
+from avrocore._model.types import NO_DEFAULT, Field, Type, Union
+from avrocore._plan.dispatch import VALUE_CLASSES, Takes
+
+
+def has_writer_hook(type: Type) -> bool:
+    return custom_hook(LOGICAL_WRITERS, type) is not None
+
+
+def writes_logical(type: Type) -> bool:
+    return is_built_in(LOGICAL_WRITERS, type, unlisted=True)
+
+
+class ValueWriters(Writers):
+    def __init__(self, options: WriteOptions) -> None:
+        super().__init__(options)
+        self.defaults = Defaults(options.limits, unrounded_floats=options.unrounded_floats)
+        self.is_strict = options.strict or options.strict_allow_default
+        if self.is_strict and not options.validating:
+            self.extra_keys = ExtraKeys(refuses_values=True, refuses_nulls=True)
+
+    def build(self, type: Type) -> Op:
+        return self.hooked(type, super().build(type))
+
+    def hooked(self, type: Type, op: Op) -> Op:
+        hook = custom_hook(LOGICAL_WRITERS, type)
+        if hook is None:
+            return op
+        schema = render(type)
+        return operations.call(op, lambda value: hook(value, schema))
+
+    def scalar(self, type: Type) -> Op:
+        if type.logical and writes_logical(type):
+            return write_logical(type, self.coercion(type))
+        return super().scalar(type)
+
+    def coercion(self, type: Type) -> Coercion:
+        if type.logical and writes_logical(type):
+            return as_logical
+        if type.kind == "array" and self.options.validating:
+            return sequence_as_list
+        return super().coercion(type)
+
+    def takes(self, branch: Type) -> Takes:
+        usual = super().takes(branch)
+        return Takes(usual.natural, VALUE_CLASSES) if has_writer_hook(branch) else usual
+
+    def required_keys(self, branches: Sequence[Type]) -> list[str | None]:
+        keys = zip(super().required_keys(branches), branches, strict=True)
+        return [None if key is None or has_writer_hook(branch) else key for key, branch in keys]
+
+    def none_is_null(self, union: Union) -> bool:
+        """A hook that comes before null gets to see None."""
+        return super().none_is_null(union) and not has_writer_hook(union.branches[0])
+
+    def when_absent(self, field: Field) -> bytes | Unfit:
+        needs_value = self.options.strict and not self.options.validating
+        if needs_value or (self.is_strict and field.default is NO_DEFAULT):
+            return super().when_absent(field)
+        return self.defaults.or_null(field)

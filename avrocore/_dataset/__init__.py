@@ -1,0 +1,1 @@
+"""Many files or messages read as one table."""

@@ -1,0 +1,80 @@
+"""All that a Parquet file holds, where pyarrow's plain reading would change or omit some."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow import types
+
+from avrocore._columns.layouts import plain_list
+from avrocore._dataset.sources import index_columns
+from avrocore.errors import EncodeError
+
+
+class ParquetRows:
+    """A file's columns, and a named index that pandas stored only as a range."""
+
+    def __init__(self, stream: IO[bytes], int96_unit: str) -> None:
+        self._file = pq.ParquetFile(stream, coerce_int96_timestamp_unit=int96_unit)
+        self.count = self._file.metadata.num_rows
+        self.schema = self._file.schema_arrow
+        self._indexes: dict[str, range] = {}
+        for index in index_columns(self.schema):
+            if isinstance(index, dict) and index.get("name") is not None:
+                name, values = (
+                    str(index["name"]),
+                    range(index["start"], index["stop"], index["step"]),
+                )
+                # pandas too ignores the range of a table that was cut after it was converted.
+                if len(values) == self.count and name not in self.schema.names:
+                    self._indexes[name] = values
+                    self.schema = self.schema.append(pa.field(name, pa.int64()))
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        start = 0
+        for batch in self._file.iter_batches():
+            for name, values in self._indexes.items():
+                batch = batch.append_column(
+                    name, pa.array(values[start : start + len(batch)], pa.int64())
+                )
+            yield batch
+            start += len(batch)
+
+
+def int96_units(stream: IO[bytes], units: list[str]) -> list[str]:
+    """Those of the units that hold every INT96 timestamp of the file.
+
+    pyarrow lets nanoseconds overflow outside the years 1677 to 2262, and cuts microseconds short.
+    """
+    fine, coarse = (pq.ParquetFile(stream, coerce_int96_timestamp_unit=one) for one in ("ns", "us"))
+    pairs = zip(fine.schema_arrow, coarse.schema_arrow, strict=True)
+    names = [one.name for one, other in pairs if one.type != other.type]
+    if not names:
+        return units
+    holds = {"ns": True, "us": True}
+    batches = (file.iter_batches(columns=names, use_threads=False) for file in (fine, coarse))
+    for one, other in zip(*batches, strict=True):
+        leaves = (_leaves(batch.to_struct_array()) for batch in (one, other))
+        for nanos, micros in zip(*leaves, strict=True):
+            if nanos.type != micros.type:
+                nanos, micros = nanos.view(pa.int64()), micros.view(pa.int64())
+                holds["ns"] &= not pc.any(pc.greater_equal(pc.abs(micros), 2**63 // 1000)).as_py()
+                # The product overflows just as the nanoseconds did.
+                holds["us"] &= not pc.any(pc.not_equal(pc.multiply(micros, 1000), nanos)).as_py()
+    if not (units := [unit for unit in units if holds[unit]]):
+        raise EncodeError(
+            "no Avro type holds both the years and the nanoseconds of its INT96 times"
+        )
+    return units
+
+
+def _leaves(array: pa.Array) -> Iterator[pa.Array]:
+    if types.is_struct(array.type):
+        for child in array.flatten():
+            yield from _leaves(child)
+    elif types.is_nested(array.type):
+        yield from _leaves(plain_list(array, None).values)
+    else:
+        yield array

@@ -1,0 +1,87 @@
+"""The data that a table is written from, in batches of rows."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from avrocore._columns.encoders import Rows
+from avrocore._columns.frames import Frame, is_frame
+from avrocore._columns.validity import check_valid
+from avrocore._model.types import Record, Type
+from avrocore.errors import UsageError
+
+
+class Source(Protocol):
+    def arrow_schema(self) -> pa.Schema: ...
+
+    def batches(self, root: Type) -> Iterator[Rows]:
+        """At least one, so that even a table with no rows is checked against the schema."""
+
+
+def source_of(data: Any, root: Type | None) -> Source:
+    """`root` is the type that the caller gave, if any."""
+    fields = {field.name for field in root.fields} if isinstance(root, Record) else set()
+    return (
+        Frame(data, fields) if is_frame(data) else _Stream(data, None if root is None else fields)
+    )
+
+
+class _Stream:
+    def __init__(self, data: Any, fields: set[str] | None) -> None:
+        self._reader = _reader_of(data)
+        # A given schema need not have a field for an index that pandas stored without a name.
+        unnamed = set() if fields is None else _unnamed_index(self._reader.schema) - fields
+        self._left_out = list(unnamed)
+
+    def arrow_schema(self) -> pa.Schema:
+        return self._reader.schema
+
+    def batches(self, root: Type) -> Iterator[Rows]:
+        is_empty = True
+        for batch in self._reader:
+            is_empty = False
+            yield self._rows(batch)
+        if is_empty:
+            schema = self._reader.schema
+            yield self._rows(pa.record_batch([pa.nulls(0) for _ in schema], schema.names))
+
+    def _rows(self, batch: pa.RecordBatch) -> Rows:
+        check_valid(batch, full=False)
+        if self._left_out:
+            batch = batch.select(
+                [i for i, name in enumerate(batch.schema.names) if name not in self._left_out]
+            )
+        return Rows(batch.to_struct_array(), {})
+
+
+def index_columns(schema: pa.Schema) -> list[Any]:
+    """pandas' index, as it describes it in a table: names of columns, or dicts for ranges."""
+    try:
+        return list(json.loads((schema.metadata or {})[b"pandas"])["index_columns"])
+    except (LookupError, TypeError, ValueError):
+        return []
+
+
+def _unnamed_index(schema: pa.Schema) -> set[str]:
+    names = [name for name in index_columns(schema) if isinstance(name, str)]
+    return {name for name in names if re.fullmatch(r"__index_level_\d+__", name)}
+
+
+def _reader_of(data: Any) -> pa.RecordBatchReader:
+    if isinstance(data, pa.Table | pa.RecordBatchReader):
+        return data.to_reader() if isinstance(data, pa.Table) else data
+    if isinstance(data, pa.RecordBatch):
+        return pa.RecordBatchReader.from_batches(data.schema, [data])
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise UsageError(f"a {type(data).__name__} offers no Arrow stream (__arrow_c_stream__)")
+    if type(data).__module__.startswith("polars.dataframe"):  # It would export their addresses.
+        for name, dtype in data.schema.items():
+            if dtype.is_object():
+                raise UsageError(f"the column {name} holds Python objects; give it a type")
+    try:
+        return pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowInvalid as error:
+        raise UsageError(f"the data is not standard Arrow: {error}") from None

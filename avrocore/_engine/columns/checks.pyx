@@ -1,0 +1,165 @@
+"""Checks Arrow data in bulk, before the loop that writes it relies on it.
+
+pyarrow's quick validation has compared each array's length and outer offsets with its buffers. What
+lies between is checked here. A fault that a null hides counts too: the row encoder then has a look.
+"""
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp
+
+from avrocore._engine.columns.arrays cimport is_null, offset_at, value_at
+from avrocore._engine.program cimport Code
+from avrocore._engine.shims cimport load32, load64
+from avrocore._engine.values.text cimport is_ascii, is_utf8
+
+cdef enum:
+    FEW_KEYS = 12  # Up to so many, comparing each pair beats hashing.
+
+
+cdef bint is_sound(
+    const Node* node, const ArrowArray* array, int64_t first, int64_t end
+) noexcept nogil:
+    """Whether the node can write the rows from `first` up to `end` as valid Avro."""
+    if node.code == Code.DEFAULT or first == end:
+        return True
+    if end > array.length:
+        return False
+    if node.code in (Code.NULLABLE, Code.BRANCH):
+        return is_sound(node.children, array, first, end)
+    first, end = first + array.offset, end + array.offset
+    if node.code in (Code.RECORD, Code.UNION):
+        return has_sound_children(node, array, first, end)
+    if node.code in (Code.STRING, Code.BYTES):
+        return offsets_ascend(array, first, end) and (
+            node.code == Code.BYTES or is_text(array, first, end)
+        )
+    if node.code in (Code.ARRAY, Code.MAP):
+        return offsets_ascend(array, first, end) and has_sound_elements(node, array, first, end)
+    return node.units_per_day == 0 or are_times_of_day(node, array, first, end)
+
+
+cdef bint has_sound_children(
+    const Node* node, const ArrowArray* array, int64_t first, int64_t end
+) noexcept nogil:
+    cdef const Node* child
+    cdef int i
+    for i in range(node.count):
+        child = &node.children[i]
+        if child.code != Code.DEFAULT and not is_sound(
+            child, array.children[child.column], first, end
+        ):
+            return False
+    return True
+
+
+cdef bint has_sound_elements(
+    const Node* node, const ArrowArray* array, int64_t first, int64_t end
+) noexcept nogil:
+    cdef const ArrowArray* items = array.children[0]
+    cdef int64_t at, start = offset_at(array, first), stop = offset_at(array, end)
+    if node.code == Code.ARRAY:
+        return is_sound(node.children, items, start, stop)
+    if start == stop:
+        return True
+    if stop > items.length or (items.null_count != 0 and items.buffers[0] != NULL):
+        return False
+    if not has_sound_children(node, items, items.offset + start, items.offset + stop):
+        return False
+    cdef const ArrowArray* keys = items.children[0]
+    cdef int64_t shift = items.offset + keys.offset
+    for at in range(first, end):
+        start, stop = offset_at(array, at), offset_at(array, at + 1)
+        if stop - start > 1 and not keys_differ(keys, start + shift, stop + shift):
+            return False
+    return True
+
+
+cdef bint offsets_ascend(const ArrowArray* array, int64_t first, int64_t end) noexcept nogil:
+    cdef const uint8_t* offsets = value_at(array, first, 4)
+    cdef int descents = 0
+    cdef int64_t i
+    for i in range(end - first):
+        descents |= <int32_t>load32(offsets + 4 * i) > <int32_t>load32(offsets + 4 * i + 4)
+    return (
+        not descents
+        and offset_at(array, first) >= 0
+        and offset_at(array, end) <= offset_at(array, array.offset + array.length)
+    )
+
+
+cdef bint is_text(const ArrowArray* array, int64_t first, int64_t end) noexcept nogil:
+    """The bytes are UTF-8 as a whole, and no string starts inside a character."""
+    cdef const uint8_t* data = <const uint8_t*>array.buffers[2]
+    cdef int64_t at, start = offset_at(array, first), stop = offset_at(array, end)
+    cdef int inside = 0
+    if start == stop or is_ascii(data + start, stop - start):
+        return True
+    while offset_at(array, end - 1) == stop:  # Empty strings at the end start after the bytes.
+        end -= 1
+    for at in range(first, end):
+        inside |= data[offset_at(array, at)] & 0xC0 == 0x80
+    return not inside and is_utf8(data + start, stop - start)
+
+
+cdef bint are_times_of_day(
+    const Node* node, const ArrowArray* array, int64_t first, int64_t end
+) noexcept nogil:
+    cdef int64_t at
+    cdef uint64_t count
+    for at in range(first, end):
+        if node.code == Code.INT:
+            count = load32(value_at(array, at, 4))
+        else:
+            count = load64(value_at(array, at, 8))
+        if count >= <uint64_t>node.units_per_day and not is_null(array, at):
+            return False
+    return True
+
+
+cdef inline bint same_key(const ArrowArray* keys, int64_t one, int64_t other) noexcept nogil:
+    cdef const uint8_t* data = <const uint8_t*>keys.buffers[2]
+    cdef int64_t start = offset_at(keys, one), other_start = offset_at(keys, other)
+    cdef int64_t size = offset_at(keys, one + 1) - start
+    if size != offset_at(keys, other + 1) - other_start:
+        return False
+    return size == 0 or (
+        data[start + size - 1] == data[other_start + size - 1]
+        and memcmp(data + start, data + other_start, size) == 0
+    )
+
+
+cdef bint keys_differ(const ArrowArray* keys, int64_t first, int64_t end) noexcept nogil:
+    cdef int64_t one, other
+    if end - first > FEW_KEYS:
+        return many_keys_differ(keys, first, end)
+    for one in range(first + 1, end):
+        for other in range(first, one):
+            if same_key(keys, one, other):
+                return False
+    return True
+
+
+cdef bint many_keys_differ(const ArrowArray* keys, int64_t first, int64_t end) noexcept nogil:
+    """By a hash table. Keys that collide too often count as a fault, which bounds the time."""
+    cdef const uint8_t* data = <const uint8_t*>keys.buffers[2]
+    cdef int64_t key, at, probes_left = 16 * (end - first)
+    cdef uint64_t slot, size = 64
+    while size < 2 * <uint64_t>(end - first):
+        size *= 2
+    cdef uint32_t* table = <uint32_t*>calloc(size, sizeof(uint32_t))  # 1 + a key's place, or 0.
+    if table == NULL:
+        return False
+    for key in range(first, end):
+        slot = 0xCBF29CE484222325ULL  # FNV-1a
+        for at in range(offset_at(keys, key), offset_at(keys, key + 1)):
+            slot = (slot ^ data[at]) * 0x100000001B3ULL
+        slot = (slot ^ slot >> 32) & size - 1
+        while table[slot] and probes_left > 0:
+            probes_left = 0 if same_key(keys, key, first + table[slot] - 1) else probes_left - 1
+            slot = slot + 1 & size - 1
+        if probes_left == 0:
+            break
+        table[slot] = <uint32_t>(key - first + 1)
+    free(table)
+    return probes_left > 0

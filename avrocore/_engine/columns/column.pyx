@@ -1,0 +1,112 @@
+"""Arrow columns under construction."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memset
+
+from avrocore._engine.output cimport put_raw, release, rewind, used
+from avrocore._engine.values.text cimport is_ascii, is_utf8
+
+
+cdef int extend(uint8_t** buffer, size_t old, size_t size) except -1 nogil:
+    cdef uint8_t* memory = <uint8_t*>realloc(buffer[0], size)
+    if memory == NULL:
+        with gil:
+            raise MemoryError
+    memset(memory + old, 0, size - old)
+    buffer[0] = memory
+    return 0
+
+
+cdef int resize(Column* column, int64_t old, int64_t rows) except -1 nogil:
+    cdef int i
+    if column.width:
+        extend(&column.values, old * column.width, rows * column.width)
+    if column.nullable:
+        extend(&column.valid, old, rows)
+    if column.layout == STRUCT:
+        for i in range(column.count):
+            resize(&column.children[i], old, rows)
+    return 0
+
+
+cdef int enlarge(Column* head, int64_t rows) except -1 nogil:
+    rows = max(rows, 2 * head.capacity, 65_536 // head.row_size)
+    resize(head, head.capacity, rows)
+    head.capacity = rows
+    return 0
+
+
+cdef void wipe(Column* column, int64_t rows, bint may_be_skipped) noexcept nogil:
+    cdef int i
+    may_be_skipped |= column.nullable
+    if rows and column.nullable:
+        memset(column.valid, 0, rows)
+    if rows and column.width and may_be_skipped:
+        memset(column.values, 0, rows * column.width)
+    rewind(&column.data, 0)
+    column.length = column.checked = 0
+    if column.layout == LIST:
+        wipe(column.children, column.children.length, False)
+    elif column.layout == STRUCT:
+        for i in range(column.count):
+            wipe(&column.children[i], rows, may_be_skipped)
+
+
+@cython.final
+cdef class Columns:
+    """Owns the columns for a tree of `Shape` objects."""
+
+    def __cinit__(self, shape):
+        cdef list shapes = [shape]
+        cdef Column* column
+        cdef Py_ssize_t placed = 1
+        cdef int64_t row
+        cdef bytes symbol
+        for shape in shapes:
+            shapes += shape.children
+        self.root = column = <Column*>PyMem_Calloc(len(shapes), sizeof(Column))
+        if column == NULL:
+            raise MemoryError
+        self.size = len(shapes)
+        for shape in shapes:
+            column.layout, column.width, column.row_size = shape.layout, shape.width, shape.row_size
+            column.nullable, column.is_text = shape.nullable, shape.is_text
+            column.count, column.children = len(shape.children), self.root + placed
+            for symbol in shape.symbols:
+                row = add_rows(column, 1)
+                put_raw(&column.data, <const char*>symbol, len(symbol))
+                (<int32_t*>column.values)[row] = <int32_t>used(&column.data)
+            placed += column.count
+            column += 1
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            free(self.root[i].values)
+            free(self.root[i].valid)
+            release(&self.root[i].data)
+        PyMem_Free(self.root)
+
+    cdef void clear(self) noexcept nogil:
+        """Remove all rows. The memory is kept, since it is warm."""
+        wipe(self.root, self.root.length, False)
+
+    cdef bint has_valid_text(self) noexcept nogil:
+        """Check the text that came since the last call at once, which beats value by value."""
+        cdef Column* column
+        cdef const uint8_t* text
+        cdef Py_ssize_t i, size
+        for i in range(self.size):
+            column = &self.root[i]
+            size = used(&column.data) - column.checked
+            if size and used(&column.data) > INT32_MAX:
+                return False
+            if size and column.is_text:
+                text = column.data.pos - size
+                if not (is_ascii(text, size) or is_utf8(text, size)):
+                    return False
+                column.checked += size
+        return True

@@ -1,0 +1,335 @@
+"""The loop that turns bytes into Arrow columns. It holds no GIL and touches no Python object."""
+
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, uint64_t
+from libc.string cimport memcpy
+
+from avrocore._engine.columns.column cimport add_rows
+from avrocore._engine.cursor cimport (
+    Run,
+    aim,
+    read_boolean,
+    read_bytes,
+    read_bytes_or_fixed,
+    read_float,
+    read_index,
+    read_int,
+    read_long,
+    read_run,
+    take,
+)
+from avrocore._engine.guard cimport (
+    BAD_BRANCH,
+    BAD_SYMBOL,
+    BAD_TEXT,
+    BAD_UUID,
+    COLUMN_OVERFLOW,
+    CUT_SHORT,
+    COLUMNS_TOO_LARGE,
+    UNFIT_VALUE,
+    UNRESOLVED,
+    Fault,
+    check_decimal_size,
+    descend,
+    fail,
+    spend_on_fields,
+    spend_on_items,
+)
+from avrocore._engine.output cimport put_raw, reserve, used
+from avrocore._engine.columns.decode_fast_path cimport store_common
+from avrocore._engine.program cimport Code
+from avrocore._engine.shims cimport bytes_at, bytes_size, likely, load32, store64, unlikely
+from avrocore._engine.rows.skip cimport skip
+from avrocore._engine.values.text cimport is_ascii, is_utf8
+from avrocore._engine.values.uuids cimport parse_any_uuid
+from avrocore._engine.values.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
+
+
+cdef inline int stop(Reading* reading, const Node* node) noexcept nogil:
+    reading.culprit = node
+    return STOPPED
+
+
+cdef int refuse(Reading* reading, const Node* node, Fault fault, int64_t detail) noexcept nogil:
+    fail(&reading.cursor.guard, fault, detail)
+    return stop(reading, node)
+
+
+cdef inline int spend_memory(Reading* reading, const Node* node, int64_t size) noexcept nogil:
+    reading.memory_left -= size
+    return refuse(reading, node, COLUMNS_TOO_LARGE, 0) if unlikely(reading.memory_left < 0) else 0
+
+
+cdef inline int settle(Reading* reading, const Node* node, const uint8_t* pos) noexcept nogil:
+    """Give the cursor the position that the fast path has reached."""
+    if unlikely(pos > reading.cursor.end):
+        return refuse(reading, node, CUT_SHORT, pos - reading.cursor.end)
+    reading.cursor.pos = pos
+    return 0
+
+
+cdef int decode_rows(
+    const Node* root, Column* table, int64_t count, int64_t full, Reading* reading
+) except -1 nogil:
+    """Add up to `count` rows; fewer once the input and the memory left add up to `full`."""
+    cdef int64_t _row
+    for _row in range(count):
+        if reading.cursor.end - reading.cursor.pos + reading.memory_left <= full:
+            break
+        if unlikely(next_row(root, table, reading)):
+            return STOPPED
+    return 0
+
+
+cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
+    return next_row(root, table, reading)
+
+
+cdef inline int next_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
+    if unlikely(spend_memory(reading, root, table.row_size)):
+        table.length += 1  # Only to number the row: the builder is spent.
+        return STOPPED
+    cdef int64_t row = add_rows(table, 1)
+    if likely(root.code == Code.RECORD):
+        return decode_fields(root, table, row, reading)
+    return decode(root, table, row, reading)
+
+
+cdef inline const uint8_t* decode_at(
+    const Node* node, Column* column, int64_t row, Reading* reading, const uint8_t* pos
+) except? NULL nogil:
+    """The position after the value at `pos`, or NULL at a fault. The cursor's own lags behind."""
+    cdef const uint8_t* after = NULL
+    if likely(pos < reading.fast_path_end):
+        after = store_common(node, column, row, pos)
+        if likely(after != NULL):
+            return after
+    if settle(reading, node, pos):
+        return NULL
+    if node.code == Code.ARRAY or node.code == Code.MAP:
+        if decode_elements(node, column, row, reading):
+            return NULL
+    elif decode(node, column, row, reading):
+        return NULL
+    return reading.cursor.pos
+
+
+cdef inline int decode_fields(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef const Node* field = node.children
+    cdef const Node* end = field + node.count
+    cdef const uint8_t* pos = reading.cursor.pos
+    cdef Column* columns = column.children
+    if unlikely(descend(&reading.cursor.guard) < 0) or (
+        unlikely(node.empty_values != 0)
+        and spend_on_fields(&reading.cursor.guard, node.empty_fields, node.empty_values) < 0
+    ):
+        return stop(reading, node)
+    while field < end:
+        pos = decode_at(field, columns + field.column, row, reading, pos)
+        if unlikely(pos == NULL):
+            return STOPPED
+        field += 1
+    reading.cursor.guard.depth -= 1
+    return settle(reading, node, pos)
+
+
+cdef int decode_elements(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    """A map is a list of structs, each of a key and a value. Its second child reads the key."""
+    cdef Cursor* cursor = &reading.cursor
+    cdef Column* items = column.children
+    cdef Run run = Run(0, -1)
+    cdef const uint8_t* pos
+    cdef int64_t item
+    if unlikely(descend(&cursor.guard) < 0):
+        return stop(reading, node)
+    while True:
+        if unlikely(read_run(cursor, &run, node.empty_values == 0) < 0):
+            return stop(reading, node)
+        if run.count == 0:
+            break
+        if unlikely(node.empty_values != 0) and (
+            spend_on_items(&cursor.guard, run.count, node.empty_values) < 0
+        ):
+            return stop(reading, node)
+        if unlikely(run.count > INT32_MAX - items.length):
+            return refuse(reading, node, COLUMN_OVERFLOW, 0)
+        if unlikely(spend_memory(reading, node, run.count * items.row_size)):
+            return STOPPED
+        pos = cursor.pos
+        item = add_rows(items, run.count)
+        if node.code == Code.ARRAY:
+            for item in range(item, item + run.count):
+                pos = decode_at(node.children, items, item, reading, pos)
+                if unlikely(pos == NULL):
+                    return STOPPED
+        else:
+            for item in range(item, item + run.count):
+                pos = decode_at(node.children + 1, items.children, item, reading, pos)
+                if likely(pos != NULL):
+                    pos = decode_at(node.children, items.children + 1, item, reading, pos)
+                if unlikely(pos == NULL):
+                    return STOPPED
+        if unlikely(settle(reading, node, pos)):
+            return STOPPED
+    (<int32_t*>column.values)[row] = <int32_t>items.length
+    if column.nullable:
+        column.valid[row] = 1
+    cursor.guard.depth -= 1
+    return 0
+
+
+cdef int decode(const Node* node, Column* column, int64_t row, Reading* reading) except -1 nogil:
+    """The general path."""
+    cdef Cursor* cursor = &reading.cursor
+    cdef int64_t index = 0
+    while node.code == Code.UNION or node.code == Code.NULLABLE:
+        if unlikely(read_index(cursor, node.count, BAD_BRANCH, &index) < 0):
+            return stop(reading, node)
+        node = &node.children[index]
+    if node.code == Code.NULL_:
+        return 0
+    if node.code == Code.SKIP:
+        return stop(reading, node) if skip(node.children, cursor) < 0 else 0
+    if node.code == Code.DEFAULT:
+        return decode_default(node, column, row, reading)
+    if column.nullable:
+        column.valid[row] = 1
+    if node.code == Code.RECORD:
+        return decode_fields(node, column, row, reading)
+    if node.code == Code.BRANCH:
+        return decode(node.children, column.children + node.children.column, row, reading)
+    if node.code == Code.ARRAY or node.code == Code.MAP:
+        return decode_elements(node, column, row, reading)
+    if node.code == Code.MISMATCH:
+        return refuse(reading, node, UNRESOLVED, 0)
+    if node.code == Code.STRING or node.code == Code.BYTES:
+        return store_bytes(node, column, row, reading)
+    return store_fixed_width(node, column.values, row, column.width, reading)
+
+
+cdef int decode_default(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef Cursor outer = reading.cursor
+    cdef const uint8_t* fast_path_end = reading.fast_path_end
+    if spend_memory(reading, node, bytes_size(node.encoded)):
+        return STOPPED
+    aim(&reading.cursor, bytes_at(node.encoded), bytes_size(node.encoded))
+    reading.fast_path_end = reading.cursor.start
+    cdef int status = decode(node.children, column, row, reading)
+    outer.guard = reading.cursor.guard
+    reading.cursor, reading.fast_path_end = outer, fast_path_end
+    return status
+
+
+cdef inline int store_bytes(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef const uint8_t* data = NULL
+    cdef int64_t size = 0
+    if unlikely(read_bytes(&reading.cursor, &data, &size) < 0):
+        return stop(reading, node)
+    if node.code == Code.STRING and not (is_ascii(data, size) or is_utf8(data, size)):
+        return refuse(reading, node, BAD_TEXT, 0)
+    if unlikely(used(&column.data) + size > INT32_MAX):
+        return refuse(reading, node, COLUMN_OVERFLOW, 0)
+    reserve(&column.data, size + 64)  # The fast path needs that much to spare.
+    put_raw(&column.data, data, size)
+    (<int32_t*>column.values)[row] = <int32_t>used(&column.data)
+    return 0
+
+
+cdef inline int store_fixed_width(
+    const Node* node, uint8_t* values, int64_t row, Py_ssize_t width, Reading* reading
+) noexcept nogil:
+    cdef Cursor* cursor = &reading.cursor
+    cdef uint8_t* to = values + row * width if width else NULL
+    cdef const uint8_t* data = NULL
+    cdef int64_t number = 0
+    cdef float single = 0
+    cdef Code code = node.code
+    if code == Code.DECIMAL:
+        if read_bytes_or_fixed(cursor, node.fixed_size, &data, &number) == 0:
+            return store_decimal(node, to, width, reading, data, number)
+    elif code == Code.UUID_TEXT:
+        if read_bytes(cursor, &data, &number) == 0:
+            return 0 if parse_any_uuid(data, number, to) else refuse(reading, node, BAD_UUID, 0)
+    elif code == Code.FIXED or code == Code.FLOAT or code == Code.DOUBLE:
+        if take(cursor, width, &data) == 0:
+            if width:
+                memcpy(to, data, width)
+            return 0
+    elif code == Code.BOOLEAN:
+        if read_boolean(cursor, &number) == 0:
+            to[0] = <uint8_t>number
+            return 0
+    elif code == Code.ENUM:
+        if read_index(cursor, node.symbol_count, BAD_SYMBOL, &number) == 0:
+            (<int32_t*>to)[0] = (<const int32_t*>bytes_at(node.symbols))[number]
+            return refuse(reading, node, UNRESOLVED, number) if (<int32_t*>to)[0] < 0 else 0
+    elif code == Code.INTERVAL:
+        if take(cursor, 12, &data) == 0:
+            memcpy(to, data, 8)
+            store64(to + 8, load32(data + 8) * 1_000_000ULL)
+            return refuse(reading, node, UNFIT_VALUE, 0) if (data[3] | data[7]) & 0x80 else 0
+    elif code == Code.FLOAT_AS_DOUBLE:
+        if read_float(cursor, &single) == 0:
+            (<double*>to)[0] = single
+            return 0
+    elif code == Code.INT or node.bits == 32:
+        if read_int(cursor, &number) == 0:
+            return store_number(node, to, width, reading, number)
+    elif read_long(cursor, &number) == 0:
+        return store_number(node, to, width, reading, number)
+    return stop(reading, node)
+
+
+cdef inline int store_number(
+    const Node* node, uint8_t* to, Py_ssize_t width, Reading* reading, int64_t number
+) noexcept nogil:
+    if node.code == Code.SCALED:
+        if node.divisor != 1:
+            if number % node.divisor:
+                return refuse(reading, node, UNFIT_VALUE, number)
+            number //= node.divisor
+        elif -(INT64_MAX // node.multiplier) <= number <= INT64_MAX // node.multiplier:
+            number *= node.multiplier
+        else:
+            return refuse(reading, node, UNFIT_VALUE, number)
+        if node.units_per_day and not 0 <= number < node.units_per_day:
+            return refuse(reading, node, UNFIT_VALUE, number)
+    if node.code == Code.INTEGER_AS_REAL:
+        if node.rounds_to_float:
+            (<float*>to)[0] = <float>number
+        else:
+            (<double*>to)[0] = <double>number
+    elif width == 4:
+        (<int32_t*>to)[0] = <int32_t>number
+    else:
+        (<int64_t*>to)[0] = number
+    return 0
+
+
+cdef inline int store_decimal(
+    const Node* node, uint8_t* to, Py_ssize_t width, Reading* reading, const uint8_t* data,
+    int64_t size,
+) noexcept nogil:
+    cdef uint8_t[WIDEST_DECIMAL] wide
+    cdef uint64_t bits
+    cdef int64_t i
+    if check_decimal_size(&reading.cursor.guard, size) < 0:
+        return stop(reading, node)
+    if 0 < size <= node.safe_size and node.added_scale == 0 and width == 16:
+        bits = <uint64_t>-1 if data[0] & 0x80 else 0
+        store64(to + 8, bits)
+        for i in range(size):
+            bits = bits << 8 | data[i]
+        store64(to, bits)
+    elif widen_decimal(data, size, node.added_scale, <const uint8_t*>bytes_at(node.bounds), wide):
+        memcpy(to, wide, width)
+    else:
+        return refuse(reading, node, UNFIT_VALUE, 0)
+    return 0

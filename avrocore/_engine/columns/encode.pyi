@@ -1,0 +1,7 @@
+from collections.abc import Callable
+
+from avrocore._engine.program import Program
+
+def encode_blocks(
+    program: Program, capsule: object, interval: int, frame: Callable[[int, bytes], bytes]
+) -> list[bytes] | None: ...

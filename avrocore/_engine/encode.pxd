@@ -1,5 +1,0 @@
-from avrocore._engine.program cimport Program
-from avrocore._engine.state cimport State
-
-
-cdef int encode_datum(Program program, value, State* state) except -1

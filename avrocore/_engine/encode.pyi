@@ -1,6 +1,0 @@
-from typing import Any
-
-from avrocore._engine.program import Binding
-from avrocore._engine.refusals import Refusal
-
-def refusals_of(binding: Binding, value: Any) -> list[Refusal]: ...

@@ -1,0 +1,1 @@
+"""The loops between bytes and Python objects."""

@@ -1,0 +1,299 @@
+"""The loop that turns bytes into Python objects."""
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.dict cimport PyDict_Copy, PyDict_SetItem
+from cpython.float cimport PyFloat_FromDouble
+from cpython.list cimport PyList_Append, PyList_New, PyList_SET_ITEM
+from cpython.long cimport PyLong_FromLongLong
+from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM
+from libc.stdint cimport int64_t, uint8_t
+
+from avrocore._engine.cursor cimport (
+    Run,
+    aim,
+    raise_fault,
+    read_boolean,
+    read_bytes,
+    read_bytes_or_fixed,
+    read_double,
+    read_float,
+    read_index,
+    read_int,
+    read_long,
+    read_run,
+    take,
+)
+from avrocore._engine.values.decimals cimport decimal_value
+from avrocore._engine.guard cimport (
+    BAD_BRANCH,
+    BAD_SYMBOL,
+    check_decimal_size,
+    descend,
+    spend_on_fields,
+    spend_on_items,
+)
+from avrocore._engine.program cimport Code
+from avrocore._engine.shims cimport (
+    PyObject_CallOneArg,
+    PyObject_GC_Track,
+    PyObject_GC_UnTrack,
+    PyType_GenericAlloc,
+    bytes_at,
+    bytes_size,
+    likely,
+    set_slot,
+    unlikely,
+)
+from avrocore._engine.rows.skip cimport skip
+from avrocore._engine.values.temporal cimport temporal_value
+from avrocore._engine.values.text cimport ascii_text, is_ascii, map_key, wide_text
+from avrocore._engine.values.uuids cimport UUID_SIZE, uuid_of_text, uuid_value
+
+import sys
+from reprlib import repr as brief
+
+from avrocore.errors import AvroError, DecodeError
+
+cdef enum:
+    # A list is allocated at once only up to this claimed count; longer ones grow as items arrive.
+    TRUSTED_COUNT = 4096
+
+
+cdef inline int check(Cursor* cursor, int status) except -1:
+    if unlikely(status < 0):
+        raise_fault(cursor)
+    return 0
+
+
+cdef int note_step(str form, step) except -1:
+    """Add a step to the path of the error that is unwinding.
+
+    The loops call this from `finally`, which unlike `except` costs nothing while all is well.
+    """
+    error = sys.exception()
+    if isinstance(error, AvroError):
+        error.within(form.format(step))
+    return 0
+
+
+cdef object decode_datum(const Node* node, Cursor* cursor):
+    return decode(node, cursor)
+
+
+cdef inline object decode(const Node* node, Cursor* cursor):
+    cdef const uint8_t* data = NULL
+    cdef int64_t number = 0
+    cdef double real = 0
+    cdef float single = 0
+    if node.code == Code.NULLABLE:
+        check(cursor, read_index(cursor, 2, BAD_BRANCH, &number))
+        if number == node.null_index:
+            return None
+        node = &node.children[number]
+    if node.code == Code.STRING:
+        check(cursor, read_bytes(cursor, &data, &number))
+        if likely(is_ascii(data, number)):
+            return ascii_text(data, number)
+        return wide_text(data, number, <object>node.error_handler)
+    elif node.code == Code.LONG:
+        check(cursor, read_long(cursor, &number))
+        return PyLong_FromLongLong(number)
+    elif node.code == Code.INT:
+        check(cursor, read_int(cursor, &number))
+        return PyLong_FromLongLong(number)
+    elif node.code == Code.DOUBLE:
+        check(cursor, read_double(cursor, &real))
+        return PyFloat_FromDouble(real)
+    elif node.code == Code.FLOAT:
+        check(cursor, read_float(cursor, &single))
+        return PyFloat_FromDouble(single)
+    elif node.code == Code.BOOLEAN:
+        check(cursor, read_boolean(cursor, &number))
+        return number != 0
+    elif node.code == Code.ENUM:
+        check(cursor, read_index(cursor, node.symbol_count, BAD_SYMBOL, &number))
+        symbol = <object>PyTuple_GET_ITEM(<object>node.symbols, number)
+        return symbol() if unlikely(node.has_mismatches) and callable(symbol) else symbol
+    elif node.code == Code.RECORD:
+        return decode_record(node, cursor)
+    elif node.code == Code.OBJECT:
+        return decode_object(node, cursor)
+    elif node.code == Code.ARRAY:
+        return decode_array(node, cursor)
+    elif node.code == Code.MAP:
+        return decode_map(node, cursor)
+    elif node.code == Code.NULL_:
+        return None
+    elif node.code == Code.UNION or node.code == Code.NULLABLE:
+        check(cursor, read_index(cursor, node.count, BAD_BRANCH, &number))
+        return decode_datum(&node.children[number], cursor)
+    return decode_converted(node, cursor)
+
+
+cdef object decode_record(const Node* node, Cursor* cursor):
+    cdef const Node* field = node.children
+    cdef const Node* end = field + node.count
+    check(cursor, descend(&cursor.guard))
+    if unlikely(node.empty_values != 0):
+        check(cursor, spend_on_fields(&cursor.guard, node.empty_fields, node.empty_values))
+    record = PyDict_Copy(<object>node.template)
+    try:
+        while field < end:
+            if unlikely(field.code == Code.SKIP):
+                check(cursor, skip(field.children, cursor))
+            else:
+                value = decode(field, cursor)
+                if value is not None or node.stores_none:
+                    PyDict_SetItem(record, <object>field.name, value)
+            field += 1
+    finally:
+        if unlikely(field < end) and field.name != <PyObject*>None:
+            note_step(".{}", <object>field.name)
+    cursor.guard.depth -= 1
+    return record
+
+
+cdef object decode_object(const Node* node, Cursor* cursor):
+    """As `decode_record`, for a dataclass whose `__init__` would only set these fields."""
+    cdef const Node* field = node.children
+    cdef const Node* end = field + node.count
+    check(cursor, descend(&cursor.guard))
+    if unlikely(node.empty_values != 0):
+        check(cursor, spend_on_fields(&cursor.guard, node.empty_fields, node.empty_values))
+    instance = PyType_GenericAlloc(<PyTypeObject*>node.cls, 0)
+    try:
+        while field < end:
+            if unlikely(field.code == Code.SKIP):
+                check(cursor, skip(field.children, cursor))
+            elif likely(field.slot != NULL):
+                set_slot(field.slot, instance, decode(field, cursor))
+            else:
+                PyObject_GenericSetAttr(instance, <object>field.name, decode_datum(field, cursor))
+            field += 1
+    finally:
+        if unlikely(field < end):
+            note_step(".{}", <object>field.name)
+    cursor.guard.depth -= 1
+    if node.post_init != NULL:
+        PyObject_CallOneArg(<object>node.post_init, instance)
+    return instance
+
+
+cdef inline int next_run(const Node* node, Cursor* cursor, Run* run) except -1:
+    check(cursor, read_run(cursor, run, node.empty_values == 0))
+    if unlikely(node.empty_values != 0):
+        check(cursor, spend_on_items(&cursor.guard, run.count, node.empty_values))
+    return 0
+
+
+cdef object decode_array(const Node* node, Cursor* cursor):
+    cdef Run run = Run(0, -1)
+    cdef Py_ssize_t done = 0, allocated
+    check(cursor, descend(&cursor.guard))
+    next_run(node, cursor, &run)
+    allocated = min(run.count, <int64_t>TRUSTED_COUNT)
+    items = PyList_New(allocated)
+    PyObject_GC_UnTrack(<PyObject*>items)  # A hook must not find it while it has empty slots.
+    while run.count:
+        try:
+            while run.count:
+                item = decode(node.children, cursor)
+                if likely(done < allocated):
+                    Py_INCREF(item)  # PyList_SET_ITEM steals it.
+                    PyList_SET_ITEM(items, done, item)
+                else:
+                    PyList_Append(items, item)
+                done += 1
+                run.count -= 1
+        finally:
+            if unlikely(run.count != 0):
+                note_step("[{}]", done)
+        next_run(node, cursor, &run)
+    cursor.guard.depth -= 1
+    PyObject_GC_Track(<PyObject*>items)
+    return items
+
+
+cdef object decode_map(const Node* node, Cursor* cursor):
+    cdef Run run = Run(0, -1)
+    cdef const uint8_t* data = NULL
+    cdef int64_t size = 0
+    cdef dict entries = {}
+    check(cursor, descend(&cursor.guard))
+    next_run(node, cursor, &run)
+    while run.count:
+        check(cursor, read_bytes(cursor, &data, &size))
+        key = map_key(data, size, <object>node.error_handler)
+        size = -1
+        try:
+            PyDict_SetItem(entries, key, decode(node.children, cursor))
+            size = 0
+        finally:
+            if unlikely(size < 0):
+                note_step("[{}]", brief(key))
+        run.count -= 1
+        if run.count == 0:
+            next_run(node, cursor, &run)
+    cursor.guard.depth -= 1
+    return entries
+
+
+cdef object decode_converted(const Node* node, Cursor* cursor):
+    """The nodes that are not worth a place in the inlined switch."""
+    cdef const uint8_t* data = NULL
+    cdef int64_t number = 0
+    cdef Code code = node.code
+    if code == Code.TIMESTAMP or code == Code.LOCAL_TIMESTAMP or code == Code.TIME:
+        check(cursor, read_long(cursor, &number))
+        return temporal_value(node, number)
+    elif code == Code.DATE:
+        check(cursor, read_int(cursor, &number))
+        return temporal_value(node, number)
+    elif code == Code.BYTES or code == Code.FIXED:
+        check(cursor, read_bytes_or_fixed(cursor, node.fixed_size, &data, &number))
+        return PyBytes_FromStringAndSize(<const char*>data, number)
+    elif code == Code.DECIMAL:
+        check(cursor, read_bytes_or_fixed(cursor, node.fixed_size, &data, &number))
+        check(cursor, check_decimal_size(&cursor.guard, number))
+        return decimal_value(data, number, node.scale)
+    elif code == Code.BIG_DECIMAL:
+        return decode_big_decimal(cursor)
+    elif code == Code.UUID_TEXT:
+        check(cursor, read_bytes(cursor, &data, &number))
+        return uuid_of_text(data, number)
+    elif code == Code.UUID_FIXED:
+        check(cursor, take(cursor, UUID_SIZE, &data))
+        return uuid_value(data)
+    elif code == Code.INTEGER_AS_REAL:
+        check(cursor, read_int(cursor, &number) if node.bits == 32 else read_long(cursor, &number))
+        return PyFloat_FromDouble(<float>number if node.rounds_to_float else <double>number)
+    elif code == Code.LABEL:
+        return <object>node.label, decode_datum(node.children, cursor)
+    elif code == Code.CALL:
+        return PyObject_CallOneArg(<object>node.function, decode_datum(node.children, cursor))
+    elif code == Code.DEFAULT:
+        return decode_default(node, cursor)
+    elif code == Code.MISMATCH:
+        return (<object>node.function)()
+    raise AssertionError(f"the operation {<int>code} does not read rows")
+
+
+cdef object decode_default(const Node* node, const Cursor* outer):
+    cdef Cursor cursor = outer[0]
+    aim(&cursor, bytes_at(node.encoded), bytes_size(node.encoded))
+    return decode_datum(node.children, &cursor)
+
+
+cdef object decode_big_decimal(Cursor* cursor):
+    cdef const uint8_t* data = NULL
+    cdef int64_t size = 0, scale = 0
+    cdef Cursor inner = cursor[0]
+    check(cursor, read_bytes(cursor, &data, &size))
+    aim(&inner, data, size)
+    cdef bint whole = read_bytes(&inner, &data, &size) == 0 and read_int(&inner, &scale) == 0
+    if not whole or inner.pos != inner.end:
+        raise DecodeError("a big-decimal does not hold exactly a number and a scale")
+    check(cursor, check_decimal_size(&cursor.guard, size))
+    return decimal_value(data, size, scale)

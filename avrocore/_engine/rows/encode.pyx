@@ -1,0 +1,514 @@
+"""The loop that checks Python objects against a schema and writes their bytes."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.dict cimport PyDict_Next
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_CLEAR
+from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcmp, memmove, memset
+
+from avrocore._engine.guard cimport NO_FAULT, descend, fault_error, spend_on_fields, spend_on_items
+from avrocore._engine.output cimport begin, put_byte, put_long, put_raw, release, rewind, used
+from avrocore._engine.program cimport Binding, Code, Node, current
+from avrocore._engine.rows.choices cimport (
+    IS_DICT,
+    IS_LIST,
+    IS_OTHER,
+    Choices,
+    Fill,
+    ValueClass,
+    classify,
+    content_of,
+    table_of,
+)
+from avrocore._engine.rows.scalars cimport put_common, put_uncommon
+from avrocore._engine.rows.state cimport (
+    DROPPED,
+    DROPPED_NULL,
+    FOREIGN,
+    LOSSES,
+    REFUSED,
+    WRITTEN,
+    Cost,
+    Notes,
+    accept,
+    cheaper,
+    count_loss,
+    place_refusals,
+    recall,
+    refuse,
+    refuse_unfit,
+    remember,
+)
+from avrocore._engine.shims cimport (
+    PyDict_GET_SIZE,
+    PyDict_GetItemWithError,
+    PyObject_CallOneArg,
+    PyUnicode_DATA,
+    PyUnicode_GET_LENGTH,
+    PyUnicode_IS_COMPACT_ASCII,
+    likely,
+    unlikely,
+)
+from avrocore._engine.values.text cimport put_text
+
+from collections.abc import Mapping, Sequence
+
+from avrocore._engine.rows import refusals
+from avrocore._engine.values.attributes import attribute_names
+from avrocore._model.types import Type
+from avrocore.errors import EncodeError
+
+
+@cython.final
+cdef class Choice:
+    """The outcome of a union's trials."""
+
+    cdef int position
+    cdef Cost cost
+
+
+cdef inline int guarded(State* state, int status) except -1:
+    if unlikely(status < 0):
+        raise fault_error(&state.guard, (<Program>state.program).limits)
+    return 0
+
+
+cdef int changed_size(const Node* node) except -1:
+    raise EncodeError(f"a value of {<object>node.type} changed size while it was being encoded")
+
+
+cdef inline int encode(const Node* node, value, State* state) except -1:
+    cdef const Node* leaf = node
+    if node.code == Code.NULLABLE:
+        if value is None:
+            return put_byte(&state.out, <uint8_t>(2 * node.null_index))
+        put_byte(&state.out, <uint8_t>(2 - 2 * node.null_index))
+        leaf = &node.children[1 - node.null_index]
+    if likely(put_common(leaf, value, state)):
+        return WRITTEN
+    return encode_rest(node, leaf, value, state)
+
+
+cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) except -1:
+    """Go on from `encode`, which for a nullable node has chosen `leaf` and written its index."""
+    cdef Code code = leaf.code
+    if code == Code.RECORD and type(value) is dict:
+        return encode_record(leaf, value, state)
+    if code == Code.ARRAY and type(value) is list:
+        return encode_array(leaf, value, state)
+    if code == Code.MAP and type(value) is dict:
+        return encode_map(leaf, value, state)
+    if put_uncommon(leaf, value, state):
+        return WRITTEN
+    guarded(state, -(state.guard.fault != NO_FAULT))
+    if node != leaf:
+        if code == Code.RECORD and attribute_names(type(value)) is not None:
+            return encode_container(leaf, value, state)
+        state.out.pos -= 1
+    if node.code in (Code.UNION, Code.NULLABLE):
+        return encode_union(node, value, state)
+    if code in (Code.RECORD, Code.ARRAY, Code.MAP):
+        return encode_container(node, value, state)
+    if code == Code.CALL:
+        result = recall(state, node.function, value)
+        if result is None:
+            result = PyObject_CallOneArg(<object>node.function, value)
+            remember(state, node.function, value, result)
+        return encode_node(node.children, result, state)
+    if code == Code.RECODED:
+        return encode_recoded(node, value, state)
+    return encode_coerced(node, value, state)
+
+
+cdef int encode_node(const Node* node, value, State* state) except -1:
+    return encode(node, value, state)
+
+
+cdef int encode_coerced(const Node* node, value, State* state) except -1:
+    """Write a scalar that the loop does not take as it is."""
+    cdef const Node* leaf = node
+    if node.code == Code.COERCED:
+        leaf = node.children
+    if state.trials and type(value) is (str if node.code == Code.ENUM else int) and (
+        node.code == Code.ENUM or node.code == Code.INT
+    ):
+        return REFUSED  # Common in unions, and no other spelling would fit.
+    cdef Cost before = state.cost
+    result = (<object>node.coerce)(<object>node.type, value)
+    if result is None:
+        return refuse(state, node, value, "wrong_type")
+    if type(result) is not tuple:
+        return refuse_unfit(state, node, value, result)
+    plain, loss = <tuple>result
+    if not (put_common(leaf, plain, state) or put_uncommon(leaf, plain, state)):
+        guarded(state, -(state.guard.fault != NO_FAULT))
+        return refuse(state, node, value, "wrong_value", plain)
+    if type(plain) in (int, bytes, str):
+        state.cost = before  # An underlying value is the coercion's spelling, which it has graded.
+    return accept(state, node, value, loss)
+
+
+cdef int encode_recoded(const Node* node, value, State* state) except -1:
+    cdef Py_ssize_t start = used(&state.out)
+    if encode_node(node.children, value, state) != WRITTEN:
+        return REFUSED
+    if state.trials:
+        state.unwritten += 1  # Only the branch that wins is recoded.
+        return WRITTEN
+    data = PyBytes_FromStringAndSize(<char*>state.out.start + start, used(&state.out) - start)
+    rewind(&state.out, start)
+    result = (<object>node.function)(value, data)
+    if type(result) is not bytes:
+        return refuse_unfit(state, node, value, result)
+    return put_raw(&state.out, PyBytes_AS_STRING(result), PyBytes_GET_SIZE(result))
+
+
+cdef int encode_container(const Node* node, value, State* state) except -1:
+    """Write a record, array or map from something other than a plain dict or list."""
+    if node.code == Code.ARRAY and type(value) is tuple:
+        return encode_array(node, value, state)
+    if node.code == Code.RECORD and isinstance(value, dict) and is_plain_lookup(type(value)):
+        return encode_record(node, value, state)
+    names = attribute_names(type(value)) if node.code == Code.RECORD else None
+    if names is not None:
+        fields = {name: getattr(value, attribute) for name, attribute in <tuple>names}
+        tuples, state.tuples = state.tuples, False  # In a class, a tuple is an array.
+        try:
+            return encode_record(node, fields, state)
+        finally:
+            state.tuples = tuples
+    # All arrays share what one of them made of a value, since that may have used it up.
+    cdef const void* place = <void*><size_t>Code.ARRAY if node.code == Code.ARRAY else node.type
+    result = recall(state, place, value)
+    if result is None:
+        result = (<object>node.coerce)(<object>node.type, value)
+        if result is None:
+            return refuse(state, node, value, "wrong_type")
+        if type(result) is not tuple:
+            return refuse_unfit(state, node, value, result)
+        remember(state, place, value, result)
+    plain, loss = <tuple>result
+    if accept(state, node, value, loss) != WRITTEN:
+        return REFUSED
+    size = len(value) if isinstance(value, (Mapping, Sequence)) else None
+    cdef int status = encode_rest(node, node, plain, state)
+    if size is not None and len(value) != size:
+        changed_size(node)
+    return status
+
+
+cdef object DICT_GET = dict.get, DICT_GETITEM = dict.__getitem__
+
+
+cdef inline bint is_plain_lookup(cls) except -1:
+    return cls.get is DICT_GET and cls.__getitem__ is DICT_GETITEM
+
+
+cdef inline bint same_name(PyObject* key, PyObject* name) noexcept:
+    return key == name or (
+        type(<object>key) is str
+        and PyUnicode_IS_COMPACT_ASCII(<object>key)
+        and PyUnicode_IS_COMPACT_ASCII(<object>name)
+        and PyUnicode_GET_LENGTH(<object>key) == PyUnicode_GET_LENGTH(<object>name)
+        and memcmp(
+            PyUnicode_DATA(<object>key),
+            PyUnicode_DATA(<object>name),
+            PyUnicode_GET_LENGTH(<object>key),
+        ) == 0
+    )
+
+
+cdef int encode_record(const Node* node, record, State* state) except -1:
+    cdef const Node* field = node.children
+    cdef const Node* end = field + node.count
+    cdef Py_ssize_t size = PyDict_GET_SIZE(record), extra = size - node.count
+    cdef Py_ssize_t at = 0, placed = state.refusals
+    cdef PyObject* key = NULL
+    cdef PyObject* found = NULL
+    cdef bint in_step = True
+    cdef int status, outcome = WRITTEN
+    guarded(state, descend(&state.guard))
+    if unlikely(node.empty_values != 0):
+        guarded(state, spend_on_fields(&state.guard, node.empty_fields, node.empty_values))
+    while field < end:
+        # Walking the dict beside the fields is cheaper than hashing, while the keys agree.
+        if not (in_step and PyDict_Next(record, &at, &key, &found) and same_name(key, field.name)):
+            in_step = False
+            found = PyDict_GetItemWithError(record, <object>field.name)
+        if likely(found != NULL):
+            value = <object>found  # Held, since a hook may take it out of the dict.
+            status = encode(field, value, state)
+        else:
+            extra += 1
+            status = encode_absent(field, record, state)
+        if unlikely(status != WRITTEN):
+            outcome = REFUSED
+            if state.trials:
+                break
+            place_refusals(state, &placed, (<object>node.type, <object>field.name))
+            if not state.validating:
+                break
+        field += 1
+    state.guard.depth -= 1
+    if unlikely(PyDict_GET_SIZE(record) != size):
+        changed_size(node)
+    if unlikely(extra > 0) and outcome == WRITTEN:
+        return check_extra_keys(node, record, extra, state)
+    return outcome
+
+
+cdef int encode_absent(const Node* field, record, State* state) except -1:
+    for alias in <tuple>field.aliases:
+        if alias in record:
+            return encode_node(field, record[alias], state)
+    content = content_of(<Fill>field.fill)
+    if state.trials:
+        accept(state, field, None, (<Fill>field.fill).loss)
+    if type(content) is not bytes:
+        return refuse_unfit(state, field, None, content)
+    return put_raw(&state.out, PyBytes_AS_STRING(content), PyBytes_GET_SIZE(content))
+
+
+cdef int check_extra_keys(const Node* node, record, Py_ssize_t extra, State* state) except -1:
+    cdef PyObject* hint = PyDict_GetItemWithError(record, "-type")
+    if hint != NULL:
+        extra -= 1
+        if (node.is_branch or state.validating) and <object>hint != (<object>node.type).full_name:
+            return refuse(state, node, record, "unknown_branch", <object>hint)
+    if not (extra and (state.trials or node.refuses_extra_values)):
+        return WRITTEN
+    cdef Py_ssize_t nulls = extra_nulls(node, record)
+    if (extra > nulls and node.refuses_extra_values) or (nulls and node.refuses_extra_nulls):
+        names = [<object>node.children[i].name for i in range(node.count)]
+        detail = names, node.refuses_extra_nulls != 0, <object>node.extra_advice
+        return refuse(state, node, record, "extra_keys", detail)
+    count_loss(state, DROPPED, extra - nulls)
+    count_loss(state, DROPPED_NULL, nulls)
+    return WRITTEN
+
+
+cdef Py_ssize_t extra_nulls(const Node* node, record) except -1:
+    """How many of the keys that the record lacks hold None."""
+    cdef Py_ssize_t at = 0, nulls = 0, i
+    cdef PyObject* key = NULL
+    cdef PyObject* found = NULL
+    while PyDict_Next(record, &at, &key, &found):
+        nulls += found == <PyObject*>None
+    for i in range(node.count if nulls else 0):
+        nulls -= PyDict_GetItemWithError(record, <object>node.children[i].name) == <PyObject*>None
+    return max(nulls, 0)
+
+
+cdef int encode_array(const Node* node, items, State* state) except -1:
+    cdef Py_ssize_t i, count = PySequence_Fast_GET_SIZE(items), placed = state.refusals
+    cdef int outcome = WRITTEN
+    guarded(state, descend(&state.guard))
+    if unlikely(node.empty_values != 0):
+        guarded(state, spend_on_items(&state.guard, count, node.empty_values))
+    if count:
+        put_long(&state.out, count)
+    for i in range(count):
+        item = <object>PySequence_Fast_GET_ITEM(items, i)
+        if unlikely(encode(node.children, item, state) != WRITTEN):
+            outcome = REFUSED
+            place_refusals(state, &placed, i)
+            if state.trials or not state.validating:
+                break
+        if unlikely(PySequence_Fast_GET_SIZE(items) != count):
+            changed_size(node)
+    put_byte(&state.out, 0)
+    state.guard.depth -= 1
+    return outcome
+
+
+cdef int encode_map(const Node* node, entries, State* state) except -1:
+    cdef Py_ssize_t at = 0, count = PyDict_GET_SIZE(entries), left = count, placed = state.refusals
+    cdef PyObject* found_key = NULL
+    cdef PyObject* found = NULL
+    cdef int status, outcome = WRITTEN
+    guarded(state, descend(&state.guard))
+    if count:
+        put_long(&state.out, count)
+    while PyDict_Next(entries, &at, &found_key, &found):
+        key, value = <object>found_key, <object>found
+        left -= 1
+        if likely(isinstance(key, str)) and put_text(&state.out, key):
+            status = encode(node.children, value, state)
+        else:
+            status = refuse(state, node, key, "bad_key")
+        if unlikely(status != WRITTEN):
+            outcome = REFUSED
+            place_refusals(state, &placed, [key])
+            if state.trials or not state.validating:
+                break
+        if unlikely(left < 0):
+            break
+    if unlikely(PyDict_GET_SIZE(entries) != count or (left != 0 and outcome == WRITTEN)):
+        changed_size(node)
+    put_byte(&state.out, 0)
+    state.guard.depth -= 1
+    return outcome
+
+
+cdef inline int encode_branch(const Node* node, int position, value, State* state) except -1:
+    cdef const Node* branch = &node.children[position]
+    if likely(branch.branch_index >= 0):
+        put_long(&state.out, branch.branch_index)
+    count_loss(state, FOREIGN, branch.is_foreign)
+    return encode_node(branch, value, state)
+
+
+cdef int encode_union(const Node* node, value, State* state) except -1:
+    """Write the value as the branch that it names, or else as the one that loses least."""
+    cdef Choices choices = <Choices>node.choices
+    cdef PyObject* hint = NULL
+    position = shortlist = None
+    if unlikely(choices.shortlist is not None):
+        result = choices.shortlist(value)
+        if type(result) is tuple:
+            shortlist, value = <tuple>result
+            if len(shortlist) == 1:
+                return encode_branch(node, shortlist[0], value, state)
+        elif result is not None:
+            return refuse_unfit(state, node, value, result)
+    cdef ValueClass cls = classify(value)
+    if cls == IS_DICT:
+        hint = PyDict_GetItemWithError(value, "-type")
+        if unlikely(hint != NULL):
+            position = choices.record_named(<object>hint)
+    elif cls == IS_OTHER:
+        if state.tuples and isinstance(value, tuple):
+            if len(value) == 2 and isinstance(value[0], (str, Type)):
+                position = choices.position_of(value[0])
+            if position is not None:
+                value = value[1]
+            elif choices.union is not None:
+                return refuse(state, node, value, "bad_tuple")
+        elif node.code == Code.UNION:
+            position = choices.branch_of_object(choices.branches, value)
+    if position is not None:
+        return encode_branch(node, position, value, state)
+    cdef const int32_t* table = table_of(choices)
+    cdef const int32_t* first = table + table[<int>cls]
+    cdef const int32_t* end = table + table[<int>cls + 1]
+    if end - first == 1:
+        return encode_branch(node, first[0], value, state)
+    return encode_best_branch(node, first, end, shortlist, value, state)
+
+
+cdef inline bint is_worth_trying(const Node* node, int position, shortlist, value) except -1:
+    cdef PyObject* key = node.children[position].required_key
+    if shortlist is not None:
+        return position in shortlist
+    if key == NULL or type(value) is not dict:
+        return True
+    return PyDict_GetItemWithError(value, <object>key) != NULL
+
+
+cdef Cost FREE  # All zeros.
+
+
+cdef int encode_best_branch(
+    const Node* node, const int32_t* first, const int32_t* end, shortlist, value, State* state
+) except -1:
+    """Try the candidates, and keep the bytes of the first that costs least."""
+    cdef Cost before = state.cost, least = FREE
+    cdef Py_ssize_t start = used(&state.out), kept = start, size
+    cdef int64_t unwritten = state.unwritten
+    cdef int64_t empty_left = state.guard.empty_left, empty_kept = empty_left
+    cdef const int32_t* candidate = first
+    cdef int loss, best = -1
+    cdef bint complete = False
+    cdef bint has_parts = classify(value) in (IS_DICT, IS_LIST, IS_OTHER)
+    cdef Choice choice = recall(state, node.children, value) if has_parts else None
+    if choice is not None:
+        best, least = choice.position, choice.cost
+    else:
+        state.trials += 1
+        while candidate < end:
+            if is_worth_trying(node, candidate[0], shortlist, value):
+                state.cost, state.unwritten, state.guard.empty_left = FREE, 0, empty_left
+                if encode_branch(node, candidate[0], value, state) == WRITTEN and (
+                    best < 0 or cheaper(&state.cost, &least)
+                ):
+                    best, least, complete = candidate[0], state.cost, state.unwritten == 0
+                    empty_kept = state.guard.empty_left
+                    size = used(&state.out) - kept
+                    if kept != start:
+                        memmove(state.out.start + start, state.out.start + kept, size)
+                    kept = start + size
+                rewind(&state.out, kept)
+                if best >= 0 and not cheaper(&FREE, &least):
+                    break
+            candidate += 1
+        state.trials -= 1
+        state.cost, state.unwritten, state.guard.empty_left = before, unwritten, empty_left
+        if state.trials and has_parts:
+            choice = Choice.__new__(Choice)
+            choice.position, choice.cost = best, least
+            remember(state, node.children, value, choice)
+    if best < 0:
+        if state.trials:
+            return REFUSED
+        # The branch that was most likely meant explains the refusal best.
+        tried = [position for position in first[:end - first]]
+        closest = refusals.closest_branch(<Choices>node.choices, value, tried)
+        if closest is not None and encode_branch(node, closest, value, state) == REFUSED:
+            return REFUSED
+        return refuse(state, node, value, "no_branch")
+    if complete or state.trials:
+        for loss in range(LOSSES):
+            state.cost.of[loss] += least.of[loss]
+        state.unwritten += not complete
+        state.guard.empty_left = empty_kept
+        return WRITTEN
+    rewind(&state.out, start)
+    return encode_branch(node, best, value, state)
+
+
+cdef inline int run(Program program, value, State* state) except -1:
+    state.trials = state.guard.depth = 0
+    state.guard.fault = NO_FAULT
+    state.cost = FREE
+    state.unwritten = state.refusals = 0
+    state.notes = NULL
+    state.program = <PyObject*>program
+    state.tuples, state.validating, state.exact = program.tuples, program.validating, program.exact
+    if unlikely(program.empty_values != 0):
+        guarded(state, spend_on_items(&state.guard, 1, program.empty_values))
+    return encode(program.root, value, state)
+
+
+cdef int encode_datum(Program program, value, State* state) except -1:
+    """Append the value to `state.out` within `state.guard`, or raise and leave both unchanged."""
+    cdef Py_ssize_t start = used(&state.out)
+    cdef int64_t empty_left = state.guard.empty_left
+    cdef bint written = False
+    try:
+        if unlikely(run(program, value, state) != WRITTEN):
+            raise (<Notes>state.notes).refusals[0].error()
+        written = True
+    finally:
+        Py_CLEAR(state.notes)
+        if unlikely(not written):
+            rewind(&state.out, start)
+            state.guard.empty_left = empty_left
+    return 0
+
+
+def refusals_of(Binding binding not None, value):
+    """Every reason why a validating program does not take the value."""
+    cdef Program program = current(binding)
+    cdef uint8_t[512] memory
+    cdef State state
+    memset(&state, 0, sizeof(State))
+    begin(&state.out, memory, sizeof(memory))
+    state.guard = program.guard
+    try:
+        return [] if run(program, value, &state) == WRITTEN else (<Notes>state.notes).refusals
+    finally:
+        Py_CLEAR(state.notes)
+        release(&state.out)

@@ -1,0 +1,235 @@
+"""One constructor for each operation of the row loops."""
+
+from avrocore._engine.program cimport Child, Code, Op, new_collection, new_op, new_record
+from avrocore._engine.rows.choices cimport Choices, Fill
+
+from avrocore._model import logical
+
+cdef dict UNDERLYING_CODES = {
+    "null": Code.NULL_,
+    "boolean": Code.BOOLEAN,
+    "int": Code.INT,
+    "long": Code.LONG,
+    "float": Code.FLOAT,
+    "double": Code.DOUBLE,
+    "bytes": Code.BYTES,
+    "string": Code.STRING,
+    "fixed": Code.FIXED,
+}
+cdef dict TEMPORAL_CODES = {
+    logical.DATE: Code.DATE,
+    logical.TIME: Code.TIME,
+    logical.TIMESTAMP: Code.TIMESTAMP,
+    logical.LOCAL_TIMESTAMP: Code.LOCAL_TIMESTAMP,
+}
+
+# Scalars, for reading and writing. For writing, `coerce` gets what the loop does not take.
+
+
+cdef Op new_scalar(Code code, object type, coerce):
+    cdef Op op = new_op(code, type)
+    op.node.coerce = op.hold(coerce)
+    op.node.stays_underlying = type.logical is None or not type.logical.by_default
+    return op
+
+
+def underlying(type, *, coerce=None, bytes error_handler=None):
+    """A primitive or a fixed, whatever its logical type."""
+    cdef Op op = new_scalar(UNDERLYING_CODES[type.kind], type, coerce)
+    op.node.error_handler = op.hold(error_handler)
+    return op
+
+
+def temporal(type, *, coerce=None):
+    """A date, a time of day or a timestamp."""
+    cdef Op op = new_scalar(TEMPORAL_CODES[type.logical.family], type, coerce)
+    op.node.bits = 32 if type.kind == "int" else 64
+    op.node.units_per_second = 10**type.logical.scale
+    return op
+
+
+def decimal(type, *, coerce=None):
+    cdef Op op = new_scalar(Code.DECIMAL, type, coerce)
+    op.node.scale, op.node.precision = type.logical.scale, min(type.logical.precision, 2**59)
+    return op
+
+
+def big_decimal(type, *, coerce=None):
+    return new_scalar(Code.BIG_DECIMAL, type, coerce)
+
+
+def uuid(type, *, coerce=None):
+    return new_scalar(Code.UUID_FIXED if type.kind == "fixed" else Code.UUID_TEXT, type, coerce)
+
+
+def call(Op inner not None, function):
+    """Pass each value through a function: after `inner` reads it, or before it writes it."""
+    cdef Op op = new_op(Code.CALL, <object>inner.node.type)
+    op.node.function = op.hold(function)
+    op.adopt(inner)
+    return op
+
+
+# Reading.
+
+
+def read_enum(enum, tuple values not None):
+    """`values` has one for each of the writer's symbols, or a function that raises."""
+    cdef Op op = new_op(Code.ENUM, enum)
+    op.node.symbols, op.node.symbol_count = op.hold(values), len(values)
+    op.node.has_mismatches = any([callable(value) for value in values])
+    return op
+
+
+def integer_as_real(writer, reader):
+    """An int or a long, promoted to a float or a double."""
+    cdef Op op = new_op(Code.INTEGER_AS_REAL, writer)
+    op.node.bits = 32 if writer.kind == "int" else 64
+    op.node.rounds_to_float = reader.kind == "float"
+    return op
+
+
+def read_collection(collection, Op element not None, bytes error_handler):
+    """An array as a list, or a map as a dict."""
+    cdef Op op = new_collection(collection, element)
+    op.node.error_handler = op.hold(error_handler)
+    return op
+
+
+def read_record(record, dict template not None, *, bint stores_none):
+    """A record as a copy of `template`. Unless it `stores_none`, that must hold every field."""
+    cdef Op op = new_record(Code.RECORD, record)
+    op.node.template, op.node.stores_none = op.hold(template), stores_none
+    return op
+
+
+def read_object(record, cls, post_init):
+    """A record as an instance whose `__init__` would only set its fields and call `post_init`."""
+    cdef Op op = new_record(Code.OBJECT, record)
+    op.node.cls = op.hold(cls)
+    if post_init is not None:
+        op.node.post_init = op.hold(post_init)
+    return op
+
+
+def add_read_field(Op record not None, Op value not None, str name, slot=None):
+    """Read the next field. `slot` is its descriptor, if the record is an object that has one."""
+    cdef Child child = record.adopt(value)
+    child.name, child.slot = name, slot
+
+
+def read_union(union, list branches not None):
+    """Null and one other branch get an operation of their own, if null simply gives None."""
+    cdef Op op = new_op(Code.UNION, union)
+    for branch in branches:
+        op.adopt(branch)
+    if union.optional is not None and (<Op?>branches[union.null_index]).node.code == Code.NULL_:
+        op.node.code, op.node.null_index = Code.NULLABLE, union.null_index
+    return op
+
+
+def labelled(Op inner not None, label):
+    """The value as the pair `(label, value)`."""
+    cdef Op op = new_op(Code.LABEL, <object>inner.node.type)
+    op.node.label = op.hold(label)
+    op.adopt(inner)
+    return op
+
+
+def skip(Op inner not None):
+    """Pass over a field. `inner` reads its type as itself, with no conversions."""
+    cdef Op op = new_op(Code.SKIP, <object>inner.node.type)
+    op.adopt(inner)
+    return op
+
+
+def default(Op inner not None, bytes encoded not None):
+    """Read the value from these bytes, in place of the data's."""
+    cdef Op op = new_op(Code.DEFAULT, <object>inner.node.type)
+    op.node.encoded = op.hold(encoded)
+    op.adopt(inner)
+    return op
+
+
+def mismatch(type, fail):
+    """Call a function that raises."""
+    cdef Op op = new_op(Code.MISMATCH, type)
+    op.node.function = op.hold(fail)
+    return op
+
+
+# Writing.
+
+
+def write_enum(enum, coerce):
+    cdef Op op = new_scalar(Code.ENUM, enum, coerce)
+    op.node.symbols = op.hold({symbol: index for index, symbol in enumerate(enum.symbols)})
+    return op
+
+
+def unrounded_float(type, coerce):
+    """Judge the value as a float, but store it as a double."""
+    return new_scalar(Code.UNROUNDED_FLOAT, type, coerce)
+
+
+def coerced(Op inner not None, coerce):
+    """A scalar whose every value goes through `coerce`, however plain it is."""
+    cdef Op op = new_scalar(Code.COERCED, <object>inner.node.type, coerce)
+    op.adopt(inner)
+    return op
+
+
+def recoded(Op inner not None, recode):
+    """Replace what `inner` wrote by `recode(value, bytes)`, which may give an `Objection`."""
+    cdef Op op = new_op(Code.RECODED, <object>inner.node.type)
+    op.node.function = op.hold(recode)
+    op.adopt(inner)
+    return op
+
+
+def write_collection(collection, Op element not None, coerce):
+    cdef Op op = new_collection(collection, element)
+    op.node.coerce = op.hold(coerce)
+    return op
+
+
+def write_record(record, coerce, extra_keys):
+    """`extra_keys` is an `ExtraKeys`."""
+    cdef Op op = new_record(Code.RECORD, record)
+    op.node.coerce = op.hold(coerce)
+    op.node.refuses_extra_values = extra_keys.refuses_values
+    op.node.refuses_extra_nulls = extra_keys.refuses_nulls
+    op.node.extra_advice = op.hold(extra_keys.advice)
+    return op
+
+
+def add_written_field(
+    Op record not None, Op value not None, str name not None, Fill fill not None, tuple aliases=()
+):
+    """Write the next field from the key `name`, or else one of `aliases`, or else as `fill`."""
+    cdef Child child = record.adopt(value)
+    child.name, child.fill, child.aliases = name, fill, aliases
+
+
+def write_union(type, Choices choices not None):
+    """Write a value as the one of its branches that loses least."""
+    cdef Op op = new_op(Code.UNION, type)
+    op.node.choices = op.hold(choices)
+    return op
+
+
+def write_nullable(union, Choices choices not None):
+    """As `write_union`, for null and one other branch, where None always is null."""
+    cdef Op op = new_op(Code.NULLABLE, union)
+    op.node.choices, op.node.null_index = op.hold(choices), union.null_index
+    return op
+
+
+def add_branch(
+    Op union not None, Op value not None, index, *, str required_key=None, bint is_foreign=False
+):
+    """Add the next branch. `index` is written before its value, unless it is None."""
+    cdef Child child = union.adopt(value)
+    child.branch_index = -1 if index is None else index
+    child.is_branch = (<object>union.node.type).kind == "union"
+    child.required_key, child.is_foreign = required_key, is_foreign

@@ -1,0 +1,106 @@
+"""Why the encoder refused a value, in words."""
+
+from collections.abc import Mapping
+from reprlib import Repr
+from typing import Any
+
+from avrocore._engine.rows.choices import Choices
+from avrocore._model.types import Enum, Fixed, Record, Type
+from avrocore.errors import AvroError, EncodeError, EncodeOverflowError, EncodeTypeError
+
+# A field with its record, an index, or a map key in a list of its own.
+PathStep = tuple[Record, str] | int | list[Any]
+_repr = Repr()
+_repr.maxstring = _repr.maxother = 100
+_repr.maxlevel = 1
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    return _repr.repr(value)
+
+
+class Refusal:
+    """One value that its type cannot take. `why` names the method that words it."""
+
+    __slots__ = ("detail", "steps", "type", "value", "why")
+
+    def __init__(self, type: Type, value: Any, why: str, detail: Any) -> None:
+        self.type = type
+        self.value = value
+        self.why = why
+        self.detail = detail
+        self.steps: list[PathStep] = []  # Innermost first.
+
+    def error(self) -> AvroError:
+        error: AvroError = getattr(self, self.why)()
+        for step in self.steps:
+            if isinstance(step, tuple):
+                error.within(f".{step[1]}")
+            else:
+                error.within(f"[{step if isinstance(step, int) else brief(step[0])}]")
+        return error
+
+    def wrong_type(self) -> AvroError:
+        got = "None" if self.value is None else f"{type(self.value).__name__} {brief(self.value)}"
+        return EncodeTypeError(f"must be {self.type}, got {got}")
+
+    no_branch = wrong_type
+
+    def wrong_value(self) -> AvroError:
+        expected, logical = self.type, self.type.logical
+        got = f"got {brief(self.value)}"
+        if isinstance(expected, Enum):
+            return EncodeError(f"expected a symbol of {expected} {brief(expected.symbols)}, {got}")
+        size = len(self.detail) if isinstance(self.detail, bytes) else None
+        if isinstance(expected, Fixed) and size not in (None, expected.size):
+            return EncodeError(f"Expected {expected.size} bytes for {expected}, got {size}")
+        if logical and not (isinstance(self.value, int) and expected.kind in ("int", "long")):
+            return EncodeError(f"expected {logical.family.expectation(logical)}, {got}")
+        if expected.kind == "string":
+            return EncodeError(f"expected text without lone surrogates, {got}")
+        return EncodeOverflowError(f"expected a number that {expected.kind} can hold, {got}")
+
+    def unfit(self) -> AvroError:
+        return EncodeError(self.detail.reason).advising(self.detail.advice)
+
+    def extra_keys(self) -> AvroError:
+        names, with_nulls, advice = self.detail
+        extra = ", ".join(
+            str(key)
+            for key, value in self.value.items()
+            if key not in names and key != "-type" and (with_nulls or value is not None)
+        )
+        error = EncodeError(f"record contains more fields than the schema specifies: {extra}")
+        return error.advising(advice)
+
+    def bad_key(self) -> AvroError:
+        return EncodeTypeError(f"a map key must be string, got {brief(self.value)}")
+
+    def unknown_branch(self) -> AvroError:
+        return EncodeError(f'"-type" is {brief(self.detail)}, but the record here is {self.type}')
+
+    def bad_tuple(self) -> AvroError:
+        return EncodeError(
+            f"a tuple in a union is (branch name, value), but {brief(self.value)} names no branch "
+            f"of {self.type}; pass a list, or set disable_tuple_notation"
+        )
+
+
+def closest_branch(choices: Choices, value: Any, candidates: list[int]) -> int | None:
+    """The branch that a refused value was most likely meant for, if one stands out."""
+    branches = choices.branches
+    own = len(choices.union.branches) if choices.union else 1
+    candidates = [index for index in candidates if index < own and branches[index].kind != "null"]
+    if len(candidates) == 1:
+        return candidates[0]
+    if not isinstance(value, Mapping):
+        return None
+    shared = {
+        index: sum(field.name in value for field in branch.fields)
+        for index in candidates
+        if isinstance(branch := branches[index], Record)
+    }
+    best = max(shared, key=shared.__getitem__, default=None)
+    return best if best is not None and shared[best] else None

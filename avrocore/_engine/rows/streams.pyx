@@ -1,0 +1,208 @@
+"""One datum to or from a buffer or a stream."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from avrocore._engine.cursor cimport Cursor, Source, aim, position, read_long
+from avrocore._engine.rows.decode cimport arm, decode_datum
+from avrocore._engine.rows.encode cimport encode_datum
+from avrocore._engine.output cimport LONGEST_VARINT, begin, put_raw, release, store_long, used
+from avrocore._engine.program cimport Binding, current
+from avrocore._engine.shims cimport PyObject_CallOneArg, likely, store32, unlikely
+from avrocore._engine.rows.state cimport State
+
+import io
+import sys
+import weakref
+from errno import EAGAIN
+
+from avrocore.errors import AvroError, DecodeError, UsageError
+
+cdef object BytesIO = io.BytesIO, BufferedReader = io.BufferedReader, RawIOBase = io.RawIOBase
+cdef object READ = BytesIO.read, WRITE = BytesIO.write
+cdef object GETVALUE = BytesIO.getvalue, TELL = BytesIO.tell, SEEK = BytesIO.seek
+
+cdef enum:
+    LARGEST_COPY = 1 << 16
+
+# The last stream whose buffer was too large to copy for each datum. It is read piece by piece.
+cdef object costly = None
+
+
+cdef int mark_costly(stream) except -1:
+    global costly
+    costly = weakref.ref(stream)
+    return 0
+
+
+cdef bint is_costly(stream) except -1:
+    global costly
+    marked = costly()
+    if marked is None:
+        costly = None
+    return marked is stream
+
+
+cdef inline object decode_placed(Program program, Cursor* cursor):
+    cdef bint done = False
+    arm(cursor, program)
+    try:
+        value = decode_datum(program.root, cursor)
+        done = True
+    finally:
+        if unlikely(not done):
+            note_offset(position(cursor))
+    return value
+
+
+cdef int note_offset(offset) except -1:
+    error = sys.exception()
+    if isinstance(error, AvroError) and error.offset is None:
+        error.offset = offset
+    return 0
+
+
+cdef object decode_buffer(Program program, buffer, Py_ssize_t start):
+    """The datum that fills the buffer from `start` on."""
+    cdef Py_buffer view
+    if likely(type(buffer) is bytes):
+        return decode_whole(program, PyBytes_AS_STRING(buffer), PyBytes_GET_SIZE(buffer), start)
+    PyObject_GetBuffer(buffer, &view, PyBUF_SIMPLE)
+    try:
+        return decode_whole(program, view.buf, view.len, start)
+    finally:
+        PyBuffer_Release(&view)
+
+
+cdef inline object decode_whole(
+    Program program, const void* data, Py_ssize_t size, Py_ssize_t start
+):
+    cdef Cursor cursor
+    if unlikely(not 0 <= start <= size):
+        raise UsageError(f"the start {start} lies outside the {size} bytes")
+    aim(&cursor, data, size)
+    cursor.pos += start
+    value = decode_placed(program, &cursor)
+    if unlikely(cursor.pos != cursor.end):
+        error = leftover_error(cursor.end - cursor.pos)
+        error.offset = position(&cursor)
+        raise error
+    return value
+
+
+def leftover_error(left):
+    return DecodeError(f"{left:,} bytes are left after the datum; is the writer schema right?")
+
+
+cdef object decode_stream(Program program, stream):
+    """The next datum, leaving the stream exactly after it."""
+    cdef Cursor cursor
+    cdef Source source
+    cdef Py_ssize_t start
+    cdef bint may_look = costly is None or not is_costly(stream)
+    if may_look and (
+        type(stream) is BytesIO or (isinstance(stream, BytesIO) and type(stream).read is READ)
+    ):
+        data = PyObject_CallOneArg(GETVALUE, stream)  # Shared, unless someone holds a view of it.
+        if unlikely(PyBytes_GET_SIZE(data) > LARGEST_COPY) and GETVALUE(stream) is not data:
+            mark_costly(stream)
+        start = min(<Py_ssize_t>PyObject_CallOneArg(TELL, stream), PyBytes_GET_SIZE(data))
+        aim(&cursor, PyBytes_AS_STRING(data) + start, PyBytes_GET_SIZE(data) - start)
+        try:
+            return decode_placed(program, &cursor)
+        finally:
+            SEEK(stream, start + position(&cursor))
+    source = Source.__new__(Source)
+    source.attach(&cursor, stream)
+    # Peeking at a pipe would wait for a byte that an empty datum does not have.
+    if may_look and type(stream) is BufferedReader and program.empty_values == 0:
+        source.peek(&cursor)
+        if source.peeked > LARGEST_COPY:
+            mark_costly(stream)
+    try:
+        return decode_placed(program, &cursor)
+    finally:
+        source.settle(&cursor)
+
+
+cdef bytes encode_bytes(Program program, bytes prefix, value):
+    cdef uint8_t[2048] memory  # On the stack, so that calls need no lock and may nest.
+    cdef State state
+    begin(&state.out, memory, sizeof(memory))
+    state.guard = program.guard
+    try:
+        if prefix is not None:
+            put_raw(&state.out, PyBytes_AS_STRING(prefix), PyBytes_GET_SIZE(prefix))
+        encode_datum(program, value, &state)
+        return PyBytes_FromStringAndSize(<const char*>state.out.start, used(&state.out))
+    finally:
+        release(&state.out)
+
+
+cpdef int write_all(stream, data) except -1:
+    """Write all the bytes, however few the stream takes at a time."""
+    if type(stream) is BytesIO:
+        WRITE(stream, data)
+        return 0
+    while True:
+        taken = stream.write(data)
+        if taken is None and isinstance(stream, RawIOBase):
+            raise BlockingIOError(EAGAIN, "the stream takes no bytes now; use a blocking one")
+        if type(taken) is not int or taken >= len(data):
+            return 0  # Many file-like objects return nothing.
+        if taken <= 0:
+            raise OSError("the stream takes no more bytes")
+        data = memoryview(data)[taken:]
+
+
+def varint(int64_t number):
+    cdef uint8_t[LONGEST_VARINT] memory
+    return PyBytes_FromStringAndSize(<const char*>memory, store_long(memory, number) - memory)
+
+
+def index_in(bytes datum not None):
+    """The index of the branch, in the bytes of a union's value."""
+    cdef Cursor cursor
+    cdef int64_t index = 0
+    aim(&cursor, PyBytes_AS_STRING(datum), PyBytes_GET_SIZE(datum))
+    if read_long(&cursor, &index) < 0:
+        raise DecodeError("the value of a union starts with no index")
+    return index
+
+
+def read_datum(Binding binding not None, stream):
+    return decode_stream(current(binding), stream)
+
+
+def from_bytes(Binding binding not None, buffer):
+    return decode_buffer(current(binding), buffer, 0)
+
+
+def encode_each(Binding binding not None, list values not None, bint skips_none):
+    """The values' bytes, one after another, and their 32-bit offsets as in an Arrow array.
+
+    None if they take 2 GiB, or hold values that take no bytes: only a block can count those.
+    """
+    cdef Program program = current(binding)
+    cdef Py_ssize_t i, count = len(values)
+    cdef bytes offsets = bytes(4 * (count + 1))
+    cdef uint8_t[64] memory
+    cdef State state
+    begin(&state.out, memory, sizeof(memory))
+    state.guard = program.guard
+    try:
+        for i in range(count):
+            value = values[i]
+            if value is not None or not skips_none:
+                encode_datum(program, value, &state)
+            if used(&state.out) >> 31 or state.guard.empty_left != program.guard.empty_left:
+                return None
+            store32(<uint8_t*>PyBytes_AS_STRING(offsets) + 4 * (i + 1), <uint32_t>used(&state.out))
+        return PyBytes_FromStringAndSize(<const char*>state.out.start, used(&state.out)), offsets
+    finally:
+        release(&state.out)
+
+
+def to_bytes(Binding binding not None, value):
+    return encode_bytes(current(binding), None, value)

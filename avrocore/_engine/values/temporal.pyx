@@ -1,0 +1,171 @@
+"""Dates, times and timestamps, by integer arithmetic."""
+
+from cpython.datetime cimport (
+    PyDateTime_DATE_GET_HOUR,
+    PyDateTime_DATE_GET_MICROSECOND,
+    PyDateTime_DATE_GET_MINUTE,
+    PyDateTime_DATE_GET_SECOND,
+    PyDateTime_GET_DAY,
+    PyDateTime_GET_MONTH,
+    PyDateTime_GET_YEAR,
+    PyDateTime_TIME_GET_HOUR,
+    PyDateTime_TIME_GET_MICROSECOND,
+    PyDateTime_TIME_GET_MINUTE,
+    PyDateTime_TIME_GET_SECOND,
+    date,
+    date_new,
+    datetime,
+    datetime_new,
+    datetime_tzinfo,
+    import_datetime,
+    time,
+    time_new,
+    time_tzinfo,
+    timedelta_days,
+    timedelta_microseconds,
+    timedelta_seconds,
+)
+from libc.stdint cimport INT64_MAX, INT64_MIN, uint32_t
+
+from avrocore._engine.program cimport Code
+
+from datetime import UTC as _UTC
+from datetime import timedelta
+
+from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
+
+import_datetime()
+cdef object UTC = _UTC
+
+cdef enum:
+    DAY = 86_400
+    MILLION = 1_000_000
+    FIRST_DAY = -719_162  # 0001-01-01
+    LAST_DAY = 2_932_896  # 9999-12-31
+    MARCH_OF_YEAR_0 = -719_468  # Counting years from March puts the leap day last.
+
+cdef struct Civil:
+    int year, month, day
+
+
+cdef inline Civil civil(int64_t days) noexcept:
+    cdef uint32_t quarters = 4 * <uint32_t>(days - MARCH_OF_YEAR_0) + 3
+    cdef uint32_t century = quarters // 146_097
+    quarters = quarters % 146_097 | 3
+    cdef uint32_t day_of_year = quarters % 1461 // 4
+    cdef uint32_t month = (5 * day_of_year + 2) // 153
+    return Civil(
+        100 * century + quarters // 1461 + (month >= 10),
+        month + 3 if month < 10 else month - 9,
+        day_of_year - (153 * month + 2) // 5 + 1,
+    )
+
+
+cdef inline int64_t days_of(value) noexcept:
+    cdef uint32_t month = PyDateTime_GET_MONTH(value)
+    cdef uint32_t year = PyDateTime_GET_YEAR(value) - (month <= 2)
+    month = month + 9 if month <= 2 else month - 3
+    cdef int64_t before = 365 * year + year // 4 - year // 100 + year // 400
+    return before + (153 * month + 2) // 5 + PyDateTime_GET_DAY(value) - 1 + MARCH_OF_YEAR_0
+
+
+cdef object temporal_value(const Node* node, int64_t number):
+    """The date, time or datetime of a stored number, whose unit is a milli- or microsecond."""
+    cdef Civil on
+    cdef int64_t micros, days
+    cdef uint32_t seconds
+    if node.code == Code.DATE:
+        if FIRST_DAY <= number <= LAST_DAY:
+            on = civil(number)
+            return date_new(on.year, on.month, on.day)
+    elif FIRST_DAY * units_a_day(node) <= number < (LAST_DAY + 1) * units_a_day(node):
+        micros = number * 1000 if node.units_per_second == 1000 else number
+        micros -= <int64_t>FIRST_DAY * DAY * MILLION  # Not negative, so that division rounds down.
+        days = micros // (<int64_t>DAY * MILLION) + FIRST_DAY
+        seconds = <uint32_t>(micros // MILLION % DAY)
+        micros %= MILLION
+        if node.code != Code.TIME:
+            on = civil(days)
+            return datetime_new(
+                on.year, on.month, on.day, seconds // 3600, seconds // 60 % 60, seconds % 60,
+                <int>micros, UTC if node.code == Code.TIMESTAMP else None,
+            )
+        if days == 0:
+            return time_new(seconds // 3600, seconds // 60 % 60, seconds % 60, <int>micros, None)
+    cause = f"Python cannot hold the {(<object>node.type).logical} {number}"
+    raise ValueRangeError(cause).advising(UNDERLYING_VALUES)
+
+
+cdef inline int64_t units_a_day(const Node* node) noexcept:
+    return DAY * node.units_per_second
+
+
+cdef int temporal_number(const Node* node, value, int64_t* number) except -1:
+    """The number to store for a plain date, time or datetime; returns a `Fit`."""
+    cdef int64_t micros
+    if node.code == Code.DATE:
+        if type(value) is not date:
+            return UNFIT
+        number[0] = days_of(value)
+        return FITS
+    if node.code == Code.TIME:
+        if type(value) is not time or time_tzinfo(value) is not None:
+            return UNFIT
+        micros = PyDateTime_TIME_GET_MICROSECOND(value) + <int64_t>MILLION * (
+            3600 * PyDateTime_TIME_GET_HOUR(value)
+            + 60 * PyDateTime_TIME_GET_MINUTE(value)
+            + PyDateTime_TIME_GET_SECOND(value)
+        )
+        return in_units(micros, node.units_per_second, number)
+    if type(value) is not datetime:
+        return UNFIT
+    micros = PyDateTime_DATE_GET_MICROSECOND(value) + MILLION * (
+        DAY * days_of(value)
+        + 3600 * PyDateTime_DATE_GET_HOUR(value)
+        + 60 * PyDateTime_DATE_GET_MINUTE(value)
+        + PyDateTime_DATE_GET_SECOND(value)
+    )
+    zone = datetime_tzinfo(value)
+    if node.code == Code.TIMESTAMP and zone is not UTC:
+        offset = None if zone is None else value.utcoffset()
+        if offset is not None:
+            micros -= timedelta_microseconds(offset) + MILLION * (
+                <int64_t>DAY * timedelta_days(offset) + timedelta_seconds(offset)
+            )
+        else:
+            try:
+                micros = MILLION * local_seconds(value) + PyDateTime_DATE_GET_MICROSECOND(value)
+            except (OverflowError, OSError, ValueError):
+                return UNFIT
+        if not FIRST_DAY * <int64_t>DAY * MILLION <= micros < (LAST_DAY + 1LL) * DAY * MILLION:
+            return UNFIT  # In UTC it lies outside the years that could be read back.
+    cdef int fit = in_units(micros, node.units_per_second, number)
+    if fit != UNFIT and fit != ROUNDED and (zone is None) == (node.code == Code.TIMESTAMP):
+        return CHANGES_CLASS if zone is None else ROUNDED  # A zone is gained, or lost.
+    return fit
+
+
+cdef int64_t local_seconds(value) except? -1:
+    """The seconds since 1970 of a naive datetime in local time. A float holds them exactly."""
+    cdef int64_t days = days_of(value)
+    # Python looks a day to each side, so it fails at the ends of its range. No clock changes there.
+    cdef int64_t inward = 3 if days < FIRST_DAY + 3 else -3 if days > LAST_DAY - 3 else 0
+    naive = value.replace(microsecond=0, tzinfo=None)
+    if inward:
+        naive += timedelta(inward)
+    return <int64_t><double>naive.timestamp() - inward * DAY
+
+
+cdef inline int in_units(int64_t micros, int64_t per_second, int64_t* number) noexcept:
+    if per_second == MILLION:
+        number[0] = micros
+    elif per_second == 1000:
+        number[0] = micros // 1000 - (micros % 1000 < 0)
+        if micros % 1000:
+            return ROUNDED
+    elif INT64_MIN // 1000 <= micros <= INT64_MAX // 1000:
+        number[0] = micros * 1000
+        return CHANGES_CLASS
+    else:
+        return UNFIT
+    return FITS

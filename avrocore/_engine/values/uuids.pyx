@@ -1,0 +1,94 @@
+"""UUIDs to and from their bytes and their text."""
+
+from cpython.long cimport PyLong_AsUnsignedLongLongMask
+from cpython.object cimport PyObject, PyTypeObject
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp
+
+from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes, set_slot
+
+from reprlib import repr as brief
+
+from avrocore.errors import UNDERLYING_VALUES, DecodeError
+
+cdef object UUID = None, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
+cdef const char* HEX = b"0123456789abcdef"
+cdef uint8_t[16] PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
+cdef uint8_t[256] NIBBLES = [
+    int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 0xFF for byte in range(256)
+]
+
+
+cdef object uuid_class():
+    """Imported on first use, since `uuid` is slow to import."""
+    global UUID, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
+    if UUID is None:
+        import uuid
+        UNKNOWN_SAFETY = uuid.SafeUUID.unknown
+        INT_SLOT, SAFETY_SLOT = uuid.UUID.int, uuid.UUID.is_safe
+        UUID = uuid.UUID
+    return UUID
+
+
+cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
+    """Read the 8-4-4-4-12 form of RFC 4122."""
+    cdef uint8_t high, low, seen = 0
+    cdef int i
+    if size != UUID_TEXT_SIZE or not text[8] == text[13] == text[18] == text[23] == c"-":
+        return False
+    for i in range(UUID_SIZE):
+        high, low = NIBBLES[text[PLACES[i]]], NIBBLES[text[PLACES[i] + 1]]
+        seen |= high | low
+        raw[i] = <uint8_t>(high << 4 | low)
+    return seen < 16
+
+
+cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
+    """Also read what other writers store: no hyphens, braces, or a URN."""
+    cdef Py_ssize_t at, digits = 0
+    if parse_uuid(text, size, raw):
+        return True
+    for at in range(9 if size > 9 and memcmp(text, b"urn:uuid:", 9) == 0 else 0, size):
+        if text[at] == c"-" or text[at] == c"{" or text[at] == c"}":
+            continue
+        if NIBBLES[text[at]] > 15 or digits == 2 * UUID_SIZE:
+            return False
+        raw[digits >> 1] = (raw[digits >> 1] << 4 if digits & 1 else 0) | NIBBLES[text[at]]
+        digits += 1
+    return digits == 2 * UUID_SIZE
+
+
+cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
+    cdef int i
+    text[8] = text[13] = text[18] = text[23] = c"-"
+    for i in range(UUID_SIZE):
+        text[PLACES[i]] = HEX[raw[i] >> 4]
+        text[PLACES[i] + 1] = HEX[raw[i] & 15]
+
+
+cdef object uuid_value(const uint8_t* raw):
+    # UUID.__init__ would cost ten times as much. It sets the same two slots in the same way.
+    cls = uuid_class()
+    value = PyType_GenericAlloc(<PyTypeObject*>cls, 0)
+    set_slot(<PyObject*>INT_SLOT, value, int_from_16_bytes(raw))
+    set_slot(<PyObject*>SAFETY_SLOT, value, UNKNOWN_SAFETY)
+    return value
+
+
+cdef object uuid_of_text(const uint8_t* text, Py_ssize_t size):
+    cdef uint8_t[UUID_SIZE] raw
+    if parse_any_uuid(text, size, raw):
+        return uuid_value(raw)
+    spelled = brief(text[:size].decode("utf-8", "replace"))
+    raise DecodeError(f"{spelled} is no UUID").advising(UNDERLYING_VALUES)
+
+
+cdef int uuid_bytes(value, uint8_t* raw) except -1:
+    number = value.int
+    cdef uint64_t low = PyLong_AsUnsignedLongLongMask(number)
+    cdef uint64_t high = PyLong_AsUnsignedLongLongMask(number >> 64)
+    cdef int i
+    for i in range(8):
+        raw[i] = <uint8_t>(high >> 56 - 8 * i)
+        raw[8 + i] = <uint8_t>(low >> 56 - 8 * i)
+    return 0

@@ -1,0 +1,85 @@
+"""Programs that write plain JSON, as `avrocore cat` prints it and as people type it."""
+
+from collections.abc import Collection
+from functools import partial
+from reprlib import repr as brief
+from typing import Any
+
+from avrocore._compile.defaults import Defaults
+from avrocore._compile.json_writers import no_other_spelling
+from avrocore._compile.logical_ops import write_logical
+from avrocore._compile.options import WriteOptions
+from avrocore._compile.writers import Shortlist, Writers, writing
+from avrocore._engine.program import Binding, Op
+from avrocore._engine.rows import operations
+from avrocore._json.origins import Origins, may_print_alike
+from avrocore._json.plain_values import from_plain
+from avrocore._model.fit import Coercion, ExtraKeys, Objection, Unfit
+from avrocore._model.types import Field, Json, Type, Union
+from avrocore._plan.dispatch import VALUE_CLASSES, Takes
+from avrocore.errors import IGNORE_EXTRA, NAME_THE_BRANCH
+
+
+class PlainJson:
+    """Writes documents of one schema, on one thread.
+
+    Attributes:
+        binding: The program. Call `forget` before each document.
+    """
+
+    def __init__(
+        self, root: Type, options: WriteOptions, *, logical_types: bool, no_extras: bool
+    ) -> None:
+        def scalars(type: Type) -> Binding:
+            return writing(partial(_PlainWriters, options, logical_types, no_extras, origins), type)
+
+        origins = Origins(scalars, options.limits, logical_types)
+        self.forget = origins.forget
+        self.binding = scalars(root)
+
+
+class _PlainWriters(Writers):
+    def __init__(
+        self, options: WriteOptions, logical_types: bool, no_extras: bool, origins: Origins
+    ) -> None:
+        super().__init__(options)
+        self.extra_keys = ExtraKeys(no_extras, no_extras, IGNORE_EXTRA)
+        self._logical_types = logical_types
+        self._coerce = partial(from_plain, logical_types=logical_types)
+        self._defaults = Defaults(options.limits)
+        self._origins = origins
+
+    def build(self, type: Type) -> Op:
+        op = super().build(type)
+        if isinstance(type, Union) and may_print_alike(type, self._logical_types):
+            return operations.recoded(op, partial(self._unambiguous, type))
+        return op
+
+    def scalar(self, type: Type) -> Op:
+        if type.logical:
+            return write_logical(type, self._coerce, always_coerce=True)
+        return super().scalar(type)
+
+    def coercion(self, type: Type) -> Coercion:
+        return no_other_spelling if type.kind in ("record", "array", "map") else self._coerce
+
+    def takes(self, branch: Type) -> Takes:
+        return Takes(super().takes(branch).natural, () if branch.kind == "null" else VALUE_CLASSES)
+
+    def when_absent(self, field: Field) -> bytes | Unfit:
+        return self._defaults.or_null(field)
+
+    def shortlist(self, union: Union) -> Shortlist | None:
+        """A value that `cat` could have printed goes back to a branch that prints it so."""
+
+        def printing(value: Json) -> tuple[Collection[int], Json] | None:
+            indexes = list(self._origins.rivals(union, value))
+            return (indexes, value) if indexes else None
+
+        return printing if may_print_alike(union, self._logical_types) else None
+
+    def _unambiguous(self, union: Union, value: Any, data: bytes) -> bytes | Objection:
+        if conflict := self._origins.conflict(union, value):
+            one, other = (union.branches[index] for index in conflict)
+            return Objection(f"{brief(value)} could be {one} or {other}", NAME_THE_BRANCH)
+        return data

@@ -1,0 +1,64 @@
+"""The scalars of plain JSON, as the values that a writer takes."""
+
+import math
+from decimal import Decimal
+from reprlib import repr as brief
+
+from avrocore._compile.logical_ops import as_logical
+from avrocore._model.fit import Coerced, Loss, Unfit
+from avrocore._model.json_values import from_json
+from avrocore._model.scalars import COERCIONS, as_string
+from avrocore._model.types import Json, Type
+
+
+class Number(float):
+    """A JSON number with a point or an exponent. It keeps its digits, for a decimal or a long."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def from_plain(expected: Type, value: Json, *, logical_types: bool) -> Coerced:
+    """Without `logical_types`, text is an underlying value."""
+    kind, logical = expected.kind, expected.logical
+    if isinstance(value, bool) != (kind == "boolean"):
+        return Unfit(f"{brief(value)} is no {expected}")
+    if isinstance(value, Number):
+        return _from_number(expected, value)
+    if logical and logical_types and isinstance(value, str | dict):
+        try:
+            parsed = logical.family.from_json(logical, value)
+        except ValueError as error:
+            return Unfit(str(error))
+        return None if parsed is None else as_logical(expected, parsed)
+    if isinstance(value, str) and kind in ("bytes", "fixed"):
+        underlying = from_json(expected, value)
+        if underlying is None or isinstance(underlying, Unfit):
+            return underlying
+        if logical is None:
+            return underlying[0], Loss.RESPELLED  # Text is more a string than it is bytes.
+        value = underlying[0]
+    return _as_in_a_row(expected, value)
+
+
+def _from_number(expected: Type, number: Number) -> Coerced:
+    if expected.kind in ("float", "double"):
+        is_finite = math.isfinite(number)
+        return (
+            (float(number), None)
+            if is_finite
+            else Unfit(f"{brief(number)} is beyond the range of a {expected}")
+        )
+    coerced = _as_in_a_row(expected, Decimal(number.text))
+    return (
+        coerced if coerced is None or isinstance(coerced, Unfit) else (coerced[0], Loss.CONVERTED)
+    )
+
+
+def _as_in_a_row(expected: Type, value: Json) -> Coerced:
+    return (as_logical if expected.logical else COERCIONS.get(expected.kind, as_string))(
+        expected, value
+    )

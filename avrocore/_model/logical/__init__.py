@@ -1,0 +1,45 @@
+"""The table of logical types. A file beside this one describes each family."""
+
+from typing import Any
+
+from avrocore._model.logical.decimals import BIG_DECIMAL, DECIMAL
+from avrocore._model.logical.durations import DURATION
+from avrocore._model.logical.family import Family, Logical
+from avrocore._model.logical.temporal import DATE, LOCAL_TIMESTAMP, TIME, TIMESTAMP
+from avrocore._model.logical.uuids import UUID
+
+__all__ = [
+    "BIG_DECIMAL",
+    "DATE",
+    "DECIMAL",
+    "DURATION",
+    "FAMILIES",
+    "LOCAL_TIMESTAMP",
+    "LOGICAL_TYPES",
+    "TIME",
+    "TIMESTAMP",
+    "UUID",
+    "Family",
+    "Logical",
+    "logical_type",
+]
+
+FAMILIES: list[Family] = [
+    DECIMAL,
+    BIG_DECIMAL,
+    UUID,
+    DATE,
+    TIME,
+    TIMESTAMP,
+    LOCAL_TIMESTAMP,
+    DURATION,
+]
+LOGICAL_TYPES = {logical.key: logical for family in FAMILIES for logical in family.types()}
+
+
+def logical_type(kind: str, attributes: dict[str, Any]) -> Logical | None:
+    """The logical type, or None if it is unknown or misplaced. Invalid parameters raise."""
+    logical = LOGICAL_TYPES.get(f"{kind}-{attributes['logicalType']}")
+    if logical is None or logical.size not in (None, attributes.get("size")):
+        return None
+    return logical.family.with_parameters(logical, attributes)

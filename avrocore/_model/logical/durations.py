@@ -1,0 +1,86 @@
+"""The logical type `duration`."""
+
+import datetime as dt
+import struct
+from reprlib import repr as brief
+from typing import TYPE_CHECKING, Any
+
+from avrocore._model.fit import UNFIT, Coerced, Loss
+from avrocore._model.logical.family import Family, Logical
+from avrocore._model.scalars import as_bytes
+from avrocore.duration import Duration, DurationParts
+from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
+
+if TYPE_CHECKING:
+    from avrocore._model.types import Type
+
+_PARTS = struct.Struct("<III")
+
+
+class Interval:
+    """A duration as Arrow holds it, which may be finer or longer than a `timedelta` can be."""
+
+    def __init__(self, months: int, days: int, nanoseconds: int) -> None:
+        self.months = months
+        self.days = days
+        self.nanoseconds = nanoseconds
+
+    def __repr__(self) -> str:
+        return f"{self.months} months, {self.days} days and {self.nanoseconds} nanoseconds"
+
+
+class _Duration(Family):
+    def types(self) -> list[Logical]:
+        return [Logical("duration", "fixed", self, size=_PARTS.size)]
+
+    def value_class(self) -> type:
+        return dt.timedelta
+
+    def derived_schemas(self) -> dict[type, dict[str, Any]]:
+        schema = {"type": "fixed", "name": "avrocore.Duration", "size": _PARTS.size}
+        return dict.fromkeys((dt.timedelta, Duration), schema | {"logicalType": "duration"})
+
+    def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
+        if isinstance(value, Duration):
+            months, days, nanoseconds = *value.parts[:2], value.parts.milliseconds * 10**6
+        elif isinstance(value, dt.timedelta):
+            micros = value.seconds * 10**6 + value.microseconds
+            finer = getattr(value, "nanoseconds", 0)  # pandas.Timedelta
+            months, days, nanoseconds = 0, value.days, 1000 * micros + finer
+        elif isinstance(value, Interval):
+            months, days, nanoseconds = value.months, value.days, value.nanoseconds
+        else:
+            return logical.underlying(as_bytes(expected, value))
+        milliseconds, rest = divmod(nanoseconds, 10**6)
+        try:
+            return _PARTS.pack(months, days, milliseconds), Loss.NARROWED if rest else None
+        except struct.error:
+            return UNFIT
+
+    def to_value(self, logical: Logical, underlying: Any) -> Any:
+        months, days, milliseconds = _PARTS.unpack(underlying)
+        try:
+            return Duration(months, days, milliseconds)
+        except OverflowError:
+            cause = f"Python cannot hold a duration of {months} months and {days} days"
+            raise ValueRangeError(cause).advising(UNDERLYING_VALUES) from None
+
+    def to_json(self, value: Any) -> Any:
+        if not isinstance(value, Duration):
+            raise TypeError(f"{value!r} does not say its months, days and milliseconds")
+        return value.parts._asdict()
+
+    def from_json(self, logical: Logical, printed: Any) -> Any:
+        if not isinstance(printed, dict):
+            return None
+        are_counts = all(type(part) is int for part in printed.values())
+        if not are_counts or printed.keys() - DurationParts._fields:
+            raise ValueError(f"{brief(printed)} is no duration of months, days and milliseconds")
+        months, days, milliseconds = (printed.get(part, 0) for part in DurationParts._fields)
+        return Interval(months, days, milliseconds * 10**6)
+
+    def sample(self, logical: Logical, random: Any) -> Any:
+        return _PARTS.pack(*map(random.randrange, (120, 31, 86_400_000)))
+
+
+DURATION = _Duration()

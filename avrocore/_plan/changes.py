@@ -1,0 +1,111 @@
+"""What a plan does to data: whether it keeps the bytes, and what it would lose."""
+
+from collections.abc import Collection
+
+from avrocore._model.types import Type
+from avrocore._plan.resolution import resolve
+from avrocore._plan.steps import (
+    AddLogical,
+    Branches,
+    DropLogical,
+    Elements,
+    Fields,
+    IntoBranch,
+    Mismatch,
+    Narrow,
+    Reinterpret,
+    Rescale,
+    Scalar,
+    Step,
+    Symbols,
+)
+from avrocore._plan.walk import walk
+from avrocore.errors import UNDERLYING_VALUES, UsageError
+
+_ROUNDING_PROMOTIONS = {("int", "float"), ("long", "float"), ("long", "double")}
+KEEP_LOGICAL_TYPE = "keep the logical type as it was, and add a new field for the new one"
+
+
+def same_bytes(writer: Type, reader: Type) -> bool:
+    """Whether every datum of the writer is, byte for byte, the same datum of the reader."""
+    return keeps_bytes(resolve(writer, reader))
+
+
+def keeps_bytes(root: Step) -> bool:
+    return not isinstance(root, IntoBranch) and all(_keeps_own(step) for _, step, _ in walk(root))
+
+
+def _keeps_own(step: Step) -> bool:
+    """A value that newly enters a union gains an index, which its parent checks for."""
+    if isinstance(step, Fields):
+        pairs = list(zip(step.writer.fields, step.reader.fields, strict=False))
+        return pairs == [
+            m[:2] if not isinstance(m.step, IntoBranch) else None for m in step.members
+        ]
+    if isinstance(step, Elements):
+        return not isinstance(step.element, IntoBranch)
+    if isinstance(step, Branches):
+        indexes = [one.index if isinstance(one, IntoBranch) else None for one in step.branches]
+        return indexes == list(range(len(indexes)))
+    if isinstance(step, Symbols):
+        return step.writer.symbols == step.reader.symbols[: len(step.outcomes)]
+    if isinstance(step, Scalar):
+        return (step.writer.kind, step.writer.logical) == (step.reader.kind, step.reader.logical)
+    return not isinstance(step, Mismatch)
+
+
+def may_round(step: Step) -> bool:
+    return (step.writer.kind, step.reader.kind) in _ROUNDING_PROMOTIONS
+
+
+def held_to_reader(step: Step, logical_types: bool) -> Step:
+    """The step for an output that must have the reader's type: a column, an object or a file.
+
+    Rows give the value of the writer's logical type. Where the reader's type would make another
+    value of it, such an output fails. `logical_types` says whether it converts the writer's.
+    """
+    old = step.writer.logical
+    is_dropped = isinstance(step, DropLogical) and logical_types and old and old.by_default
+    if not (is_dropped or isinstance(step, Reinterpret)):
+        return step
+    cause = f"the writer's {step.writer} would be another value as {step.reader}"
+    advice = UNDERLYING_VALUES if is_dropped else None
+    return Mismatch(step.writer, step.reader, cause, KEEP_LOGICAL_TYPE, advice)
+
+
+def check_nothing_dropped(root: Step) -> None:
+    """For data to be stored under the reader's schema, where nobody asked to drop a field."""
+    for path, _, member in walk(root):
+        if member and not member.reader:
+            cause = (
+                f"the schema that stores the data has no field {path}, so its values would be lost"
+            )
+            raise UsageError(cause)
+
+
+def first_loss(writer: Type, reader: Type, fields: Collection[str] | None = None) -> str | None:
+    """What the reader would drop, round or fail on, in the given top-level fields or in all."""
+    root = resolve(writer, reader)
+    if fields is not None and isinstance(root, Fields):
+        root, members = Fields(root.writer, root.reader), root.members
+        root.members = [member for member in members if member.name in fields]
+    for path, step, member in walk(root):
+        if isinstance(step, Mismatch):
+            return step.cause
+        if member and member.reader is None:
+            return f"{path} would be dropped"
+        if isinstance(step, Symbols) and list(step.writer.symbols) != step.outcomes:
+            return f"{path} would lose symbols"
+        if isinstance(step, Scalar) and not _keeps_values(step):
+            return f"{path} would change from {step.writer} to {step.reader}"
+    return None
+
+
+def _keeps_values(step: Scalar) -> bool:
+    if may_round(step) or (step.writer.kind, step.reader.kind) == ("bytes", "string"):
+        return False
+    if isinstance(step, Rescale):
+        old, new = step.writer.logical, step.reader.logical
+        assert old and new
+        return step.shift > 0 and (not old.precision or new.precision - old.precision >= step.shift)
+    return not isinstance(step, AddLogical | DropLogical | Narrow | Reinterpret)

@@ -1,0 +1,1 @@
+"""Paths, URLs and streams, and replacing a file atomically."""
