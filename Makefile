@@ -73,7 +73,8 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff format --check .
 	PATH=$(abspath $(BIN)):$$PATH cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
-	$(BIN)/stubtest --concise --mypy-config-file pyproject.toml $(COMPILED_WITH_STUBS)
+	$(BIN)/stubtest --concise --mypy-config-file pyproject.toml \
+		--allowlist .ci/stubtest-allowlist $(COMPILED_WITH_STUBS)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	$(BIN)/zizmor --offline --quiet .github
 

@@ -1,4 +1,4 @@
-from typing import IO, Any
+from typing import IO, Any, Self, final
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.options import LogicalTypes
@@ -30,9 +30,10 @@ def schemaless_writer(
     limits: Limits | None = None,
 ) -> None: ...
 
+@final
 class Encoder:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         schema: Schema | CompiledSchema,
         *,
         strict: bool = False,
@@ -40,13 +41,14 @@ class Encoder:
         disable_tuple_notation: bool = False,
         limits: Limits | None = None,
         _stored_as: CompiledSchema | None = None,
-    ) -> None: ...
+    ) -> Self: ...
     def encode(self, value: Any, /) -> bytes: ...
     def encode_after(self, prefix: bytes, value: Any, /) -> bytes: ...
 
+@final
 class Decoder:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         writer_schema: Schema | CompiledSchema,
         reader_schema: Schema | CompiledSchema | None = None,
         *,
@@ -58,6 +60,6 @@ class Decoder:
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Any = None,
-    ) -> None: ...
+    ) -> Self: ...
     def decode(self, buffer: bytes | bytearray | memoryview, /) -> Any: ...
     def decode_from(self, buffer: bytes | bytearray | memoryview, start: int, /) -> Any: ...

@@ -131,7 +131,7 @@ cpdef CompiledSchema compile_schema(
 
 cdef inline CompiledSchema within_limits(CompiledSchema schema, limits):
     """A cached schema may have been compiled under other limits."""
-    if limits is not None or schema.depth > DEFAULT_DEPTH:
+    if schema.depth > (DEFAULT_DEPTH if limits is None else limits.max_schema_depth):
         check_depth(schema.depth, limits or DEFAULT_LIMITS)
     return schema
 

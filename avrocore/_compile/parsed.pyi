@@ -1,5 +1,14 @@
-from typing import Any
+from typing import Any, final
 
+from typing_extensions import disjoint_base
+
+@final
+class Cell: ...
+
+@disjoint_base
+class ParsedDict(dict[str, Any]): ...
+
+@disjoint_base
 class ParsedList(list[Any]): ...
 
 def tracked(

@@ -79,29 +79,29 @@ cdef class ParsedList(list):
         edited(self.cell)
         return LIST.__imul__(self, times)
 
-    def append(self, item):
+    def append(self, object, /):
         edited(self.cell)
-        PyList_Append(self, item)
+        PyList_Append(self, object)
 
     def clear(self):
         edited(self.cell)
         LIST.clear(self)
 
-    def extend(self, items):
+    def extend(self, iterable, /):
         edited(self.cell)
-        LIST.extend(self, items)
+        LIST.extend(self, iterable)
 
-    def insert(self, index, item):
+    def insert(self, index, object, /):
         edited(self.cell)
-        LIST.insert(self, index, item)
+        LIST.insert(self, index, object)
 
     def pop(self, *args):
         edited(self.cell)
         return LIST.pop(self, *args)
 
-    def remove(self, item):
+    def remove(self, value, /):
         edited(self.cell)
-        LIST.remove(self, item)
+        LIST.remove(self, value)
 
     def reverse(self):
         edited(self.cell)

@@ -1,11 +1,12 @@
-from typing import IO, Self
+from typing import IO, Self, final
 
 MAGIC: bytes
 SYNC_SIZE: int
 
+@final
 class Frames:
     offset: int
-    def __init__(self, stream: IO[bytes], sync: bytes, offset: int) -> None: ...
+    def __new__(cls, stream: IO[bytes], sync: bytes, offset: int) -> Self: ...
     def __iter__(self) -> Self: ...
     def __next__(self) -> tuple[int, bytes]: ...
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, ReadOptions
+from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, read_options
 from avrocore._compile.schema_json import as_stored, plain_form
 from avrocore._compile.snapshot import plain_copy
 from avrocore._container.codecs import decompressor
@@ -61,7 +61,7 @@ class FileReader:
         type: Any = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
-        self._options = ReadOptions(
+        self._options = read_options(
             return_record_name=return_record_name,
             return_record_name_override=return_record_name_override,
             handle_unicode_errors=handle_unicode_errors,

@@ -1,3 +1,6 @@
-from typing import IO
+from typing import IO, final
+
+@final
+class Source: ...
 
 def read_up_to(stream: IO[bytes], size: int) -> bytes: ...

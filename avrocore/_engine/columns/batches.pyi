@@ -1,13 +1,14 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, final
 
 from avrocore._engine.program import Program
 
+@final
 class BatchBuilder:
     rows: int
     largest: int
     taken: int
-    def __init__(self, shape: Any) -> None: ...
+    def __new__(cls, shape: Any) -> Self: ...
     def finish(self, allocate: Callable[[int], object]) -> object: ...
     def open_block(
         self, program: Program, count: int, data: bytes, offset: int, before: int

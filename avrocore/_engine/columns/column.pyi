@@ -1,4 +1,8 @@
 from enum import IntEnum
+from typing import final
+
+@final
+class Columns: ...
 
 class Layout(IntEnum):
     NULLS = ...

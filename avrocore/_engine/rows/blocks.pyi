@@ -1,30 +1,39 @@
 from collections.abc import Callable, Iterable
-from typing import IO, Any, Self
+from typing import IO, Any, Self, final
 
-from avrocore._engine.program import Binding
+from avrocore._engine.program import Binding, Program
+from avrocore.errors import AvroError
 
+def check_block(program: Program, count: int, size: int, offset: int) -> int: ...
+def damage_in_block(
+    error: AvroError | None, left: int, record: int | None, offset: int
+) -> AvroError: ...
+
+@final
 class Records:
-    def __init__(self, binding: Binding, blocks: Iterable[tuple[int, bytes, int]]) -> None: ...
+    def __new__(cls, binding: Binding, blocks: Iterable[tuple[int, bytes, int]]) -> Self: ...
     def __iter__(self) -> Self: ...
     def __next__(self) -> Any: ...
 
+@final
 class Channel:
     failed: bool
     sent: int
-    def __init__(self, stream: IO[bytes]) -> None: ...
+    def __new__(cls, stream: IO[bytes]) -> Self: ...
     def send(self, data: bytes) -> int: ...
 
+@final
 class BlockBuffer:
     interval: int
     count: int
     total: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         binding: Binding,
         interval: int,
         frame: Callable[[int, bytes], bytes],
         channel: Channel,
-    ) -> None: ...
+    ) -> Self: ...
     def tell(self) -> int: ...
     def getvalue(self) -> bytes: ...
     def add(self, record: Any) -> None: ...
