@@ -3,8 +3,9 @@
 cimport cython
 
 from avrocore._compile.cache cimport compiled
+from avrocore._engine.channel cimport write_all
 from avrocore._engine.program cimport Binding, current
-from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes, write_all
+from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes
 
 from avrocore._compile.cache import keep
 from avrocore._compile.options import ReadOptions, WriteOptions
@@ -171,8 +172,11 @@ cdef class Decoder:
 
     def decode(self, buffer, /):
         """The one datum that the buffer holds. Bytes left over are an error."""
-        return decode_buffer(current(self.binding), buffer, 0)
+        return decode_buffer(current(self.binding), buffer, 0, -1)
 
-    def decode_from(self, buffer, Py_ssize_t start, /):
-        """As `decode`, for a datum that begins at `start`, after a message's framing."""
-        return decode_buffer(current(self.binding), buffer, start)
+    def decode_from(self, buffer, Py_ssize_t start, Py_ssize_t stored_size=-1, /):
+        """As `decode`, for a datum that begins at `start`, after a message's framing.
+
+        If the buffer was decompressed, the limits go by the `stored_size` of the message.
+        """
+        return decode_buffer(current(self.binding), buffer, start, stored_size)

@@ -40,7 +40,7 @@ def _read_part(
 
     It also reuses the result of equal arguments. The files may have changed, so `reading` differs.
     """
-    return _frame(pa.Table.from_batches(dataset.batches(part, columns), dataset.schema(columns)))
+    return _frame(dataset.table(part, columns))
 
 
 def read_avro(

@@ -16,10 +16,12 @@ class Advice(NamedTuple):
 UNDERLYING_VALUES = Advice("underlying", "pass logical_types=False to get the underlying values")
 READER_SCHEMA = Advice("reader-schema", "pass a reader schema")
 TEXT_AS_BYTES = Advice("text-as-bytes", "read it as bytes with a reader schema")
+REPLACE_BAD_TEXT = Advice("bad-text", 'handle_unicode_errors="replace" reads it anyway')
 IGNORE_EXTRA = Advice("ignore-extra", "pass ignore_extra=True to leave it out")
 GIVE_A_ZONE = Advice("zone", "give the column a time zone")
 NAME_THE_BRANCH = Advice("name-branch", "use Avro's JSON encoding, which names each branch")
 LEAVE_COLUMN_OUT = Advice("columns", "leave it out with columns=[...]")
+OVERWRITE = Advice("overwrite", "remove it first")
 RECOVER = Advice("recover", "avrocore.recover(source, destination) saves its intact blocks")
 
 
@@ -199,6 +201,10 @@ class UsageError(AvroError, ValueError):
 
 class DestinationExistsError(AvroError, FileExistsError):
     """Writing would destroy a file."""
+
+
+class WriteProtectedError(AvroError, PermissionError):
+    """A file that would be replaced may not be written."""
 
 
 class MissingExtraError(AvroError, ImportError, ValueError):  # type: ignore[misc]

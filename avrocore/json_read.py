@@ -7,6 +7,7 @@ from typing import IO, Any
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import LogicalTypes, ReadOptions
 from avrocore._compile.schema_json import plain_form
+from avrocore._engine.interruption import Guarded
 from avrocore._json.avro_reading import values_of
 from avrocore._json.documents import documents
 from avrocore.io.json_decoder import AvroJSONDecoder
@@ -40,7 +41,7 @@ class json_reader:
             logical_types=logical_types, limits=limits or DEFAULT_LIMITS, unrounded_floats=True
         )
         hook = None if decoder is AvroJSONDecoder else decoder(fo).read_scalar
-        self._values = values_of(documents(fo), self._writer, self._reader, options, hook)
+        self._values = Guarded(values_of(documents(fo), self._writer, self._reader, options, hook))
 
     def __iter__(self) -> Iterator[Any]:
         return self._values

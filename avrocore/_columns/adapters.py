@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import types
 
-from avrocore._columns.casts import Adapter, Convert, Declined, enum_adapter, plain_adapter
+from avrocore._columns.casts import Adapter, Declined, enum_adapter, plain_adapter
 from avrocore._columns.kinds import inner_type, is_list, is_text, is_wrapped, takeable, value_class
-from avrocore._columns.layouts import plain_list, union_as_struct, unwrapped, with_children
+from avrocore._columns.layouts import Convert, plain_list, union_as_struct, unwrapped, with_children
 from avrocore._columns.logical import logical_adapter
 from avrocore._columns.row_writers import ArrowWriters, ColumnOptions, branches_by_child
 from avrocore._columns.values import holds_entries, values_of

@@ -4,7 +4,6 @@ A cast gives what the row encoder would write for each value, or raises. It neve
 a column that has no cast, or whose cast raises, goes to the row encoder.
 """
 
-from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -13,11 +12,10 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._columns.kinds import is_binary, is_text, underlying_arrow_type
+from avrocore._columns.layouts import Convert, unwrapped
 from avrocore._engine.columns import operations
 from avrocore._engine.program import Op
 from avrocore._model.types import Enum, Type
-
-Convert = Callable[[pa.Array], pa.Array]
 
 
 class Declined(Exception):
@@ -88,6 +86,8 @@ def enum_adapter(given: pa.DataType, enum: Enum) -> Adapter | None:
 
     def indexes(array: pa.Array) -> pa.Array:
         is_coded = types.is_dictionary(given)
+        if is_coded and len(array.dictionary) > len(array):
+            array, is_coded = unwrapped(array), False
         texts = (array.dictionary if is_coded else array).cast(pa.large_binary())
         found = pc.index_in(texts, symbols, skip_nulls=True)
         # An unknown symbol becomes an index that the loop declines, if a row has it.

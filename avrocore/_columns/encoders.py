@@ -1,19 +1,19 @@
 """Writes the rows of a table as the blocks of a file."""
 
-import io
 from collections.abc import Callable
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
 from avrocore._columns.adapters import Adapters, below, encoded_column
-from avrocore._columns.casts import Convert, Declined
-from avrocore._columns.layouts import with_children
+from avrocore._columns.casts import Declined
+from avrocore._columns.layouts import Convert, with_children
 from avrocore._columns.row_writers import ArrowWriters, ColumnOptions, ObjectWriters
+from avrocore._columns.sizes import may_share_values
 from avrocore._columns.temporal import local_time_is_utc
-from avrocore._columns.validity import check_valid
+from avrocore._columns.validity import SharedParts, check_valid
 from avrocore._columns.values import check_distinct_names, values_of
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.value_writers import has_writer_hook
@@ -21,12 +21,19 @@ from avrocore._compile.writers import writing
 from avrocore._engine.columns import operations
 from avrocore._engine.columns.encode import encode_blocks
 from avrocore._engine.program import Binding, Op, Program, programs_epoch
-from avrocore._engine.rows.blocks import BlockBuffer, Channel
 from avrocore._model.fit import Unfit
 from avrocore._model.types import Record, Type
 from avrocore.errors import IGNORE_EXTRA, AvroError, EncodeError
 
-Frame = Callable[[int, bytes], bytes]
+
+class Blocks(Protocol):
+    """What a `Sink` offers."""
+
+    largest_shared: int
+
+    def frame(self, count: int, data: bytes) -> bytes: ...
+
+    def framed(self, binding: Binding, records: list[Any], interval: int, before: int) -> bytes: ...
 
 
 class Rows(NamedTuple):
@@ -54,7 +61,12 @@ def _encoder(
 
 
 class TableEncoder:
-    """For tables of one Arrow type. Threads may share it."""
+    """For tables of one Arrow type. Threads may share it.
+
+    Attributes:
+        sharing_columns: The written columns in which many rows may point at one value.
+        own_columns: The others.
+    """
 
     def __init__(
         self, root: Type, given: pa.StructType, objects: frozenset[int], options: ColumnOptions
@@ -63,6 +75,10 @@ class TableEncoder:
         self._objects = objects
         self._options = options
         self._columns = _columns_by_field(root, [field.name for field in given], options)
+        self.sharing_columns = [
+            i for i in self._columns.values() if may_share_values(given[i].type)
+        ]
+        self.own_columns = [i for i in self._columns.values() if i not in self.sharing_columns]
         self._converts: list[Convert | None] = [None] * len(given)
         self._object_programs: dict[int, tuple[Binding, Type]] = {}
         self._adapters = Adapters(options)
@@ -101,24 +117,24 @@ class TableEncoder:
         op, self._converts[column] = self._adapters.adapter(given[column].type, expected, depth)
         return op
 
-    def blocks(self, rows: Rows, frame: Frame, interval: int, before: int) -> list[bytes]:
+    def blocks(
+        self, rows: Rows, shared: SharedParts, sink: Blocks, interval: int, before: int
+    ) -> list[bytes]:
         """The framed blocks of the rows, which follow `before` others."""
-        if self._program and (plain := self._plain(rows)) is not None:
-            blocks = encode_blocks(self._program, plain.__arrow_c_array__()[1], interval, frame)
+        if self._program and (plain := self._plain(rows, shared)) is not None:
+            capsule = plain.__arrow_c_array__()[1]
+            blocks = encode_blocks(
+                self._program, capsule, interval, sink.largest_shared, sink.frame
+            )
             if blocks is not None:
                 return blocks
         if self._row_program is None:
             self._row_program = Binding(self._by_rows)
-        framed = io.BytesIO()
-        pending = BlockBuffer(self._row_program, interval, frame, Channel(framed))
-        pending.total = before
-        pending.extend(self._values(rows))
-        pending.finish()
-        return [framed.getvalue()]
+        return [sink.framed(self._row_program, self._values(rows, shared), interval, before)]
 
-    def _plain(self, rows: Rows) -> pa.StructArray | None:
+    def _plain(self, rows: Rows, shared: SharedParts) -> pa.StructArray | None:
         """The columns in the layouts that the program reads, or None if one cannot be proven."""
-        converts = [convert and partial(_when_valid, convert) for convert in self._converts]
+        converts = [one and partial(_when_valid, one, shared) for one in self._converts]
         for column, (binding, expected) in self._object_programs.items():
             converts[column] = partial(_encoded_objects, binding, expected, rows.objects[column])
         try:
@@ -138,14 +154,14 @@ class TableEncoder:
         objects.finish()
         return arrow.program_of(arrow.hooked(root, op), root)
 
-    def _values(self, rows: Rows) -> list[Any]:
+    def _values(self, rows: Rows, shared: SharedParts) -> list[Any]:
         columns = []
         for name, column in self._columns.items():
             try:
                 is_objects = column in rows.objects
                 array = rows.columns.field(column)
                 columns.append(
-                    rows.objects[column] if is_objects else _when_valid(values_of, array)
+                    rows.objects[column] if is_objects else _when_valid(values_of, shared, array)
                 )
             except AvroError as error:
                 raise error.within(f".{name}") if name else error from None
@@ -172,7 +188,7 @@ def _encoded_objects(binding: Binding, expected: Type, values: list[Any], _: pa.
     return encoded_column(binding, expected, values)
 
 
-def _when_valid(function: Callable[[pa.Array], Any], array: pa.Array) -> Any:
+def _when_valid(function: Callable[[pa.Array], Any], shared: SharedParts, array: pa.Array) -> Any:
     """pyarrow's own functions trust an array, and crash on a bad one."""
-    check_valid(array)
+    check_valid(array, shared)
     return function(array)

@@ -1,5 +1,6 @@
 """A pandas DataFrame as columns. pyarrow would guess a type for Python objects, and change them."""
 
+import math
 from collections.abc import Container, Iterator
 from typing import Any
 
@@ -32,7 +33,9 @@ class Frame:
 
     def __init__(self, frame: Any, fields: Container[str] = ()) -> None:
         self._length = len(frame)
-        self._columns = [(str(name), frame.iloc[:, i]) for i, name in enumerate(frame.columns)]
+        self._columns = [
+            (str(name), _dense(frame.iloc[:, i])) for i, name in enumerate(frame.columns)
+        ]
         for level, label in enumerate(frame.index.names):
             name = unnamed_index_column(level) if label is None else str(label)
             if label is None and name not in fields:
@@ -77,6 +80,10 @@ class Frame:
             start = end
 
 
+def _dense(column: Any) -> Any:
+    return column.sparse.to_dense() if hasattr(column.dtype, "fill_value") else column
+
+
 def _no_rows(table: pa.Table) -> pa.RecordBatch:
     return pa.RecordBatch.from_pylist([], table.schema)
 
@@ -88,11 +95,19 @@ def _holds_objects(column: Any) -> bool:
         return bool(dtype.categories.inferred_type != "string")
     if hasattr(column.array, "__arrow_array__"):
         return False
-    return bool(dtype.kind in "Oc" or hasattr(dtype, "fill_value"))
+    return bool(dtype.kind in "Oc")
 
 
 def _cells(column: Any, nan_is_null: bool) -> list[Any]:
-    values = column.to_numpy(dtype=object, copy=True)
+    if hasattr(
+        column.dtype, "categories"
+    ):  # With a gap, pandas would pass integers through floats.
+        codes = column.cat.codes.to_numpy()
+        values = codes.astype(object)
+        values[codes < 0] = math.nan
+        values[codes >= 0] = column.cat.categories.take(codes[codes >= 0]).astype(object).to_numpy()
+    else:
+        values = column.astype(object).to_numpy(copy=True)
     if nan_is_null:
         values[column.isna().to_numpy()] = None
     return list(values.tolist())
@@ -101,13 +116,11 @@ def _cells(column: Any, nan_is_null: bool) -> list[Any]:
 def _array(name: str, column: Any, nan_is_null: bool) -> pa.Array:
     try:
         return pa.array(column if nan_is_null else column.to_numpy(), from_pandas=nan_is_null)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise EncodeError(f"its values have no one type; pass a schema: {error}").within(
             f".{name}"
         ) from None
 
 
 def _arrow_type(name: str, column: Any) -> pa.DataType:
-    if hasattr(column.dtype, "fill_value"):
-        column = column.sparse.to_dense()
     return _array(name, column if column.dtype.kind == "O" else column.iloc[:0], True).type

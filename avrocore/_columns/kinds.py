@@ -45,6 +45,14 @@ def is_list(type: pa.DataType) -> bool:
     return isinstance(type, _LISTS) and not types.is_map(type)
 
 
+def is_view(type: pa.DataType) -> bool:
+    return type in (pa.string_view(), pa.binary_view())
+
+
+def is_list_view(type: pa.DataType) -> bool:
+    return isinstance(type, pa.ListViewType | pa.LargeListViewType)
+
+
 def is_uuid(type: pa.DataType) -> bool:
     return getattr(type, "extension_name", None) == "arrow.uuid"
 

@@ -1,13 +1,14 @@
 """Brings nested and encoded arrays into the plain layouts that the loop writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from avrocore._columns.casts import Convert
-from avrocore._columns.kinds import inner_type, is_encoded, takeable
+from avrocore._columns.kinds import inner_type, is_view, takeable
+
+Convert = Callable[[pa.Array], pa.Array]
 
 
 def struct_of(children: Sequence[pa.Array], mask: pa.Array | None = None) -> pa.Array:
@@ -31,38 +32,54 @@ def _masked(child: pa.Array, mask: pa.Array | None) -> pa.Array:
 
 def unwrapped(array: pa.Array) -> pa.Array:
     """The values of an extension array, a dictionary or a run-end encoded array."""
-    inner = inner_type(array.type)
-    values, picks = values_and_picks(array) if is_encoded(array.type) else (array.storage, None)
-    values = values if inner == values.type else values.cast(inner)
-    return values if picks is None else values.take(picks)
-
-
-def values_and_picks(array: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The distinct values of a dictionary or a run-end encoded array, and each row's index."""
     if types.is_dictionary(array.type):
-        return array.dictionary, array.indices
+        return _take(array.dictionary, array.indices)
+    if types.is_run_end_encoded(array.type):
+        return _take(array.values, run_picks(array))
+    inner = inner_type(array.type)
+    return array.storage if inner == array.storage.type else array.storage.cast(inner)
+
+
+def _take(values: pa.Array, picks: pa.Array) -> pa.Array:
+    """In time that does not depend on how many values there are."""
+    if not is_view(values.type):
+        return values.take(picks)
+    valid, views, *data = values.buffers()
+    as_fixed = pa.Array.from_buffers(
+        pa.binary(16), len(values), [valid, views], offset=values.offset
+    )
+    taken = as_fixed.take(picks)
+    picked = pa.Array.from_buffers(values.type, len(taken), [*taken.buffers(), *data])
+    return picked.cast(takeable(values.type))
+
+
+def _counting(first: int, count: int) -> pa.Array:
+    return pc.cumulative_sum(pa.repeat(1, count), start=first - 1)
+
+
+def run_picks(array: pa.Array) -> pa.Array:
+    """The index of each row's run."""
     first, count = array.find_physical_offset(), array.find_physical_length()
-    places = pa.array(range(count), pa.int32())
-    runs = pa.RunEndEncodedArray.from_arrays(array.run_ends.slice(first, count), places)
-    picks = pc.run_end_decode(runs.slice(array.offset, len(array))) if count else places
-    return array.values.slice(first, count), picks
+    runs = pa.RunEndEncodedArray.from_arrays(
+        array.run_ends.slice(first, count), _counting(first, count)
+    )
+    return pc.run_end_decode(runs.slice(array.offset, len(array))) if count else _counting(0, 0)
 
 
-def union_as_struct(array: pa.Array) -> pa.Array:
-    """A child for each of the union's, which is null in the rows of the others."""
+def union_picks(array: pa.Array) -> list[pa.Array]:
+    """For each child of a union, the index of each row's value in it, or null."""
     count, buffers = len(array), array.buffers()  # pyarrow's own accessors ignore a slice.
     codes = pa.Array.from_buffers(pa.int8(), count, [None, buffers[1]], offset=array.offset)
     if array.type.mode == "dense":
         rows = pa.Array.from_buffers(pa.int32(), count, [None, buffers[2]], offset=array.offset)
     else:
-        rows = pa.array(range(count), pa.int32())
-    picks = [pc.if_else(pc.equal(codes, code), rows, None) for code in array.type.type_codes]
-    return struct_of([_take(array.field(i), pick) for i, pick in enumerate(picks)])
+        rows = _counting(0, count)
+    return [pc.if_else(pc.equal(codes, code), rows, None) for code in array.type.type_codes]
 
 
-def _take(array: pa.Array, picks: pa.Array) -> pa.Array:
-    wanted = takeable(array.type)
-    return (array if wanted == array.type else array.cast(wanted)).take(picks)
+def union_as_struct(array: pa.Array) -> pa.Array:
+    """A child for each of the union's, which is null in the rows of the others."""
+    return struct_of([_take(array.field(i), picks) for i, picks in enumerate(union_picks(array))])
 
 
 def plain_list(array: pa.Array, convert_items: Convert | None) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Collection, Iterable, Mapping, Set
+from functools import partial
 from typing import Any, NamedTuple
 
 from avrocore._columns.casts import Declined
@@ -135,6 +136,17 @@ class ObjectWriters(_CellWriters):
         super().__init__(options)
         self._may_repeat = may_repeat
 
+    def build(self, type: Type) -> Op:
+        """Only a number's branch would take NaN before null does, and only an array's a tuple."""
+        op = super().build(type)
+        if isinstance(type, Union):
+            kinds = {branch.kind for branch in type.branches}
+            if "null" in kinds and kinds & {"float", "double"}:
+                op = operations.call(op, lambda value: None if _is_nan(value) else value)
+            if "array" in kinds:
+                op = operations.call(op, partial(_untupled, set(type.labels)))
+        return op
+
     def coercion(self, type: Type) -> Coercion:
         if type.kind == "array" and self._may_repeat:
             return _as_settled_list
@@ -145,9 +157,23 @@ class ObjectWriters(_CellWriters):
         return usual._replace(respelled=("float",)) if branch.kind == "null" else usual
 
 
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and value != value
+
+
+def _untupled(labels: set[str], value: Any) -> Any:
+    """A tuple that names no branch is an array, as it is for pyarrow."""
+    if not isinstance(value, tuple):
+        return value
+    return (
+        value
+        if len(value) == 2 and isinstance(value[0], str) and value[0] in labels
+        else list(value)
+    )
+
+
 def _nan_as_null(expected: Type, value: Any) -> Coerced:
-    is_nan = isinstance(value, float) and value != value
-    return (None, Loss.CONVERTED) if is_nan else as_null(expected, value)
+    return (None, Loss.CONVERTED) if _is_nan(value) else as_null(expected, value)
 
 
 def _as_settled_list(expected: Type, value: Any) -> Coerced:

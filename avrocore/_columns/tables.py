@@ -1,5 +1,6 @@
 """One table's schema, and the programs that read any writer's data into it."""
 
+import threading
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,22 @@ def _allocate(size: int) -> object:
     return memory.__arrow_c_array__()[1]
 
 
+class Budget:
+    """The memory for the batches that will make one table. Threads may share it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._lock = threading.Lock()
+        self._input = self._built = 0
+
+    def spend(self, input_size: int, size: int) -> None:
+        with self._lock:
+            self._input += input_size
+            self._built += size
+            if self._built > self._limits.table_allowance(self._input):
+                raise self._limits.exceeded("max_table_memory", "the memory for the table")
+
+
 class TableReader:
     """Get it by `reader.derive(TableReader, options)`, which keeps it for the next call."""
 
@@ -87,8 +104,15 @@ class TableReader:
         if builder.largest <= _LARGEST_IDLE:
             _idle.append((self, builder))
 
-    def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
-        return pa.record_batch(_Exported(self.schema, builder.finish(_allocate)))
+    def finish(self, builder: BatchBuilder, budget: Budget | None) -> pa.RecordBatch:
+        """A stream has no budget: its batches do not pile up."""
+
+        def allocate(size: int) -> object:
+            if budget:
+                budget.spend(builder.input_size, size)
+            return _allocate(size)
+
+        return pa.record_batch(_Exported(self.schema, builder.finish(allocate)))
 
 
 def _program(writer: CompiledSchema, table: TableReader) -> Program:

@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from avrocore._columns.casts import Convert, Declined, cast
+from avrocore._columns.casts import Declined, cast
 from avrocore._columns.kinds import SCALES
+from avrocore._columns.layouts import Convert
 from avrocore._model.logical import DATE, LOCAL_TIMESTAMP, TIMESTAMP
 from avrocore._model.logical.durations import Interval
 from avrocore._model.logical.temporal import BeyondPython
 from avrocore.duration import Duration
+from avrocore.errors import EncodeError
 
 _DAY = 86_400
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -120,9 +122,12 @@ def _conversion(type: pa.DataType) -> Callable[[int], Any]:
 def _zone(name: str | None) -> dt.tzinfo | None:
     if not name:
         return None
-    if name == "UTC":
+    if name.upper() == "UTC":
         return dt.UTC
-    return dt.datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    try:
+        return dt.datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    except (LookupError, OSError, ValueError):
+        raise EncodeError(f"the time zone {name!r} is unknown") from None
 
 
 def _date(days: int, rest: int) -> Any:

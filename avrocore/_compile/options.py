@@ -21,6 +21,7 @@ class ReadOptions(NamedTuple):
     logical_types: LogicalTypes = True
     limits: Limits = DEFAULT_LIMITS
     type: Any = None
+    to_print: bool = False  # Keys and symbols count towards the limit on memory, each time.
     unrounded_floats: bool = False
 
 

@@ -30,6 +30,7 @@ from avrocore._plan.steps import (
 )
 from avrocore.errors import UsageError
 
+_SHORT_SYMBOL = 32
 _IMMUTABLE = ("null", "boolean", "int", "long", "float", "double", "bytes", "string", "enum")
 
 
@@ -104,15 +105,18 @@ class Readers:
         if isinstance(step, Fields):
             names = [member.reader.name for member in step.members if member.reader]
             template: dict[str, Any] = dict.fromkeys(names)
+            text_size = sum(map(len, names)) if self.options.to_print else 0
             op = operations.read_record(
-                step.writer, template, stores_none=len(template) < len(names)
+                step.writer, template, stores_none=len(template) < len(names), text_size=text_size
             )
             self._unfilled.append((op, template, step))
             return op
         if isinstance(step, Elements):
             return operations.read_collection(step.writer, self.op(step.element), self.handler)
         if isinstance(step, Symbols):
-            return enum_op(step, self.outcomes(step))
+            op = enum_op(step, self.outcomes(step))
+            longest = max(map(len, step.reader.symbols), default=0) if self.options.to_print else 0
+            return operations.call(op, str, memory=longest) if longest > _SHORT_SYMBOL else op
         if isinstance(step, Mismatch):
             return mismatch_op(step)
         return self.scalar(step)

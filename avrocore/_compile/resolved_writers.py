@@ -8,12 +8,13 @@ value at all is it offered to the schema that stores it, the plan's reader.
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from numbers import Real
 from typing import Any
 
 from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._compile.readers import Readers
 from avrocore._compile.transcode import Transcoder
-from avrocore._compile.value_writers import ValueWriters
+from avrocore._compile.value_writers import ValueWriters, has_writer_hook
 from avrocore._compile.writers import Branch, writing
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
@@ -26,6 +27,11 @@ from avrocore._plan.dispatch import is_required
 from avrocore._plan.resolution import resolve
 from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Member, Reinterpret, Step
 from avrocore.errors import AvroError
+
+_UNDERLYING: dict[str, Any] = {
+    **dict.fromkeys(("int", "long"), Real),
+    **dict.fromkeys(("bytes", "fixed"), bytes | bytearray | memoryview),
+}
 
 
 def resolved_program(given: Type, stored: Type, options: WriteOptions) -> Program:
@@ -54,9 +60,23 @@ class _ResolvedWriters(ValueWriters):
         for index, stored in enumerate(branches_of(step.reader)):
             if stored not in covered:
                 stored_index = index if isinstance(step.reader, Union) else None
-                branches.append(Branch(stored, self.op(stored), stored_index, is_foreign=True))
+                op = self._foreign(stored, step.writer)
+                branches.append(Branch(stored, op, stored_index, is_foreign=True))
         has_unions = isinstance(step.writer, Union) or isinstance(step.reader, Union)
         return self.choice(step.writer, branches) if has_unions or branches[1:] else branches[0].op
+
+    def _foreign(self, stored: Type, given: Type) -> Op:
+        """An underlying value that the caller's logical type refused gets no other unit."""
+        cls = _UNDERLYING.get(stored.kind)
+        rivals = (
+            one for one in branches_of(given) if one.logical and _UNDERLYING.get(one.kind) is cls
+        )
+        if not (stored.logical and cls and (rival := next(rivals, None))):
+            return self.op(stored)
+        objection = Objection(f"it is no valid {rival}, and would be another value as {stored}")
+        return operations.recoded(
+            self.op(stored), lambda value, data: objection if isinstance(value, cls) else data
+        )
 
     def _resolved(self, step: Step) -> Op:
         given = step.writer
@@ -85,7 +105,8 @@ class _ResolvedWriters(ValueWriters):
                 loss = Loss.FOREIGN if is_required(member.writer) else Loss.FILLED
                 fill = Fill(self._when_member_absent, member, loss)
                 value = self.place(member.step)
-                operations.add_written_field(record, value, member.writer.name, fill)
+                renamed = () if field.name == member.writer.name else (field.name,)
+                operations.add_written_field(record, value, member.writer.name, fill, renamed)
 
     def _when_member_absent(self, member: Member) -> bytes | Unfit:
         assert member.writer and member.reader
@@ -94,23 +115,24 @@ class _ResolvedWriters(ValueWriters):
         given = self.when_absent(member.writer)
         if isinstance(given, Unfit):
             return given
-        try:
-            return Transcoder(member.step, self.options.limits, exact=True).datum(given)
-        except AvroError as error:
-            return Objection(f"its default cannot be stored: {error.reason}")
+        value = object()
+        with suppress(AvroError):  # Python may be unable to hold it.
+            value = from_bytes(_reading(member.writer.type, self.options), given)
+        return _recoder(member.step, self.options)(value, given)
 
 
 def _is_unchanged(step: Step) -> bool:
     """Whether the two types take the same values. An enum that keeps its bytes may have more."""
     sizes = {len(getattr(one, "symbols", ())) for one in (step.writer, step.reader)}
-    return keeps_bytes(step) and len(sizes) == 1
+    needs_own_hook = has_writer_hook(step.reader) and not has_writer_hook(step.writer)
+    return keeps_bytes(step) and len(sizes) == 1 and not needs_own_hook
 
 
 def _stored_schema_requires(step: Step, key: str | None) -> bool:
     if not isinstance(step, Fields):
         return True
     return any(
-        writer and reader and writer.name == key and is_required(reader)
+        writer and reader and writer.name == reader.name == key and is_required(reader)
         for writer, reader, _ in step.members
     )
 
@@ -119,7 +141,7 @@ def _recoder(step: Step, options: WriteOptions) -> Callable[[Any, bytes], bytes 
     limits = options.limits
     transcoder = cache(lambda: Transcoder(step, limits, exact=True))
     unchanged = cache(lambda: _unchanged_encoder(step.reader, options))
-    has_parts = isinstance(step.writer, Record | Collection)
+    has_parts = any(isinstance(one, Record | Collection) for one in branches_of(step.writer))
 
     def recode(value: Any, data: bytes) -> bytes | Objection:
         try:
@@ -131,18 +153,27 @@ def _recoder(step: Step, options: WriteOptions) -> Callable[[Any, bytes], bytes 
     return recode
 
 
+def _reading(type: Type, options: WriteOptions) -> Binding:
+    reading = ReadOptions(logical_types="all", limits=options.limits)
+    return Binding(lambda: Readers(reading).program(type, None))
+
+
 def _unchanged_encoder(stored: Type, options: WriteOptions) -> Callable[[Any], bytes | None]:
     """Encodes a scalar that reads back as itself, though no resolution leads there: 5 as an int."""
     write = writing(partial(ValueWriters, options), stored)
-    reading = ReadOptions(logical_types="all", limits=options.limits)
-    read = Binding(lambda: Readers(reading).program(stored, None))
+    read = _reading(stored, options)
 
     def encode(value: Any) -> bytes | None:
         with suppress(AvroError):
             data = to_bytes(write, value)
             branch = stored.branches[index_in(data)] if isinstance(stored, Union) else stored
-            shows_unit = branch.logical is None or branch.logical.has_values
-            if shows_unit and from_bytes(read, data) == value:
+            again = from_bytes(read, data)
+            hides_unit = "logicalType" in (branch.attributes or ()) and type(again) in (
+                int,
+                float,
+                bytes,
+            )
+            if again == value and not hides_unit:
                 return data
         return None
 

@@ -14,7 +14,7 @@ from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, to_bytes
 from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Type
-from avrocore._plan.changes import held_to_reader, may_round
+from avrocore._plan.changes import held_exactly, held_to_reader, may_round
 from avrocore._plan.steps import AddLogical, IntoBranch, Mismatch, Narrow, Step, Symbols
 from avrocore.errors import AvroError, ValueRangeError
 from avrocore.limits import Limits
@@ -75,7 +75,8 @@ class _Transcoders(BranchReaders):
         ]
 
     def scalar(self, step: Step) -> Op:
-        if isinstance(held := held_to_reader(step, self._logical_types), Mismatch):
+        held = held_exactly(step) if self._exact else held_to_reader(step, self._logical_types)
+        if isinstance(held, Mismatch):
             return mismatch_op(held)
         limits, logical = self.options.limits, step.reader.logical
         if self._exact and may_round(step):

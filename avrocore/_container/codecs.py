@@ -8,12 +8,14 @@ from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import compile_schema
 from avrocore._container.frames import sized
-from avrocore._engine.rows.streams import read_datum, write_all
+from avrocore._engine.channel import write_all
+from avrocore._engine.rows.streams import read_datum
 from avrocore._extras import require
 from avrocore.errors import AvroError, CorruptFileError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 _CUT_OFF = "the compressed data is cut off"
+_XZ_DICTIONARIES = (1, 4, 8, 16, 16, 32, 32, 64, 128, 256)  # Of each preset, in units of 256 KiB.
 _per_thread = threading.local()  # Zstandard's contexts are costly to make, and cannot be shared.
 
 
@@ -59,10 +61,15 @@ def _drain_streams(start: Callable[[], Any], stored: bytes, cap: int, capped: bo
     return b"".join(pieces)
 
 
-def _bzip2(data: bytes, _level: int | None) -> bytes:
+def _nearest_level(level: int | None, least: int, usual: int) -> int:
+    """fastavro ignores the level of these codecs, so its users may pass any."""
+    return usual if level is None or level < 0 else min(max(level, least), 9)
+
+
+def _bzip2(data: bytes, level: int | None) -> bytes:
     import bz2
 
-    return bz2.compress(data)
+    return bz2.compress(data, _nearest_level(level, least=1, usual=9))
 
 
 def _unbzip2(stored: bytes, cap: int) -> bytes:
@@ -71,12 +78,15 @@ def _unbzip2(stored: bytes, cap: int) -> bytes:
     return _drain_streams(bz2.BZ2Decompressor, stored, cap)
 
 
-def _xz(data: bytes, _level: int | None) -> bytes:
+def _xz(data: bytes, level: int | None) -> bytes:
     import lzma
 
     # A dictionary larger than the block gains nothing, and costs time to set up.
-    size = min(max(len(data), 4096), 8 << 20)
-    return lzma.compress(data, filters=[{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": size}])
+    preset = _nearest_level(level, least=0, usual=6)
+    size = min(max(len(data), 4096), _XZ_DICTIONARIES[preset] << 18)
+    return lzma.compress(
+        data, filters=[{"id": lzma.FILTER_LZMA2, "preset": preset, "dict_size": size}]
+    )
 
 
 def _unxz(stored: bytes, cap: int) -> bytes:
@@ -135,7 +145,9 @@ def _zstandard(data: bytes, level: int | None) -> bytes:
 
     compressors = vars(_per_thread).setdefault("compressors", {})
     if level not in compressors:
-        compressors[level] = zstandard.ZstdCompressor(3 if level is None else level)
+        compressors[level] = zstandard.ZstdCompressor(
+            3 if level is None else level, write_checksum=True
+        )
     return bytes(compressors[level].compress(data))
 
 
@@ -162,6 +174,8 @@ class Codec(NamedTuple):
     def decompress(self, stored: bytes, limits: Limits, offset: int | None = None) -> bytes:
         """`offset` is that of the block, for errors."""
         error: AvroError
+        if not stored:  # Some writers compress nothing for a block of no records.
+            return stored
         try:
             return self.expand(stored, min(limits.block_allowance(len(stored)), 1 << 62))
         except _TooLargeError:
@@ -212,7 +226,9 @@ def decompressor(name: str) -> Callable[[bytes, Limits, int], bytes]:
         raise UsageError(f"Unrecognized codec: {name!r}; known are {', '.join(BLOCK_READERS)}")
     if isinstance(codec := getattr(entry, "__self__", None), Codec):
         return _as_stored if codec.name == "null" else codec.decompress
-    return lambda stored, _limits, _offset: bytes(entry(io.BytesIO(sized(stored))).read())
+    return lambda stored, _limits, _offset: (
+        stored and bytes(entry(io.BytesIO(sized(stored))).read())
+    )
 
 
 def compressor(name: str) -> Callable[[bytes, int | None], bytes]:
@@ -220,8 +236,8 @@ def compressor(name: str) -> Callable[[bytes, int | None], bytes]:
     if entry is None:
         raise UsageError(f"unrecognized codec: {name!r}; known are {', '.join(BLOCK_WRITERS)}")
     if isinstance(codec := getattr(entry, "__self__", None), Codec):
-        if codec.name == "lz4":
-            require("lz4.block", "lz4")  # Before anything is written.
+        # Import its library now: a signal handler that closes a writer cannot finish an import.
+        codec.compress(b"", 1)
         return codec.compress
 
     def compress(data: bytes, level: int | None) -> bytes:

@@ -35,14 +35,14 @@ cdef int raise_damage(Cursor* cursor, str what) except -1:
     raise CorruptFileError(f"{what} is damaged: {fault_error(&cursor.guard, None)}")
 
 
-def read_header(stream):
+def read_header(stream, bint after_magic):
     """The metadata, the sync marker and the header's size. Reads nothing beyond the header."""
     cdef Cursor cursor
     cdef Run run = Run(0, -1)
     cdef const uint8_t* data = NULL
     cdef int64_t size = 0
     cdef dict metadata = {}
-    magic = read_up_to(stream, 4)
+    magic = MAGIC if after_magic else read_up_to(stream, 4)
     if magic != MAGIC:
         found = f"It starts with {magic!r}, not {MAGIC!r}" if magic else "It is empty"
         raise CorruptFileError(f"{NO_HEADER} {found}")

@@ -45,8 +45,9 @@ class Header:
         self.codec = _text(meta.get("avro.codec") or b"null")
 
     @classmethod
-    def read(cls, stream: IO[bytes], limits: Limits) -> "Header":
-        meta, sync, size = frames.read_header(stream)
+    def read(cls, stream: IO[bytes], limits: Limits, *, after_magic: bool = False) -> "Header":
+        """With `after_magic`, the caller has read the first four bytes, and found them right."""
+        meta, sync, size = frames.read_header(stream, after_magic)
         if "avro.schema" not in meta:
             raise CorruptFileError("the header holds no schema (avro.schema)")
         try:

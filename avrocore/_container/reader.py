@@ -10,13 +10,14 @@ from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, read_options
 from avrocore._compile.schema_json import as_stored, plain_form
 from avrocore._compile.snapshot import plain_copy
+from avrocore._container import source
 from avrocore._container.codecs import decompressor
 from avrocore._container.frames import MAGIC, Frames
 from avrocore._container.header import Header
-from avrocore._container.sink import position_of
 from avrocore._container.source import Split, blocks
-from avrocore._engine.rows.blocks import Records
-from avrocore._storage.files import PathOrStream, is_path
+from avrocore._engine.interruption import Guarded
+from avrocore._engine.rows.block_reading import Records
+from avrocore._storage.files import PathOrStream, is_path, position_of
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import NamedSchemas, Schema
 
@@ -199,8 +200,11 @@ class Block:
         self._binding = file._binding
         self._schema = file._head.schema
 
+    def _as_read(self) -> source.Block:
+        return source.Block(self.num_records, self.bytes_.getvalue(), self.offset, self.size)
+
     def __iter__(self) -> Iterator[Any]:
-        return Records(self._binding, [(self.num_records, self.bytes_.getvalue(), self.offset)])
+        return Records(self._binding, [self._as_read()])
 
     def __repr__(self) -> str:
         return f"<Block of {self.num_records} records, {self.size} bytes at {self.offset}>"
@@ -210,6 +214,9 @@ class block_reader(FileReader):
     """Iterates over the blocks of a container file. It follows a `seek` made between blocks."""
 
     def _start(self) -> Iterator[Block]:
+        return Guarded(self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
         frames = Frames(self.fo, self._head.sync, self._head.size)
         decompress = decompressor(self.codec)
         try:

@@ -9,10 +9,12 @@ from avrocore._compile.options import ReadOptions
 from avrocore._container.codecs import decompressor
 from avrocore._container.frames import SYNC_SIZE, Frames, frame_size, frame_starts
 from avrocore._container.header import Header
+from avrocore._container.source import Block
 from avrocore._container.sync import find_sync, read_at
-from avrocore._engine.rows.blocks import Records
-from avrocore._engine.rows.streams import write_all
-from avrocore._storage.files import PathOrStream, check_distinct, reading, replacing
+from avrocore._engine.channel import write_all
+from avrocore._engine.rows.block_reading import Records
+from avrocore._storage.files import PathOrStream, check_distinct, rereading
+from avrocore._storage.replace import replacing
 from avrocore.errors import DecodeError, LimitError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
@@ -30,12 +32,12 @@ def recover(
     exactly its count of records. The header must be intact, since it holds the schema.
 
     Args:
-        source: A path or a seekable stream. It is never changed.
+        source: A path or a stream. It is never changed.
         destination: A path, which is replaced atomically, or a stream.
     """
     check_distinct(source, destination)
     skipped = []
-    with reading(source) as stream, replacing(destination) as out:
+    with rereading(source) as stream, replacing(destination) as out:
         damaged = _DamagedFile(stream, limits or DEFAULT_LIMITS)
         done = damaged.header.size
         write_all(out, read_at(stream, 0, done))
@@ -83,7 +85,7 @@ class _DamagedFile:
         try:
             count, stored = next(Frames(io.BytesIO(block), self.header.sync, start))
             data = self._decompress(stored, self._limits, start)
-            deque(Records(self._binding, [(count, data, start)]), maxlen=0)
+            deque(Records(self._binding, [Block(count, data, start, len(stored))]), maxlen=0)
         except (DecodeError, LimitError):
             return None
         return block

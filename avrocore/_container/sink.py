@@ -1,34 +1,31 @@
-"""Puts a header and blocks on a stream, or carries on a file that is there."""
+"""Compresses and frames blocks, and puts them on a stream after a header."""
 
 import io
 import os
 import sys
-from collections.abc import Mapping
-from typing import IO, Literal
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import IO, Any, Literal
 
 from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.options import ReadOptions
 from avrocore._compile.transcode import Transcoder
 from avrocore._container.codecs import compressor
 from avrocore._container.frames import SYNC_SIZE
 from avrocore._container.header import Header
-from avrocore._engine.cursor import read_up_to
+from avrocore._container.source import Block
+from avrocore._engine.channel import Channel
 from avrocore._engine.program import Binding
-from avrocore._engine.rows.blocks import BlockBuffer, Channel, Records
+from avrocore._engine.rows.block_reading import Records
+from avrocore._engine.rows.block_writing import BlockBuffer
 from avrocore._engine.rows.streams import varint
 from avrocore._plan.changes import check_nothing_dropped, keeps_bytes
 from avrocore._plan.resolution import resolve
-from avrocore.errors import RECOVER, CorruptFileError, UsageError
+from avrocore.errors import DecodeError, UsageError
 from avrocore.limits import Limits
 
-
-def position_of(stream: IO[bytes]) -> int | None:
-    """Where a seekable stream stands. Standard output counts as unseekable."""
-    if stream is getattr(sys.stdout, "buffer", None) or getattr(stream, "name", None) == "<stdout>":
-        return None
-    try:
-        return stream.tell() if stream.seekable() else None
-    except (AttributeError, OSError):
-        return None
+_MEMORY_PER_BYTE = 256  # The most that a reader builds of one byte, for each record around it.
 
 
 def new_header(
@@ -47,25 +44,6 @@ def new_header(
     return Header.new(schema, codec, metadata, sync or os.urandom(SYNC_SIZE))
 
 
-def header_to_append_to(stream: IO[bytes], limits: Limits) -> Header:
-    """The header of the file in the stream, which is left at the end of its last block."""
-    if not getattr(stream, "readable", lambda: True)():
-        raise UsageError(
-            "appending needs the file's header: you must use the 'a+' mode, not just 'a'"
-        )
-    try:
-        stream.seek(0)
-        header = Header.read(stream, limits)
-        stream.seek(0, io.SEEK_END)
-        stream.seek(stream.tell() - SYNC_SIZE)
-        whole = read_up_to(stream, SYNC_SIZE) == header.sync
-    finally:
-        stream.seek(0, io.SEEK_END)
-    if not whole:
-        raise CorruptFileError("cannot append to a file whose last block is torn").advising(RECOVER)
-    return header
-
-
 def _transcoder(
     given: CompiledSchema, stored: CompiledSchema, limits: Limits, exact: bool, logical_types: bool
 ) -> Transcoder | Literal[False]:
@@ -78,34 +56,70 @@ def _transcoder(
 
 
 class Sink:
-    """Compresses and frames blocks."""
+    """`turn` is as for `Channel`.
+
+    Attributes:
+        largest_shared: No record of up to so many bytes can pass a reader's limit on memory. A
+            larger one needs a block of its own, where `frame` can check it.
+    """
 
     def __init__(
-        self, stream: IO[bytes], header: Header, level: int | None, limits: Limits
+        self,
+        stream: IO[bytes],
+        header: Header,
+        level: int | None,
+        limits: Limits,
+        turn: AbstractContextManager[object] | None = None,
     ) -> None:
-        self.stream = stream
         self.header = header
         self.level = level
-        self.channel = Channel(stream)
+        self.channel = Channel(stream, turn)
         self._limits = limits
         self._compress = compressor(header.codec)
-        self._start = position_of(stream)
+        self._memory_per_byte = _MEMORY_PER_BYTE * (1 + header.schema.parser.record_nesting)
+        self.largest_shared = min(limits.max_datum_memory // self._memory_per_byte, sys.maxsize)
 
     def start(self) -> None:
         self.channel.send(self.header.to_bytes())
 
     def frame(self, count: int, data: bytes) -> bytes:
-        """A block as the file holds it. Threads may call this at once."""
+        """A block as the file holds it, if a reader would take it. Threads may call this."""
         stored = self._compress(data, self.level)
         if len(data) > self._limits.block_allowance(len(stored)):
             raise self._limits.exceeded("max_block_size", f"a record of {len(data):,} bytes")
+        if len(data) > count * self.largest_shared:
+            self._check_memory(Block(count, data, None, len(stored)))
         return self.frame_stored(count, stored)
+
+    def _check_memory(self, block: Block) -> None:
+        """Only a huge record that compresses very well gets as far as being read back."""
+        limits = self._limits
+        if (
+            len(block.data) * self._memory_per_byte
+            > limits.max_memory_expansion * block.stored_size
+        ):
+            reading = self.header.schema.reading(None, ReadOptions(limits=limits))
+            try:
+                deque(Records(reading, [block]), maxlen=0)
+            except DecodeError:
+                return  # Such as the year 10000, which is no reason to refuse it.
 
     def frame_stored(self, count: int, stored: bytes) -> bytes:
         return b"".join((varint(count), varint(len(stored)), stored, self.header.sync))
 
     def buffer(self, binding: Binding, interval: int) -> BlockBuffer:
-        return BlockBuffer(binding, interval, self.frame, self.channel)
+        return BlockBuffer(binding, interval, self.largest_shared, self.frame, self.channel)
+
+    def framed(
+        self, binding: Binding, records: Iterable[Any], interval: int, before: int = 0
+    ) -> bytes:
+        """The blocks of the records, which follow `before` others. Nothing is sent."""
+        blocks = io.BytesIO()
+        pending = BlockBuffer(binding, interval, self.largest_shared, self.frame, Channel(blocks))
+        pending.total = before
+        pending.extend(records)
+        pending.flush()
+        return blocks.getvalue()
 
     def transcoder(
         self, schema: CompiledSchema, *, exact: bool = True, logical_types: bool = True
@@ -114,24 +128,8 @@ class Sink:
         stored = self.header.schema
         return schema.derive(_transcoder, stored, self._limits, exact, logical_types) or None
 
-    def copy(self, transcoder: Transcoder | None, count: int, data: bytes, offset: int) -> None:
-        """Add a block of another file. If a record is refused, nothing is added."""
+    def copied(self, transcoder: Transcoder | None, block: Block) -> bytes:
+        """A block of another file as this one holds it."""
         if transcoder is None:
-            self.channel.send(self.frame(count, data))
-            return
-        converted = io.BytesIO()
-        pending = BlockBuffer(transcoder.writing, sys.maxsize, self.frame, Channel(converted))
-        pending.extend(Records(transcoder.reading, [(count, data, offset)]))
-        pending.finish()
-        self.channel.send(converted.getvalue())
-
-    def check_usable(self) -> None:
-        if self.channel.failed:
-            cause = "an earlier write failed and may have torn the file"
-            raise CorruptFileError(cause).advising(RECOVER)
-
-    def is_undisturbed(self) -> bool:
-        """Whether the stream is open and stands where the last block ended."""
-        if self.channel.failed or getattr(self.stream, "closed", False):
-            return False
-        return self._start is None or position_of(self.stream) == self._start + self.channel.sent
+            return self.frame(block.count, block.data)
+        return self.framed(transcoder.writing, Records(transcoder.reading, [block]), sys.maxsize)

@@ -7,6 +7,7 @@ from avrocore._container.codecs import decompressor
 from avrocore._container.frames import SYNC_SIZE, Frames
 from avrocore._container.header import Header
 from avrocore._container.sync import find_sync
+from avrocore._storage.files import descriptor_of, is_pipe
 from avrocore.errors import CorruptFileError, UsageError
 from avrocore.limits import Limits
 
@@ -18,6 +19,18 @@ class Split(NamedTuple):
     end: int
 
 
+class Block:
+    """The decompressed bytes of so many records, and the block's offset and size in its file."""
+
+    __slots__ = ("count", "data", "offset", "stored_size")
+
+    def __init__(self, count: int, data: bytes, offset: int | None, stored_size: int) -> None:
+        self.count = count
+        self.data = data
+        self.offset = offset
+        self.stored_size = stored_size
+
+
 def stored_blocks(
     stream: IO[bytes], header: Header, split: Split | None = None
 ) -> Iterator[tuple[int, bytes, int]]:
@@ -26,6 +39,8 @@ def stored_blocks(
     if split:
         if not 0 <= split.start <= split.end:
             raise UsageError(f"{split.start} to {split.end} is no range of bytes")
+        if is_pipe(descriptor_of(stream)):
+            raise UsageError("a range of bytes can be read only from a file, not from a pipe")
         # The search skips the header's metadata, which may hold the marker too.
         marker = find_sync(stream, header.sync, max(split.start, offset - SYNC_SIZE), split.end)
         if marker is None:
@@ -50,12 +65,12 @@ def blocks(
     split: Split | None = None,
     *,
     owned: bool = False,
-) -> Iterator[tuple[int, bytes, int]]:
+) -> Iterator[Block]:
     """As `stored_blocks`, decompressed. An `owned` stream is closed at the end."""
     try:
         decompress = decompressor(header.codec)
         for count, stored, offset in stored_blocks(stream, header, split):
-            yield count, decompress(stored, limits, offset), offset
+            yield Block(count, decompress(stored, limits, offset), offset, len(stored))
     finally:
         if owned:
             stream.close()

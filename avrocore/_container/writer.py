@@ -2,10 +2,9 @@
 
 import io
 import os
-import threading
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import IO, Any, Self
 
@@ -13,23 +12,29 @@ from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import WriteOptions
 from avrocore._compile.schema_json import plain_form
 from avrocore._compile.validator import validator_for
+from avrocore._container.appending import SharedFile, header_to_append_to
 from avrocore._container.codecs import BLOCK_WRITERS
+from avrocore._container.header import Header
 from avrocore._container.reader import Block
-from avrocore._container.sink import (
-    Sink,
-    header_to_append_to,
-    new_header,
+from avrocore._container.sink import Sink, new_header
+from avrocore._engine.rows.block_writing import RecordWriter
+from avrocore._storage.files import (
+    PathOrStream,
+    descriptor_of,
+    exists_error,
+    is_path,
+    open_in_place,
     position_of,
 )
-from avrocore._storage.files import PathOrStream, is_path, replacing
-from avrocore.errors import DestinationExistsError, UsageError
+from avrocore._storage.replace import replacing
+from avrocore.errors import DecodeError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
 
 SYNC_INTERVAL = 16_000
 
 
-class Writer:
+class Writer(RecordWriter):
     """Writes a container file one record at a time. A rejected record leaves no trace.
 
     Args:
@@ -42,7 +47,7 @@ class Writer:
         metadata: Entries for the header.
         validator: Check each record with `validate` first, which takes only exact values.
         sync_marker: 16 bytes; random by default.
-        compression_level: For deflate and zstandard.
+        compression_level: For deflate, zstandard, bzip2 and xz.
         options: Any of `strict`, `strict_allow_default` and `disable_tuple_notation`.
         append: Carry on the file if it exists. Without this, an existing path is refused.
         limits: Other bounds than the default `Limits`.
@@ -50,7 +55,6 @@ class Writer:
 
     fo: IO[bytes]
     _owned = False
-    _closed = True
 
     def __init__(
         self,
@@ -75,55 +79,53 @@ class Writer:
             disable_tuple_notation=bool(self.options.get("disable_tuple_notation")),
             limits=limits,
         )
-        if is_path(fo):
-            appending = append and os.path.exists(fo) and os.path.getsize(fo) > 0
-        else:
-            if append or (position_of(fo) == 0 and "a" in str(getattr(fo, "mode", ""))):  # type: ignore[arg-type]
-                fo.seek(0, io.SEEK_END)  # type: ignore[union-attr]
-            appending = bool(position_of(fo))  # type: ignore[arg-type]
-        # The schema of an appender is not stored, and may share a bad default with the file's.
-        given = None if schema is None else compile_schema(schema, limits, any_default=appending)
-        if not appending:
-            if given is None:
+
+        def first_header() -> Header:
+            if schema is None:
                 raise UsageError("a new file needs a schema")
-            header = new_header(given, codec, compression_level, metadata, sync_marker)
-        self._open(fo, append)
+            given = compile_schema(schema, limits)
+            return new_header(given, codec, compression_level, metadata, sync_marker)
+
+        if is_path(fo):
+            if not (append and os.path.exists(fo)):
+                first_header()  # Bad arguments leave no file.
+            self.fo, self._owned = open_in_place(fo, may_exist=append), True
+        else:
+            self.fo = fo  # type: ignore[assignment]
         try:
-            if appending:
-                header = header_to_append_to(self.fo, limits)
-            self._sink = Sink(self.fo, header, compression_level, limits)
-            stored_as = header.schema if appending and given else None
-            given = given or header.schema
-            self.io = self._sink.buffer(given.writing(chosen, stored_as), int(sync_interval))
-            if not appending:
-                self._sink.start()
+            position = position_of(self.fo)
+            at_end = append or bool(position) or "a" in str(getattr(self.fo, "mode", ""))
+            descriptor = descriptor_of(self.fo) if at_end and position is not None else None
+            shared = None if descriptor is None else SharedFile(self.fo, descriptor)
+            with shared.lock if shared else nullcontext():
+                if at_end and position is not None:
+                    self.fo.seek(0, io.SEEK_END)
+                    position = self.fo.tell()
+                if position and is_path(fo) and not append:
+                    raise exists_error(fo)  # An appender found it, empty, and came first.
+                header = header_to_append_to(self.fo, limits) if position else first_header()
+                # An appender's schema is not stored, and may share a bad default with the file's.
+                given, stored_as = header.schema, None
+                if position and schema is not None:
+                    given, stored_as = compile_schema(schema, limits, any_default=True), given
+                self._sink = Sink(self.fo, header, compression_level, limits, shared)
+                pending = self._sink.buffer(given.writing(chosen, stored_as), int(sync_interval))
+                if not position:
+                    self._sink.start()
         except BaseException:
             self._release()
             raise
+        if shared:
+            shared.sync = header.sync
+        self._start = None if shared else position
         self.metadata = header.metadata()
         self.sync_marker = header.sync
         self.compression_level = compression_level
         self.block_writer = BLOCK_WRITERS[header.codec]
-        self.validate_fn = None
         if validator:
-            self.validate_fn = validator_for(
-                given.writing(chosen._replace(validating=True), stored_as)
-            )
-        self._lock = threading.RLock()
-        self._process = os.getpid()
-        self._closed = False
-
-    def _open(self, fo: Any, append: bool) -> None:
-        self.fo = fo
-        if is_path(fo):
-            try:
-                self.fo = open(fo, "a+b" if append else "xb", buffering=0)  # noqa: SIM115
-            except FileExistsError:
-                raise DestinationExistsError(
-                    f"{os.fspath(fo)} exists: pass append=True to add to it, "
-                    "or use writer() to replace it"
-                ) from None
-            self._owned = True
+            validating = given.writing(chosen._replace(validating=True), stored_as)
+            self.validate_fn = validator_for(validating)
+        self.io = pending
 
     @cached_property
     def schema(self) -> Schema:
@@ -143,54 +145,34 @@ class Writer:
     def sync_interval(self, size: int) -> None:
         self.io.interval = size
 
-    def _check_open(self) -> None:
-        if self._closed:
-            raise UsageError("the writer is closed")
-        self._sink.check_usable()
-
-    def write(self, record: Any) -> None:
-        """Add a record to the current block."""
-        if self.validate_fn:
-            self.validate_fn(record)
-        with self._lock:
-            if self._closed or self._sink.channel.failed:
-                self._check_open()
-            self.io.add(record)
-
     def write_block(self, block: Block) -> None:
         """Add a block from `block_reader`: as it is, or converted exactly if its schema differs."""
-        with self._lock:
-            self._check_open()
-            transcoder = self._sink.transcoder(block._schema)
-            self.io.finish()
-            self._sink.copy(transcoder, block.num_records, block.bytes_.getvalue(), block.offset)
-            self.io.total += block.num_records
+        try:
+            framed = self._sink.copied(self._sink.transcoder(block._schema), block._as_read())
+        except DecodeError as error:
+            raise error.advising(None) from None  # A reader's options are no way out here.
+        self.io.add_block(block.num_records, framed)
 
     def dump(self) -> None:
         """End the current block."""
-        with self._lock:
-            self._check_open()
-            self.io.end_block()
+        self.io.end_block()
 
     def flush(self) -> None:
         """End the current block if it holds records, and flush the stream."""
-        with self._lock:
-            self._check_open()
-            self.io.finish()
-            if hasattr(self.fo, "flush"):
-                self.fo.flush()
+        self.io.flush()
 
     def close(self) -> None:
-        """Flush, and close the file if it was opened from a path."""
-        with self._lock:
-            try:
-                if not self._closed and not self._sink.channel.failed:
-                    self.flush()
-            finally:
+        """Flush, and close the file if it was opened from a path. A signal handler may call it."""
+        if self._sink.channel.was_interrupted:
+            text = "a signal cut a write to the stream short: the last block may be lost or torn"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+        try:
+            self.io.flush(and_close=True)
+        finally:
+            if self.io.closed:
                 self._release()
 
     def _release(self) -> None:
-        self._closed = True
         if self._owned:
             self.fo.close()
 
@@ -200,11 +182,18 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _is_undisturbed(self) -> bool:
+        """Whether the stream is open and stands where the last block ended."""
+        channel = self._sink.channel
+        if channel.failed or getattr(self.fo, "closed", False):
+            return False
+        return self._start is None or position_of(self.fo) == self._start + channel.sent
+
     def __del__(self) -> None:
-        if self._closed or self._process != os.getpid():  # A forked copy owns no records.
+        if self.io is None or self.io.closed or self.io.is_inherited:
             return
         count, fate = self.io.count, "are lost"
-        if count and self._sink.is_undisturbed():
+        if count and self._is_undisturbed():
             with suppress(Exception):
                 self.flush()
                 fate = "were written only now"

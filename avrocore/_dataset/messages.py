@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from avrocore._columns.tables import BATCH, TableOptions, TableReader
+from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.versions import widest_schema
 from avrocore.limits import Limits
@@ -34,10 +34,10 @@ def mixed_table(
 def table_of(
     table: TableReader, programs: Any, buffers: list[Any], starts: list[int] | None
 ) -> pa.Table:
-    batches, done = [], 0
+    batches, done, budget = [], 0, Budget(table.limits)
     with table.builder() as builder:
         while done < len(buffers):
             done = builder.add_messages(buffers, done, programs, starts)
             if builder.taken >= BATCH or done == len(buffers):
-                batches.append(table.finish(builder))
+                batches.append(table.finish(builder, budget))
     return pa.Table.from_batches(batches, table.schema)

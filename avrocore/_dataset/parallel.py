@@ -1,11 +1,13 @@
 """Runs tasks on several threads, and gives their results in order and in bounded memory."""
 
 import os
+import sys
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from avrocore.errors import UsageError
 
@@ -14,63 +16,107 @@ T = TypeVar("T")
 
 def thread_count(threads: int | None) -> int:
     if threads is None:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
+        has_affinity = hasattr(os, "sched_getaffinity")
+        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     if threads < 1:
         raise UsageError(f"threads must be 1 or more, not {threads}")
     return threads
 
 
-def _head(task: Iterator[T]) -> list[T]:
-    return list(islice(task, 1))
+class _Job(Generic[T]):
+    """Makes a task's first item, which is usually its only one."""
+
+    def __init__(self, task: Iterator[T]) -> None:
+        self.task = task
+        self.head: list[T] = []
+        self.error: Exception | None = None
+        self.unfinished = threading.Lock()
+        self.unfinished.acquire()
+
+    def run(self) -> None:
+        try:
+            self.head = list(islice(self.task, 1))
+        except Exception as error:
+            self.error = error
+        finally:
+            self.unfinished.release()
 
 
-def _take_over(waiting: deque[tuple[Future[list[T]], Iterator[T]]]) -> bool:
-    """Run the first task that no worker has started, if there is one."""
-    for index, (head, task) in enumerate(waiting):
-        if not head.done() and head.cancel():
-            outcome: Future[list[T]] = Future()
-            try:
-                outcome.set_result(_head(task))
-            except Exception as error:
-                outcome.set_exception(error)
-            waiting[index] = outcome, task
-            return True
-    return False
+class _Workers(Generic[T]):
+    """Threads that end as soon as no job is waiting, so that none outlives its work.
+
+    `concurrent.futures` takes no work once the main thread has returned.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._unstarted: deque[_Job[T]] = deque()
+        self._threads: list[threading.Thread] = []
+
+    def add(self, job: _Job[T]) -> None:
+        self._unstarted.append(job)
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if len(self._threads) < self._most and len(self._unstarted) > 1:
+            thread = threading.Thread(target=self._work, name="avrocore")
+            with suppress(RuntimeError):  # Python is ending: the calling thread does it all.
+                thread.start()
+                self._threads.append(thread)
+
+    def run_one(self) -> bool:
+        try:
+            job = self._unstarted.popleft()
+        except IndexError:
+            return False
+        job.run()
+        return True
+
+    def _work(self) -> None:
+        while self.run_one():
+            pass
+
+    def stop(self) -> None:
+        self._unstarted.clear()
+        for thread in () if sys.is_finalizing() else self._threads:
+            if thread is not threading.current_thread():  # The collector may run on any.
+                thread.join()
 
 
-def in_order(tasks: Iterable[Iterator[T]], threads: int) -> Iterator[T]:
+def in_order(tasks: Generator[Iterator[T], None, None], threads: int) -> Generator[T, None, None]:
     """The items of each task in turn.
 
-    A worker makes only a task's first item, which is usually its only one. That bounds what waits
-    in memory, however much a task expands to. The calling thread is one of the workers, and the
-    only one that asks for tasks.
+    A worker makes only a task's first item. That bounds what waits in memory, however much a task
+    expands to. The calling thread is one of the workers, and the only one that asks for tasks.
     """
-    if threads == 1:
-        for task in tasks:
-            yield from task
-        return
-    pool = ThreadPoolExecutor(threads - 1, "avrocore")
-    waiting: deque[tuple[Future[list[T]], Iterator[T]]] = deque()
-    source, failure = iter(tasks), None
+    workers: _Workers[T] = _Workers(threads - 1)
     try:
-        while True:
-            try:
-                for task in islice(source, 2 * threads + 2 - len(waiting)):
-                    waiting.append((pool.submit(_head, task), task))
-            except Exception as error:  # What came before the damage is delivered first.
-                failure, source = error, iter(())
-            if not waiting:
-                break
-            while not waiting[0][0].done() and _take_over(waiting):
-                pass
-            head, task = waiting.popleft()
-            yield from head.result()
+        for task in tasks if threads == 1 else _started(tasks, workers, 2 * threads + 2):
             yield from task
-        if failure:
-            raise failure
     finally:
-        pool.shutdown(cancel_futures=True)
+        workers.stop()
+        tasks.close()
+
+
+def _started(
+    tasks: Iterator[Iterator[T]], workers: _Workers[T], ahead: int
+) -> Iterator[Iterable[T]]:
+    waiting: deque[_Job[T]] = deque()
+    failure = None
+    while True:
+        try:
+            for task in islice(tasks, 0 if failure else ahead - len(waiting)):
+                waiting.append(job := _Job(task))
+                workers.add(job)
+        except Exception as error:  # What came before the damage is delivered first.
+            failure = error
+        if not waiting:
+            break
+        job = waiting.popleft()
+        while job.unfinished.locked() and workers.run_one():
+            pass
+        job.unfinished.acquire()
+        if job.error:
+            raise job.error
+        yield job.head
+        yield job.task
+    if failure:
+        raise failure

@@ -9,38 +9,15 @@ import pyarrow.parquet as pq
 from pyarrow import types
 
 from avrocore._columns.layouts import plain_list
-from avrocore._dataset.sources import index_columns
+from avrocore._dataset.sources import with_range_index
 from avrocore.errors import EncodeError
 
 
-class ParquetRows:
-    """A file's columns, and a named index that pandas stored only as a range."""
-
-    def __init__(self, stream: IO[bytes], int96_unit: str) -> None:
-        self._file = pq.ParquetFile(stream, coerce_int96_timestamp_unit=int96_unit)
-        self.count = self._file.metadata.num_rows
-        self.schema = self._file.schema_arrow
-        self._indexes: dict[str, range] = {}
-        for index in index_columns(self.schema):
-            if isinstance(index, dict) and index.get("name") is not None:
-                name, values = (
-                    str(index["name"]),
-                    range(index["start"], index["stop"], index["step"]),
-                )
-                # pandas too ignores the range of a table that was cut after it was converted.
-                if len(values) == self.count and name not in self.schema.names:
-                    self._indexes[name] = values
-                    self.schema = self.schema.append(pa.field(name, pa.int64()))
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        start = 0
-        for batch in self._file.iter_batches():
-            for name, values in self._indexes.items():
-                batch = batch.append_column(
-                    name, pa.array(values[start : start + len(batch)], pa.int64())
-                )
-            yield batch
-            start += len(batch)
+def open_rows(stream: IO[bytes], int96_unit: str) -> tuple[pa.RecordBatchReader, int]:
+    """The file's rows, and their number."""
+    file = pq.ParquetFile(stream, coerce_int96_timestamp_unit=int96_unit)
+    reader = pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches())
+    return with_range_index(reader, file.metadata.num_rows), file.metadata.num_rows
 
 
 def int96_units(stream: IO[bytes], units: list[str]) -> list[str]:

@@ -36,6 +36,9 @@ class Dataset(NamedTuple):
         """The scheduler runs the parts side by side, so each takes one thread."""
         return self._scan([part], columns).batches(1)
 
+    def table(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
+        return self._scan([part], columns).table(1)
+
 
 def partition(
     source: Any,
@@ -62,6 +65,6 @@ def partition(
 
 
 def _shareable(location: Location) -> Location:
-    if location.name is None:
-        raise UsageError("other processes cannot read an open stream: pass paths or URLs")
+    if location.name is None or not location.can_reopen:
+        raise UsageError("other processes cannot read a stream or a pipe: pass paths or URLs")
     return location if location.filesystem else Location(os.path.abspath(location.name))

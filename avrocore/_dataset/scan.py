@@ -1,12 +1,12 @@
 """Reads files, or splits of them, as a stream of record batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from avrocore._columns.tables import BATCH, TableOptions, TableReader
+from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
@@ -49,38 +49,67 @@ class Scan:
         self, parts: Sequence[Part], reader: CompiledSchema | None, options: TableOptions
     ) -> None:
         self._parts = parts
-        self._headers: list[Header | None] = [None] * len(parts)
-        if reader is None:
-            headers = [read_header(part.location, options.limits) for part in parts]
-            reader = widest_schema((header.schema for header in headers), options.columns)
-            # A path is opened again later, but a stream has given its header for good.
-            self._headers = [
-                None if p.location.name else h for p, h in zip(parts, headers, strict=True)
-            ]
-        self._table = reader.derive(TableReader, options)
+        self._budget: Budget | None = None
+        # A file is opened again later, but a stream or a pipe gives its header only once.
+        self._opened: dict[int, tuple[IO[bytes], Header]] = {}
+        with ExitStack() as files:
+            if reader is None:
+                headers = [
+                    self._header(index, files, options.limits) for index in range(len(parts))
+                ]
+                reader = widest_schema((header.schema for header in headers), options.columns)
+            self._table = reader.derive(TableReader, options)
+            self._files = files.pop_all()
         self.schema = self._table.schema
 
-    def batches(self, threads: int | None) -> Iterator[pa.RecordBatch]:
+    def _header(self, index: int, files: ExitStack, limits: Limits) -> Header:
+        location = self._parts[index].location
+        if location.can_reopen:
+            return read_header(location, limits)
+        with _in_file(location):
+            stream = files.enter_context(location.open())
+            self._opened[index] = stream, Header.read(stream, limits)
+        return self._opened[index][1]
+
+    def table(self, threads: int | None) -> pa.Table:
+        self._budget = Budget(self._table.limits)
+        return pa.Table.from_batches(self.batches(threads), self.schema)
+
+    def batches(self, threads: int | None) -> Generator[pa.RecordBatch, None, None]:
         workers = thread_count(threads)
         return in_order(self._tasks(workers), workers)
 
-    def _tasks(self, workers: int) -> Iterator[Iterator[pa.RecordBatch]]:
+    def close(self) -> None:
+        self._files.close()
+
+    def _tasks(self, workers: int) -> Generator[Iterator[pa.RecordBatch], None, None]:
         """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
-        for (location, split), known in zip(self._parts, self._headers, strict=True):
-            with _in_file(location), location.open() as stream:
-                header = known or Header.read(stream, self._table.limits)
-                blocks, before = stored_blocks(stream, header, split), 0
-                if workers == 1:
-                    yield self._decode(location, header, blocks, before)
-                    continue
-                end = (
-                    None
-                    if location.name is None
-                    else min(location.size(), split.end if split else 2**63)
-                )
-                for group in _groups(blocks, end, workers):
-                    yield self._decode(location, header, group, before)
-                    before += sum(block[0] for block in group)
+        with self._files:
+            for index, (location, split) in enumerate(self._parts):
+                stream, known = self._opened.get(index, (None, None))
+                with (
+                    _in_file(location),
+                    nullcontext(stream) if stream else location.open() as stream,
+                ):
+                    header = known or Header.read(stream, self._table.limits)
+                    yield from self._file_tasks(location, split, stream, header, workers)
+
+    def _file_tasks(
+        self,
+        location: Location,
+        split: Split | None,
+        stream: IO[bytes],
+        header: Header,
+        workers: int,
+    ) -> Iterator[Iterator[pa.RecordBatch]]:
+        blocks, before = stored_blocks(stream, header, split), 0
+        if workers == 1:
+            yield self._decode(location, header, blocks, before)
+            return
+        end = min(location.size(), split.end if split else 2**63) if location.can_reopen else None
+        for group in _groups(blocks, end, workers):
+            yield self._decode(location, header, group, before)
+            before += sum(block[0] for block in group)
 
     def _decode(
         self, location: Location, header: Header, blocks: Iterable[Block], before: int
@@ -100,12 +129,12 @@ class Scan:
             with table.builder() as builder:
                 for count, data, offset in expanded():
                     if builder.taken >= BATCH and not isinstance(blocks, list):
-                        yield table.finish(builder)
+                        yield table.finish(builder, self._budget)
                     builder.open_block(program, count, data, offset, before)
                     while not builder.fill():
-                        yield table.finish(builder)
+                        yield table.finish(builder, self._budget)
                     before += count
-                last = [table.finish(builder)] if builder.rows else []
+                last = [table.finish(builder, self._budget)] if builder.rows else []
             yield from last
             if damage:
                 raise damage.pop()

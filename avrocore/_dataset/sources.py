@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from avrocore._columns.encoders import Rows
 from avrocore._columns.frames import Frame, is_frame
-from avrocore._columns.validity import check_valid
+from avrocore._columns.validity import check_outline
 from avrocore._model.types import Record, Type
 from avrocore.errors import UsageError
 
@@ -49,7 +49,7 @@ class _Stream:
             yield self._rows(pa.record_batch([pa.nulls(0) for _ in schema], schema.names))
 
     def _rows(self, batch: pa.RecordBatch) -> Rows:
-        check_valid(batch, full=False)
+        check_outline(batch)
         if self._left_out:
             batch = batch.select(
                 [i for i, name in enumerate(batch.schema.names) if name not in self._left_out]
@@ -57,7 +57,7 @@ class _Stream:
         return Rows(batch.to_struct_array(), {})
 
 
-def index_columns(schema: pa.Schema) -> list[Any]:
+def _index_columns(schema: pa.Schema) -> list[Any]:
     """pandas' index, as it describes it in a table: names of columns, or dicts for ranges."""
     try:
         return list(json.loads((schema.metadata or {})[b"pandas"])["index_columns"])
@@ -65,16 +65,42 @@ def index_columns(schema: pa.Schema) -> list[Any]:
         return []
 
 
+def with_range_index(reader: pa.RecordBatchReader, count: int) -> pa.RecordBatchReader:
+    """Adds a column for a named index that pandas stored only as a range."""
+    schema, indexes = reader.schema, {}
+    for index in _index_columns(schema):
+        if isinstance(index, dict) and index.get("name") is not None:
+            name, values = str(index["name"]), range(index["start"], index["stop"], index["step"])
+            # pandas too ignores the range of a table that was cut after it was converted.
+            if len(values) == count and name not in schema.names:
+                indexes[name] = values
+                schema = schema.append(pa.field(name, pa.int64()))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        start = 0
+        for batch in reader:
+            for name, values in indexes.items():
+                batch = batch.append_column(
+                    name, pa.array(values[start : start + len(batch)], pa.int64())
+                )
+            yield batch
+            start += len(batch)
+
+    return pa.RecordBatchReader.from_batches(schema, batches()) if indexes else reader
+
+
 def _unnamed_index(schema: pa.Schema) -> set[str]:
-    names = [name for name in index_columns(schema) if isinstance(name, str)]
+    names = [name for name in _index_columns(schema) if isinstance(name, str)]
     return {name for name in names if re.fullmatch(r"__index_level_\d+__", name)}
 
 
 def _reader_of(data: Any) -> pa.RecordBatchReader:
-    if isinstance(data, pa.Table | pa.RecordBatchReader):
-        return data.to_reader() if isinstance(data, pa.Table) else data
+    if isinstance(data, pa.RecordBatchReader):
+        return data
+    if isinstance(data, pa.Table):
+        return with_range_index(data.to_reader(), len(data))
     if isinstance(data, pa.RecordBatch):
-        return pa.RecordBatchReader.from_batches(data.schema, [data])
+        return with_range_index(pa.RecordBatchReader.from_batches(data.schema, [data]), len(data))
     if not hasattr(data, "__arrow_c_stream__"):
         raise UsageError(f"a {type(data).__name__} offers no Arrow stream (__arrow_c_stream__)")
     if type(data).__module__.startswith("polars.dataframe"):  # It would export their addresses.

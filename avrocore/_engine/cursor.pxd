@@ -21,6 +21,7 @@ cdef struct Cursor:
     const uint8_t* start
     int64_t passed  # The bytes before `start`.
     Guard guard
+    int64_t stored_size  # Of the block or message, which the limit on memory goes by.
     PyObject* limits
     PyObject* source  # A `Source` that has more bytes, or NULL if `end` is final.
 

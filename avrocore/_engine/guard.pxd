@@ -33,6 +33,7 @@ cdef struct Guard:
     int depth
     int max_depth
     int64_t empty_left
+    int64_t memory_used, memory_allowed  # By the objects of one datum, as an estimate.
     int64_t max_decimal_size
     Fault fault
     int64_t detail

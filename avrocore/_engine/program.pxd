@@ -67,6 +67,7 @@ cdef struct Node:
 
     # The values that take no bytes: of a record at any depth, or of one item of an array.
     int64_t empty_values
+    int64_t memory  # What reading it builds, in bytes, beside the objects of its children.
     PyObject* slot  # The descriptor of a field in an object, or NULL.
     PyObject* choices  # Of a union that is written.
     PyObject* required_key  # A dict without this key is no value of the branch; or NULL.

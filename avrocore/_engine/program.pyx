@@ -114,6 +114,7 @@ cdef class Program:
         self.tuples, self.validating, self.exact = tuples, validating, exact
         self.empty_values = empty_values_of(written)
         self.guard.empty_left = min(self.limits.max_empty_items, 2**61)
+        self.guard.memory_allowed = min(self.limits.max_datum_memory, 2**61)
         self.guard.max_depth = min(self.limits.max_depth, 2**30)
         self.guard.max_decimal_size = min(self.limits.max_decimal_size, 2**30)
 

@@ -21,6 +21,22 @@ static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 static inline int avro_highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
 #endif
 
+#if defined(_WIN32)
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
+/* Like write(), which may take only a part. Some systems refuse 2 GiB at once. */
+static inline Py_ssize_t avro_write(int descriptor, const char *data, Py_ssize_t size) {
+    unsigned int part = size > (1 << 30) ? 1 << 30 : (unsigned int)size;
+#if defined(_WIN32)
+    return _write(descriptor, data, part);
+#else
+    return write(descriptor, data, part);
+#endif
+}
+
 #if PY_BIG_ENDIAN
 #define AVRO_LITTLE32(x) __builtin_bswap32(x)
 #define AVRO_LITTLE64(x) __builtin_bswap64(x)

@@ -8,6 +8,7 @@ cdef extern from "shims.h" nogil:
     bint likely "AVRO_LIKELY"(bint)
     bint unlikely "AVRO_UNLIKELY"(bint)
     void prefetch "AVRO_PREFETCH"(const void*)
+    Py_ssize_t write_to_descriptor "avro_write"(int, const char*, Py_ssize_t)
     int lowest_bit "avro_lowest_bit"(uint64_t)
     int highest_bit "avro_highest_bit"(uint64_t)
     uint32_t load32 "avro_load32"(const uint8_t*)
@@ -33,6 +34,7 @@ cdef extern from "Python.h":
     long long PyLong_AsLongLongAndOverflow(object, int* overflow)
     object PyObject_CallOneArg(object, object)
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
+    Py_ssize_t Py_REFCNT(object)
     void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
 

@@ -83,7 +83,7 @@ def _encoder(schema: CompiledSchema, options: WriteOptions, hook: LeafHook | Non
 
 
 def values_of(
-    numbered: Iterable[tuple[int, Json]],
+    numbered: Iterable[tuple[int, Json, int]],
     writer: CompiledSchema,
     reader: CompiledSchema | None,
     options: ReadOptions,
@@ -96,7 +96,7 @@ def values_of(
     else:
         encode = writer.derive(_encoder, settings, None)
     decode = writer.reading(reader, options)
-    for number, document in numbered:
+    for number, document, size in numbered:
         try:
             try:
                 data = to_bytes(encode, document)
@@ -104,7 +104,7 @@ def values_of(
                 error = DecodeError(refusal.reason)
                 error.steps = refusal.steps
                 raise error from None
-            value = from_bytes(decode, data)
+            value = from_bytes(decode, data, size)
         except AvroError as error:
             error.source, error.offset = f"line {number}", None
             raise

@@ -38,7 +38,7 @@ class _JsonForms(Readers):
             if step.reader not in self._labels:
                 self._labels[step.reader] = step.reader.labels
             label = self._labels[step.reader][step.index]
-            return operations.call(op, lambda value: {label: value})
+            return operations.call(op, lambda value: {label: value}, memory=184 + len(label))
         if self._leaf_hook and isinstance(step, Symbols):
             return operations.call(op, partial(self._leaf_hook, step.writer))
         return op

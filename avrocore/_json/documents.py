@@ -32,14 +32,14 @@ def documents(
     lines: Iterable[str | bytes],
     parse_float: Callable[[str], Any] = finite_float,
     make_object: Callable[[list[tuple[str, Json]]], Any] | None = None,
-) -> Iterator[tuple[int, Json]]:
-    """The JSON document on each line that is not blank, with the line's number."""
+) -> Iterator[tuple[int, Json, int]]:
+    """The JSON document on each line that is not blank, between the line's number and its size."""
     decode = json.JSONDecoder(parse_float=parse_float, object_pairs_hook=make_object).decode
     for number, line in enumerate(lines, 1):
         try:
             text = line if isinstance(line, str) else line.decode()
             if text := text.removeprefix("\ufeff").strip():
-                yield number, decode(text)
+                yield number, decode(text), len(text)
         except (ValueError, RecursionError) as problem:
             error = problem if isinstance(problem, DecodeError) else _no_document(problem)
             error.source = f"line {number}"

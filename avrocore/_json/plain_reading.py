@@ -64,7 +64,10 @@ class _PlainWriters(Writers):
         return no_other_spelling if type.kind in ("record", "array", "map") else self._coerce
 
     def takes(self, branch: Type) -> Takes:
-        return Takes(super().takes(branch).natural, () if branch.kind == "null" else VALUE_CLASSES)
+        natural = super().takes(branch).natural
+        if not self._logical_types and branch.kind in ("int", "long"):
+            natural = ("int",)  # That is how it prints, whatever its logical type.
+        return Takes(natural, () if branch.kind == "null" else VALUE_CLASSES)
 
     def when_absent(self, field: Field) -> bytes | Unfit:
         return self._defaults.or_null(field)

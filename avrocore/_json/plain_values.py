@@ -1,7 +1,7 @@
 """The scalars of plain JSON, as the values that a writer takes."""
 
 import math
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from reprlib import repr as brief
 
 from avrocore._compile.logical_ops import as_logical
@@ -52,7 +52,10 @@ def _from_number(expected: Type, number: Number) -> Coerced:
             if is_finite
             else Unfit(f"{brief(number)} is beyond the range of a {expected}")
         )
-    coerced = _as_in_a_row(expected, Decimal(number.text))
+    try:
+        coerced = _as_in_a_row(expected, Decimal(number.text))
+    except InvalidOperation:
+        return Unfit(f"{brief(number)} is no {expected}")
     return (
         coerced if coerced is None or isinstance(coerced, Unfit) else (coerced[0], Loss.CONVERTED)
     )

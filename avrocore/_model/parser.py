@@ -48,6 +48,7 @@ class Parser:
     Attributes:
         names: Every named type by its full name.
         depth: The deepest nesting met.
+        record_nesting: The largest `nesting` of a record.
         verbatim: Whether the JSON form is standard and complete as it stands.
         forgave: Whether a foreign schema has a fault that would be refused in any other.
     """
@@ -61,7 +62,7 @@ class Parser:
         any_default: bool = False,
     ) -> None:
         self.names: dict[str, Named] = {}
-        self.depth = 0
+        self.depth = self.record_nesting = 0
         self.verbatim = True
         self.forgave = False
         self._limits = limits
@@ -239,9 +240,12 @@ class Parser:
         self.verbatim &= "fields" in record.attributes
         if not isinstance(listed, list):
             raise SchemaParseException(f"the fields of {record.full_name} must be a list")
-        namespace = record.namespace
+        namespace, record.nesting = record.namespace, 0
         record.fields = tuple([self._field(one, record, namespace, depth) for one in listed])
         counts = [1 + field.type.empty_values for field in record.fields if field.type.empty]
+        inner = [field.type.nesting for field in record.fields if type(field.type) is Record]
+        record.nesting = 1 + max(inner, default=0)
+        self.record_nesting = max(self.record_nesting, record.nesting)
         record.empty = len(counts) == len(listed)
         record.empty_values = min(sum(counts), _MOST_EMPTY)
 

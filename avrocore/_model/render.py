@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from avrocore._model.names import NAMED_KEY, PARSED_KEY
 from avrocore._model.types import ELEMENT_KEYS, Collection, Json, Named, Record, Type, Union
+from avrocore.errors import LimitError
 
+_MOST_REPEATED = 250_000
 _DROPPED_KEYS = ("namespace", PARSED_KEY, NAMED_KEY)
 
 
@@ -26,6 +28,7 @@ class Renderer:
         self._by_name = by_name
         self._expand = expand
         self._defined: set[str] = set()
+        self._repeated = 0
 
     def render(self, type: Type, namespace: str = "") -> Json:
         if isinstance(type, Union):
@@ -50,7 +53,15 @@ class Renderer:
             definition["name"] = type.full_name
             if namespace and not type.namespace:
                 definition["namespace"] = ""
-        self.definitions.setdefault(type.full_name, definition)
+        if self.definitions.setdefault(type.full_name, definition) is not definition:
+            self._repeated += (
+                1 + len(getattr(type, "fields", ())) + len(getattr(type, "symbols", ()))
+            )
+            if self._repeated > _MOST_REPEATED:
+                raise LimitError(
+                    f"the schema's types share types so often that expanding it would repeat more "
+                    f"than {_MOST_REPEATED:,} definitions and fields"
+                )
         self._defined.add(type.full_name)
         if isinstance(type, Record):
             inner = type.namespace

@@ -5,10 +5,11 @@ import string
 from typing import Any
 
 from avrocore._model.types import Collection, Enum, Fixed, Record, Type, Union
-from avrocore.errors import UsageError
+from avrocore.errors import LimitError, UsageError
 
 _ITEMS = 10
 _VALUES = 2000  # After about this many in one datum, every choice is the shortest.
+_MOST_VALUES = 250_000  # Records whose fields share types multiply, even with no choice left.
 _DEEPEST = 12
 
 
@@ -26,6 +27,8 @@ class Samples:
 
     def _value(self, type: Type, depth: int) -> Any:
         self._left -= 1
+        if self._left < -_MOST_VALUES:
+            raise LimitError(f"a value of {self._root} has more than {_MOST_VALUES:,} parts")
         brief = self._left < 0 or depth > _DEEPEST
         if isinstance(type, Union):
             finite = [branch for branch in type.branches if branch in self._heights]

@@ -85,7 +85,10 @@ class Field:
 
 
 class Record(Named):
-    __slots__ = ("fields",)
+    """`nesting` counts it and the records that lie one in another in it, with nothing between."""
+
+    __slots__ = ("fields", "nesting")
+    nesting: int
     fields: tuple[Field, ...]
 
 

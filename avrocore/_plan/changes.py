@@ -20,7 +20,7 @@ from avrocore._plan.steps import (
     Symbols,
 )
 from avrocore._plan.walk import walk
-from avrocore.errors import UNDERLYING_VALUES, UsageError
+from avrocore.errors import UNDERLYING_VALUES, Advice, UsageError
 
 _ROUNDING_PROMOTIONS = {("int", "float"), ("long", "float"), ("long", "double")}
 KEEP_LOGICAL_TYPE = "keep the logical type as it was, and add a new field for the new one"
@@ -50,8 +50,15 @@ def _keeps_own(step: Step) -> bool:
     if isinstance(step, Symbols):
         return step.writer.symbols == step.reader.symbols[: len(step.outcomes)]
     if isinstance(step, Scalar):
-        return (step.writer.kind, step.writer.logical) == (step.reader.kind, step.reader.logical)
+        old, new = step.writer, step.reader
+        return (old.kind, old.logical) == (new.kind, new.logical) and not _renames_unknown(step)
     return not isinstance(step, Mismatch)
+
+
+def _renames_unknown(step: Step) -> bool:
+    """Whether one logical type becomes another, and nothing is known of how the two relate."""
+    old, new = ((type.attributes or {}).get("logicalType") for type in (step.writer, step.reader))
+    return bool(old and new and old != new and not (step.writer.logical and step.reader.logical))
 
 
 def may_round(step: Step) -> bool:
@@ -65,11 +72,20 @@ def held_to_reader(step: Step, logical_types: bool) -> Step:
     value of it, such an output fails. `logical_types` says whether it converts the writer's.
     """
     old = step.writer.logical
-    is_dropped = isinstance(step, DropLogical) and logical_types and old and old.by_default
-    if not (is_dropped or isinstance(step, Reinterpret)):
-        return step
+    if isinstance(step, DropLogical) and logical_types and old:
+        is_changed = old.by_default or step.reader.kind == "string"
+        return _another_value(step, UNDERLYING_VALUES) if is_changed else step
+    return _another_value(step) if isinstance(step, Reinterpret) else step
+
+
+def held_exactly(step: Step) -> Step:
+    """As `held_to_reader`, for data that is stored: it may not lose even the name of its unit."""
+    is_lost = isinstance(step, DropLogical | Reinterpret) or _renames_unknown(step)
+    return _another_value(step) if is_lost else step
+
+
+def _another_value(step: Step, advice: Advice | None = None) -> Mismatch:
     cause = f"the writer's {step.writer} would be another value as {step.reader}"
-    advice = UNDERLYING_VALUES if is_dropped else None
     return Mismatch(step.writer, step.reader, cause, KEEP_LOGICAL_TYPE, advice)
 
 
@@ -102,6 +118,8 @@ def first_loss(writer: Type, reader: Type, fields: Collection[str] | None = None
 
 
 def _keeps_values(step: Scalar) -> bool:
+    if _renames_unknown(step):
+        return False
     if may_round(step) or (step.writer.kind, step.reader.kind) == ("bytes", "string"):
         return False
     if isinstance(step, Rescale):

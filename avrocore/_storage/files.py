@@ -1,21 +1,59 @@
-"""Opening a path or taking a stream, and replacing a file only when its successor is whole."""
+"""Opening a path or taking a stream, and telling files from pipes."""
 
+import io
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeAlias, TypeGuard
 
-from avrocore.errors import UsageError
+from avrocore.errors import DestinationExistsError, UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 PathOrStream: TypeAlias = Path | IO[bytes] | Any
+_MOST_LINKS = 40
 
 
 def is_path(target: PathOrStream) -> TypeGuard[Path]:
     return isinstance(target, str) or (
         hasattr(target, "__fspath__") and not hasattr(target, "tell")
     )
+
+
+def descriptor_of(stream: IO[bytes]) -> int | None:
+    """That of the system's file which the stream reads or writes as it is, if there is one."""
+    if isinstance(raw := getattr(stream, "raw", stream), io.RawIOBase):
+        with suppress(OSError, ValueError):
+            return raw.fileno()
+    return None
+
+
+def is_pipe(target: Path | int | None) -> bool:
+    """Whether the path or descriptor is a pipe, socket or terminal, whose bytes come only once."""
+    with suppress(OSError, TypeError):
+        mode = os.stat(target).st_mode  # type: ignore[arg-type]
+        return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISBLK(mode))
+    return False
+
+
+def is_seekable(stream: IO[bytes]) -> bool:
+    """A stream's own word is not enough: on Windows a pipe says that it is."""
+    try:
+        return stream.seekable() and (
+            type(stream) is io.BytesIO or not is_pipe(descriptor_of(stream))
+        )
+    except (AttributeError, OSError):
+        return False
+
+
+def position_of(stream: IO[bytes]) -> int | None:
+    """Where a seekable stream stands. Standard output counts as unseekable."""
+    if stream is getattr(sys.stdout, "buffer", None) or getattr(stream, "name", None) == "<stdout>":
+        return None
+    with suppress(AttributeError, OSError):
+        return stream.tell() if is_seekable(stream) else None
+    return None
 
 
 def check_distinct(source: PathOrStream, destination: PathOrStream) -> None:
@@ -37,40 +75,71 @@ def reading(source: PathOrStream) -> Iterator[IO[bytes]]:
         yield source  # type: ignore[misc]
 
 
-def partial_name(path: str, paths: Any = os.path) -> str:
-    """A hidden name beside the path, for a file that is not yet whole."""
-    folder, name = paths.split(path)
-    return str(paths.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.partial"))
-
-
 @contextmanager
-def replacing(destination: PathOrStream) -> Iterator[IO[bytes]]:
-    """A stream whose bytes appear at a path all at once, and only if no error occurs."""
-    if not is_path(destination):
-        yield destination  # type: ignore[misc]
-        return
-    mode = None
-    with suppress(FileNotFoundError):
-        mode = os.stat(destination).st_mode
-    # A pipe or a device cannot be replaced, and open() has the right error for a folder.
-    if not os.path.basename(destination) or (mode is not None and not stat.S_ISREG(mode)):
-        with open(destination, "wb") as stream:
+def rereading(source: PathOrStream) -> Iterator[IO[bytes]]:
+    """The source as a stream that is sure to seek. A doubtful one is copied to a file first."""
+    with reading(source) as stream:
+        is_known = isinstance(stream, io.BytesIO) or descriptor_of(stream) is not None
+        if is_known and is_seekable(stream):
             yield stream
-        return
-    path = os.path.realpath(destination)
-    partial = partial_name(path)
-    permissions = 0o666 if mode is None else stat.S_IMODE(mode)
+            return
+        import shutil
+        import tempfile
+
+        if is_seekable(stream):
+            stream.seek(0)
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            yield copy
+
+
+class _Descriptor(io.FileIO):
+    """Like standard output, it is written from where it stands, whatever came before."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+def _named_descriptor(path: Path) -> int | None:
+    """The number in a path such as `/dev/fd/3`, to which `/dev/stdout` is a link."""
+    path = os.path.abspath(path)
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdecimal() and os.path.realpath(folder) in ("/dev/fd", f"/proc/{os.getpid()}/fd"):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
+def open_if_no_file(path: Path) -> IO[bytes] | None:
+    """A stream to write to if the path is a descriptor, a pipe or a device; or else None."""
+    if (descriptor := _named_descriptor(path)) is not None:
+        if descriptor == 1 and sys.stdout is not None:
+            sys.stdout.flush()
+        return _Descriptor(os.dup(descriptor), "w")
     try:
-        with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, permissions)) as stream:
-            if mode is not None:
-                os.chmod(partial, permissions)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, path)
-    except BaseException as error:
-        with suppress(OSError):
-            os.unlink(partial)
-        if isinstance(error, OSError) and error.filename == partial:
-            error.filename = os.fspath(destination)
-        raise
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        mode = stat.S_IFREG
+    # open() has the right error for a folder.
+    return None if stat.S_ISREG(mode) and os.path.basename(path) else open(path, "wb")
+
+
+def open_in_place(path: Path, *, may_exist: bool) -> IO[bytes]:
+    """A stream that writes at the file's end, whoever else writes there."""
+    if (stream := open_if_no_file(path)) is not None:
+        return stream
+    new = 0 if may_exist else os.O_EXCL
+    try:
+        return open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags | new, 0o666))
+    except FileExistsError:
+        raise exists_error(path) from None
+
+
+def exists_error(path: Path) -> DestinationExistsError:
+    return DestinationExistsError(
+        f"{os.fspath(path)} exists: pass append=True to add to it, or use writer() to replace it"
+    )

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from avrocore._extras import require
-from avrocore._storage.files import is_path, partial_name, reading, replacing
+from avrocore._storage.files import is_path, is_pipe, reading
+from avrocore._storage.replace import partial_name, replacing
 
 StorageOptions = Mapping[str, Any] | None
 
@@ -22,6 +23,10 @@ class Location(NamedTuple):
     @property
     def name(self) -> str | None:
         return os.fspath(self.target) if is_path(self.target) else None
+
+    @property
+    def can_reopen(self) -> bool:
+        return self.name is not None and (self.filesystem is not None or not is_pipe(self.name))
 
     def size(self) -> int:
         return int((self.filesystem.size if self.filesystem else os.path.getsize)(self.target))

@@ -8,6 +8,7 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions
 from avrocore._compile.cache import compile_schema
 from avrocore._container.source import Split
+from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.scan import Part, Scan
 from avrocore._storage.locations import StorageOptions, expand, locate
 from avrocore.limits import Limits
@@ -42,7 +43,7 @@ def read_table(
     """
     parts = [Part(location) for location in expand(source, storage_options)]
     scan = _scan(parts, reader_schema, TableOptions.of(columns, logical_types, limits))
-    return pa.Table.from_batches(scan.batches(threads), scan.schema)
+    return scan.table(threads)
 
 
 def read_batches(
@@ -55,10 +56,13 @@ def read_batches(
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.RecordBatchReader:
-    """As `read_table`, but a stream of batches that holds only a few of them at a time."""
+    """As `read_table`, but a stream of batches that holds only a few of them at a time.
+
+    Closing it ends its threads and closes its files.
+    """
     parts = [Part(location) for location in expand(source, storage_options)]
     scan = _scan(parts, reader_schema, TableOptions.of(columns, logical_types, limits))
-    return pa.RecordBatchReader.from_batches(scan.schema, scan.batches(threads))
+    return BatchReader(scan, threads)
 
 
 def read_split(
@@ -79,4 +83,4 @@ def read_split(
         source.seek(0)
     options = TableOptions.of(columns, logical_types, limits)
     scan = _scan([Part(location, Split(start, end))], reader_schema, options)
-    return pa.Table.from_batches(scan.batches(threads), scan.schema)
+    return scan.table(threads)

@@ -6,10 +6,11 @@ from typing import Any
 from avrocore._columns.derive import Derived, schema_for
 from avrocore._columns.row_writers import ColumnOptions
 from avrocore._compile.cache import compile_schema
-from avrocore._container.sink import Sink, new_header, position_of
+from avrocore._container.sink import Sink, new_header
 from avrocore._dataset.parallel import thread_count
 from avrocore._dataset.sources import source_of
 from avrocore._dataset.writing import write_rows
+from avrocore._storage.files import position_of
 from avrocore._storage.locations import StorageOptions, locate
 from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits

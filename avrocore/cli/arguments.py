@@ -28,6 +28,12 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
+def _add_destination(add: Any, **options: str) -> None:
+    """One that only its place names, which a forgotten word or a wildcard can give to any file."""
+    add("destination", metavar="DESTINATION", help=_DESTINATION, **options)
+    add("-f", "--force", action="store_true", help="replace DESTINATION if it exists")
+
+
 def _build() -> tuple[_Parser, Any]:
     parser = _Parser(
         prog="avrocore",
@@ -81,7 +87,7 @@ def _build() -> tuple[_Parser, Any]:
         "--schema order.avsc orders.jsonl orders.avro",
     )
     add("source", metavar="SOURCE", help="JSON lines, as cat prints them; - for standard input")
-    add("destination", metavar="DESTINATION", help=_DESTINATION)
+    _add_destination(add)
     add("--schema", required=True, help=_SCHEMA)
     add("--codec", default="null", help="the codec; null by default")
     add(
@@ -101,7 +107,7 @@ def _build() -> tuple[_Parser, Any]:
         "--codec zstandard a.avro b.avro all.avro",
     )
     add("sources", nargs="+", metavar="SOURCE", help="Avro or Parquet files; - for standard input")
-    add("destination", metavar="DESTINATION", help=_DESTINATION)
+    _add_destination(add)
     add(
         "--to",
         choices=("avro", "parquet"),
@@ -136,7 +142,7 @@ def _build() -> tuple[_Parser, Any]:
         metavar="SOURCE",
         help="the damaged file, which is never changed; - for standard input",
     )
-    add("destination", metavar="DESTINATION", help=_DESTINATION)
+    _add_destination(add)
 
     add = command(
         "compat",
@@ -154,7 +160,7 @@ def _build() -> tuple[_Parser, Any]:
 
     add = command("idl", "schemas", "compile Avro IDL to JSON", "order.avdl order.avsc")
     add("source", metavar="SOURCE", help="an IDL file; - for standard input")
-    add("destination", nargs="?", default="-", metavar="DESTINATION", help=_DESTINATION)
+    _add_destination(add, nargs="?", default="-")
     add(
         "-I",
         "--import-path",

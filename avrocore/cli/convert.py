@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
 from avrocore._container.sink import Sink, new_header
-from avrocore._container.source import stored_blocks
+from avrocore._container.source import Block, stored_blocks
 from avrocore._dataset.versions import widest_schema
 from avrocore.cli.parquet import from_parquet, is_parquet, to_parquet
 from avrocore.cli.streams import Sources, destination, schema_in
@@ -20,7 +20,9 @@ def convert(args: Namespace) -> None:
         args.to == "parquet" if args.to else args.destination.lower().endswith(".parquet")
     )
     with ExitStack() as stack:
-        out = stack.enter_context(destination(args.destination, [*args.sources, args.schema]))
+        out = stack.enter_context(
+            destination(args.destination, [*args.sources, args.schema], force=args.force)
+        )
         sources = Sources(args.sources, stack)
         kinds = {is_parquet(sources, name) for name in args.sources}
         if True in kinds:
@@ -59,7 +61,9 @@ def _join(sources: Sources, sink: Sink, *, logical_types: bool) -> None:
             transcoder = sink.transcoder(header.schema, exact=False, logical_types=logical_types)
             for count, stored, offset in stored_blocks(stream, header):
                 data = decompress(stored, DEFAULT_LIMITS, offset)  # It checks even a copied block.
-                if transcoder is None and header.codec == sink.header.codec:
+                if transcoder is None and header.codec == sink.header.codec and stored:
                     sink.channel.send(sink.frame_stored(count, stored))
                 else:
-                    sink.copy(transcoder, count, data, offset)
+                    sink.channel.send(
+                        sink.copied(transcoder, Block(count, data, offset, len(stored)))
+                    )

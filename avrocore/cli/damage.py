@@ -1,11 +1,11 @@
 """The commands for damaged files: check and repair."""
 
-import sys
 from argparse import Namespace
 
 from avrocore._container.reader import reader
 from avrocore._container.recovery import recover
-from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain, say
+from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain
+from avrocore.cli.process import say, warn
 from avrocore.cli.streams import STANDARD, destination, label, source
 from avrocore.errors import AvroError
 
@@ -27,11 +27,11 @@ def check(args: Namespace) -> int:
 
 def repair(args: Namespace) -> None:
     with (
-        destination(args.destination, [args.source]) as out,
+        destination(args.destination, [args.source], force=args.force) as out,
         source(args.source, seekable=True) as stream,
     ):
         skipped = recover(stream, out)
     for start, end in skipped:
-        print(f"skipped bytes {start:,} to {end:,}", file=sys.stderr)
+        warn(f"skipped bytes {start:,} to {end:,}")
     if not skipped:
-        print("every block is intact", file=sys.stderr)
+        warn("every block is intact")

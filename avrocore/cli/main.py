@@ -1,6 +1,6 @@
 """Runs a command, and turns whatever a user did wrong into one line and an exit status."""
 
-import os
+import errno
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -8,11 +8,13 @@ from importlib import import_module
 
 from avrocore._schema_files import FILES_READ
 from avrocore.cli.arguments import parse
+from avrocore.cli.process import discard, ending_cleanly, stand_in_for_closed_streams, warn
 from avrocore.errors import (
     GIVE_A_ZONE,
     IGNORE_EXTRA,
     LEAVE_COLUMN_OUT,
     NAME_THE_BRANCH,
+    OVERWRITE,
     READER_SCHEMA,
     RECOVER,
     TEXT_AS_BYTES,
@@ -30,6 +32,7 @@ _ADVICE: dict[str, list[tuple[str | None, str]]] = {
     GIVE_A_ZONE.topic: [(None, "set TZ=UTC if the times are in UTC, or give the column a zone")],
     NAME_THE_BRANCH.topic: [("format", "pass --format avro-json to cat and write, to name it")],
     LEAVE_COLUMN_OUT.topic: [("schema", "leave it out with --schema")],
+    OVERWRITE.topic: [("force", "pass --force to replace it")],
     RECOVER.topic: [(None, "`avrocore repair` saves its intact blocks")],
 }
 
@@ -41,53 +44,53 @@ def _advice(error: AvroError, args: Namespace) -> str | None:
 
 
 def complain(error: BaseException, args: Namespace) -> None:
-    if isinstance(error, OSError) and error.strerror:
+    if isinstance(error, OSError) and error.errno == errno.EBADF and not error.filename:
+        text = "standard input or output is closed"
+    elif isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     else:
         text = error.describe(_advice(error, args)) if isinstance(error, AvroError) else str(error)
         text = "; ".join([text, *getattr(error, "__notes__", ())])
     line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    print(f"avrocore: {line}", file=sys.stderr)
-
-
-def _discard_output() -> None:
-    """Python flushes once more on its way out, and would complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def say(line: object = "", end: str = "\n") -> None:
-    """Print, for a command whose status still counts when nobody reads its output."""
-    try:
-        print(line, end=end, flush=True)
-    except BrokenPipeError:
-        _discard_output()
+    warn(f"avrocore: {line}")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """As in fastavro, `argv` starts with the program's name. Any status but 0 is a `SystemExit`."""
-    args = parse(list(argv or sys.argv)[1:])
-    module, function = args.run
+    stand_in_for_closed_streams()
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    status, outer = 0, FILES_READ.set([])
+    outer = FILES_READ.set([])
     try:
-        status = getattr(import_module(f"avrocore.cli.{module}"), function)(args)
-    except BrokenPipeError:
-        _discard_output()
-    except KeyboardInterrupt:
-        status = INTERRUPTED
-    except RecursionError:
-        complain(AvroError("the data is nested too deeply for JSON"), args)
-        status = MISTAKE
-    except (AvroError, OSError) as error:
-        complain(error, args)
-        status = MISTAKE
-    FILES_READ.reset(outer)
-    try:
-        say(end="")
-    except OSError as error:
-        complain(error, args)
-        _discard_output()
-        status = MISTAKE
+        args = parse(list(argv or sys.argv)[1:])
+        with ending_cleanly():
+            status = _run(args)
+    finally:
+        FILES_READ.reset(outer)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            discard(sys.stdout)
     if status:
         raise SystemExit(status)
+
+
+def _run(args: Namespace) -> int:
+    from avrocore.cli.streams import check_pipes_named_once  # --help need not wait for it.
+
+    module, function = args.run
+    try:
+        check_pipes_named_once(args)
+        status = getattr(import_module(f"avrocore.cli.{module}"), function)(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except RecursionError:
+        complain(AvroError("the data is nested too deeply for JSON"), args)
+        return MISTAKE
+    except (AvroError, OSError) as error:
+        complain(error, args)
+        return MISTAKE
+    return status or 0

@@ -62,17 +62,17 @@ def from_parquet(
     ignore_extra: bool,
 ) -> None:
     require("pyarrow", "arrow")
-    from avrocore._dataset.parquet import ParquetRows, int96_units
+    from avrocore._dataset.parquet import int96_units, open_rows
     from avrocore.arrow import write_table
 
     def batches() -> Iterator[Any]:
         for name in sources.names:
             with sources.open(name) as stream:
-                rows = ParquetRows(stream, units[0])
+                rows, count = open_rows(stream, units[0])
                 if not rows.schema.equals(columns):
                     raise UsageError(f"{name} has other columns than {sources.names[0]}")
-                with progress(total=rows.count, desc=name) as bar:
-                    for batch in rows.batches():
+                with progress(total=count, desc=name) as bar:
+                    for batch in rows:
                         yield batch
                         bar.update(len(batch))
 
@@ -82,6 +82,6 @@ def from_parquet(
             with sources.open(name) as stream:
                 units = int96_units(stream, units)
         with sources.open(sources.names[0]) as stream:
-            columns = ParquetRows(stream, units[0]).schema
+            columns = open_rows(stream, units[0])[0].schema
         reader = require("pyarrow", "arrow").RecordBatchReader.from_batches(columns, batches())
         write_table(reader, out, schema=schema, codec=codec, ignore_extra=ignore_extra)  # type: ignore[arg-type]

@@ -40,11 +40,11 @@ def write(args: Namespace) -> None:
         plain = PlainJson(schema.root, options, logical_types=not args.raw, no_extras=no_extras)
         binding, parse_float = plain.binding, Number
     with (
-        destination(args.destination, [args.source, args.schema]) as out,
+        destination(args.destination, [args.source, args.schema], force=args.force) as out,
         source(args.source) as lines,
     ):
         pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
-        for number, document in documents(lines, parse_float, unique_keys):
+        for number, document, _ in documents(lines, parse_float, unique_keys):
             if plain:
                 plain.forget()
             try:
@@ -52,7 +52,7 @@ def write(args: Namespace) -> None:
             except AvroError as error:
                 error.source, error.record = f"line {number}", None
                 raise
-        pending.finish()
+        pending.flush()
 
 
 def random(args: Namespace) -> None:
@@ -61,10 +61,10 @@ def random(args: Namespace) -> None:
     samples = Samples(schema.root)
     values: Iterable[Any] = (samples.draw() for _ in range(args.count))
     if args.output:
-        with destination(args.output, [args.schema]) as out:
+        with destination(args.output, [args.schema], force=True) as out:
             pending = _sink(out, schema, "null").buffer(schema.writing(), SYNC_INTERVAL)
             pending.extend(progress(iterable=values, total=args.count))
-            pending.finish()
+            pending.flush()
         return
     printed, reading = printer(), schema.reading(None, ReadOptions(logical_types="all"))
     for value in values:

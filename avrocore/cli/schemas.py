@@ -7,7 +7,8 @@ from argparse import Namespace
 from avrocore import compatibility
 from avrocore._compile.schema_json import standard_text
 from avrocore._schema_files import decode_text
-from avrocore.cli.main import FAILED_CHECK, say
+from avrocore.cli.main import FAILED_CHECK
+from avrocore.cli.process import say
 from avrocore.cli.streams import STANDARD, destination, label, schema_in
 from avrocore.idl import load, loads
 from avrocore.records import generate_module
@@ -29,7 +30,7 @@ def idl(args: Namespace) -> None:
         result = loads(decode_text(sys.stdin.buffer.read(), label(STANDARD)), args.import_path)
     else:
         result = load(args.source, args.import_path)
-    with destination(args.destination, [args.source], binary=False) as out:
+    with destination(args.destination, [args.source], force=args.force, binary=False) as out:
         out.write(json.dumps(result, indent=2).encode() + b"\n")
 
 
@@ -42,5 +43,5 @@ def codegen(args: Namespace) -> None:
         ]
         schemas = [list({json.dumps(branch): branch for branch in branches}.values())]
     code = generate_module(schemas[0])
-    with destination(args.output, args.sources, binary=False) as out:
+    with destination(args.output, args.sources, force=True, binary=False) as out:
         out.write(code.encode())

@@ -15,7 +15,7 @@ from avrocore._compile.schema_json import standard_text
 from avrocore._container.codecs import BLOCK_READERS
 from avrocore._container.header import Header
 from avrocore._container.source import blocks, stored_blocks
-from avrocore._engine.rows.blocks import Records
+from avrocore._engine.rows.block_reading import Records
 from avrocore._json.avro_writing import json_forms
 from avrocore._json.plain_writing import printer, spell
 from avrocore._model.canonical import canonical_form, digest
@@ -44,7 +44,7 @@ def cat(args: Namespace) -> None:
                     else json.dumps(_metadata(header), indent=4)
                 )
                 continue
-            options = ReadOptions(logical_types=not args.raw and "all")
+            options = ReadOptions(logical_types=not args.raw and "all", to_print=True)
             if args.format == "avro-json":
                 binding = json_forms(header.schema, reader, options)
             else:

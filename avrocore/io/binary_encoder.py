@@ -4,7 +4,7 @@ from typing import IO, Any
 
 from avrocore._container.codecs import checksum
 from avrocore._datum import schemaless_writer
-from avrocore._engine.rows.streams import write_all
+from avrocore._engine.channel import write_all
 
 
 def _writes(kind: str) -> Any:

@@ -168,7 +168,7 @@ class Deserializer:
         decoder, raw_bytes, _ = self._writers.get(schema_id) or self._writer(schema_id)
         if raw_bytes:
             return decoder.decode(sized(bytes(buffer[start:])))
-        return decoder.decode_from(buffer, start)
+        return decoder.decode_from(buffer, start, len(message))
 
     def to_table(
         self, messages: Iterable[Any], *, field: str = "value", **options: Any

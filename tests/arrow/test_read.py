@@ -153,7 +153,7 @@ def test_files_of_several_versions_meet_in_the_schema_that_holds_them_all():
         (enum("E", "A", "B"), varint(1), enum("E", "A"), SchemaResolutionError, "B not found"),
         (kit.DATE, varint(1), kit.MILLIS, SchemaResolutionError, "would be another value"),
         (array("null"), varint(2**40) + b"\0", None, LimitError, "max_empty_items"),
-        (array(["null", fixed("F", 2**30)]), b"\x02\0\0", None, LimitError, "max_block_size"),
+        (array(["null", fixed("F", 2**30)]), b"\x02\0\0", None, LimitError, "max_table_memory"),
     ],
 )
 def test_a_bad_value_names_its_column_and_record(writer, data, reader, error, message):

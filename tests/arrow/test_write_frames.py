@@ -39,7 +39,7 @@ def cells(values, schema=None, dtype=object, **options):
         (mapping("long"), [{"a": 1}, {"b": 2}]),
         ([DATE, LOCAL_MICROS], [NOON.date(), NOON]),
         (["long", "double", "string"], [2**53 + 1, 0.5, "a"]),
-        (array(["null", "double"]), [[math.nan, None]]),
+        (array("double"), [[math.nan]]),
         (kit.UUID_TEXT, [uuid.UUID(int=1)]),
         ("double", [math.nan]),
     ],
@@ -55,12 +55,37 @@ def test_nan_is_null_only_where_the_field_allows_null(dtype):
     assert cells([math.nan, 1.0], None, dtype) == [None, 1.0]
 
 
-def test_nan_stands_for_a_missing_part_that_is_no_number():
+def test_nan_stands_for_a_missing_part():
     assert cells([{"s": math.nan}], record("P", s=["null", "string"])) == [{"s": None}]
+    assert cells([[1.0, math.nan]], array(["null", "double"])) == [[1.0, None]]
+
+
+def test_no_value_passes_through_another_dtype():
+    assert cells(pd.Categorical.from_codes([0, -1], [2**53 + 1]), dtype=None) == [2**53 + 1, None]
+    sparse = pd.arrays.SparseArray(pd.to_datetime([NOON]))
+    assert cells(sparse, LOCAL_MICROS, dtype=None) == [NOON]
+    assert cells([(1, 2), None]) == [[1, 2], None]
+
+
+def test_what_to_pandas_makes_of_a_table_is_written_back():
+    schema = record("R", d=kit.DURATION, xs=array(["null", "double"]))
+    data = dump(schema, [{"d": avrocore.Duration(1, 2, 3), "xs": [1.0, None]}])
+    again = file_of(read_table(io.BytesIO(data)).to_pandas(), schema=schema)
+    assert exactly(load(again)) == exactly(load(data))
+    spans = [dt.timedelta(2, 3)]
+    assert cells([np.array(spans, "m8[us]")], array(kit.DURATION)) == [spans]
 
 
 @pytest.mark.parametrize(
-    "values", [[NOON.date(), NOON], [NOON, kit.MOMENT], [2**53 + 1, 0.5], [1, "a"]]
+    "values",
+    [
+        [NOON.date(), NOON],
+        [NOON, kit.MOMENT],
+        [2**53 + 1, 0.5],
+        [1, "a"],
+        [Decimal("Infinity")],
+        ["\ud800"],
+    ],
 )
 def test_a_derived_schema_changes_no_object(values):
     with pytest.raises(EncodeError, match=r"^\$\.x"):
@@ -82,7 +107,8 @@ def test_an_error_names_the_record_of_a_long_frame():
 @pytest.mark.parametrize("index", [pd.RangeIndex(7, 9), pd.Index([7, 8])])
 def test_a_named_index_is_written(index, schema):
     frame = pd.DataFrame({"v": [1, 2]}, index.rename("id"))
-    assert load(file_of(frame, schema=schema)) == [{"v": 1, "id": 7}, {"v": 2, "id": 8}]
+    for data in (frame, pa.table(frame)):
+        assert load(file_of(data, schema=schema)) == [{"v": 1, "id": 7}, {"v": 2, "id": 8}]
     with pytest.raises(EncodeError, match="column 'id'; pass ignore_extra=True"):
         file_of(frame, schema=record("R", v="long"))
 
@@ -126,6 +152,12 @@ def test_a_column_with_no_zone_is_an_instant_only_in_utc(set_zone, zone, schema)
         file_of(table, schema=schema)
     assert load(file_of(table, schema=record("R", x=[MICROS, LOCAL_MICROS]))) == [{"x": midnight}]
     assert cells([midnight], MICROS) == [midnight.astimezone()]  # An object is as in a row.
+
+
+def test_an_unknown_zone_is_named():
+    table = pa.table({"x": pa.array([0], pa.timestamp("us", "Mars/Base"))})
+    with pytest.raises(EncodeError, match=r"\$\.x.*Mars/Base"):
+        file_of(table, schema=record("R", x=LOCAL_MICROS))
 
 
 def test_years_beyond_python_survive_the_row_encoder():

@@ -64,6 +64,13 @@ def test_any_other_goes_where_a_row_would(run, schema, line, expected):
     assert exactly(row["x"]) == exactly(expected)
 
 
+def test_a_raw_count_goes_to_the_branch_that_prints_it(run):
+    assert load(written(run, ["double", DATE], "0", "--raw").data) == load(
+        kit.dump(record("R", x=DATE), [{"x": 0}])
+    )
+    assert "is no long" in written(run, "long", "1e99999999999999999999999").errors
+
+
 @pytest.mark.parametrize("flags", ["", "--format avro-json"])
 @pytest.mark.parametrize(
     ("schema", "line", "message"),

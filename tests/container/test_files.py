@@ -1,5 +1,6 @@
 import io
 import os
+import random
 
 import pytest
 from support.kit import (
@@ -9,6 +10,7 @@ from support.kit import (
     MOMENT,
     ROW,
     ROWS,
+    SYNC,
     Trickle,
     block,
     decimal,
@@ -167,6 +169,33 @@ def test_a_file_in_append_mode_is_appended_to_wherever_it_stands(tmp_path):
         file.seek(0)
         avrocore.writer(file, "int", [2])
     assert list(avrocore.reader(path)) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("codec", "fast"), [("xz", 0), ("bzip2", 1), ("zstandard", 1), ("deflate", 1)]
+)
+def test_the_level_reaches_the_codec(codec, fast):
+    values = [str(random.Random(n % 20_000).random()) for n in range(40_000)]
+    quick, small = (
+        dump("string", values, codec=codec, sync_interval=10**7, codec_compression_level=n)
+        for n in (fast, 9)
+    )
+    assert len(small) < len(quick) and load(small) == load(quick) == values
+
+
+def test_a_zstandard_frame_has_its_checksum():
+    data = bytearray(dump("bytes", [random.Random(1).randbytes(1000)], codec="zstandard"))
+    data[-500] ^= 4
+    with pytest.raises(avrocore.CorruptFileError):
+        load(bytes(data))
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_block_of_no_records_and_no_bytes(codec):
+    data = dump(ROW, ROWS, codec=codec, sync_marker=SYNC) + block(0, b"")
+    assert load(data) == ROWS and avrocore.recover(io.BytesIO(data), io.BytesIO()) == []
+    with pytest.raises(avrocore.CorruptFileError):
+        load(data + block(1, b""))
 
 
 def test_a_bad_level_is_refused_at_once():

@@ -132,6 +132,11 @@ def test_the_callers_schema_says_what_a_value_means(path, given, stored, value, 
         ("bytes", decimal(2, 0), b"\x7f"),
         ("string", kit.UUID_TEXT, "nope"),
         ("bytes", "string", b"\xff"),
+        (kit.BIG_DECIMAL, "string", Decimal("1.25")),
+        (kit.NANOS, "long", MOMENT),
+        (decimal(4, 2), decimal(12, 4), (10_000).to_bytes(2)),
+        (DATE, MICROS, 2**40),
+        (kit.logical("long", "cents"), kit.logical("long", "mills"), 100),
         ("int", "float", 2**24 + 1),
         ("long", ["null", "double"], 2**53 + 1),
         ("double", "float", 0.1),
@@ -180,6 +185,15 @@ def test_one_value_that_only_the_file_takes_changes_the_meaning_of_no_other():
         "n": "x",
         "d": 4,
     }
+
+
+@pytest.mark.parametrize("path", [appended, produced])
+def test_a_renamed_field_takes_either_key_and_a_default_converts_like_a_value(path):
+    given, stored = (
+        record("R", old=field("long", default=1)),
+        record("R", new=field("int", aliases=["old"], default=0)),
+    )
+    assert [path(given, stored, row)["new"] for row in ({"old": 4}, {"new": 5}, {})] == [4, 5, 1]
 
 
 def test_a_recursive_top_record_may_have_another_name():

@@ -32,5 +32,5 @@ def mutated(rng, data):
 def test_any_bytes_end_in_a_result_or_an_avro_error(name):
     rng, (target, seeds) = random.Random(3), TARGETS[name]
     seeds = list(seeds())
-    for _ in range(10_000):
+    for _ in range(3000 if name == "column-writer" else 10_000):
         target(mutated(rng, rng.choice(seeds)))

@@ -11,7 +11,7 @@ from avrocore._compile.options import ReadOptions
 from avrocore._compile.readers import Readers
 from avrocore._engine.program import Binding
 from avrocore._engine.rows import operations
-from avrocore._engine.rows.blocks import Records
+from avrocore._engine.rows.block_reading import Records
 from avrocore._model.logical import DECIMAL
 from avrocore._plan.steps import IntoBranch
 
@@ -35,5 +35,5 @@ def stored(data):
     file = avrocore.block_reader(io.BytesIO(data))
     root = compile_schema(file.writer_schema).root
     binding = Binding(lambda: _Indexed(ReadOptions(logical_types=False)).program(root, None))
-    blocks = [(block.num_records, block.bytes_.getvalue(), block.offset) for block in file]
+    blocks = [block._as_read() for block in file]
     return exactly(list(Records(binding, blocks)))

@@ -7,6 +7,8 @@ import random
 from collections import deque
 from contextlib import suppress
 
+import pyarrow as pa
+from support.arrays import TABLES, damaged
 from support.generate import Generator
 from support.kit import CODECS, Trickle, dump, encode, exactly
 
@@ -14,7 +16,9 @@ import avrocore
 from avrocore import arrow
 from avrocore.schema import expand_schema, to_parsing_canonical_form
 
-LIMITS = avrocore.Limits(1 << 20, 4, max_empty_items=5000)
+LIMITS = avrocore.Limits(
+    1 << 20, 4, max_empty_items=5000, max_datum_memory=1 << 22, max_table_memory=1 << 22
+)
 _rng = random.Random(11)
 MADE = [Generator(_rng) for _ in range(128)]
 NEWER = [made.changed(risk=0.05) for made in MADE]
@@ -76,6 +80,36 @@ def columns(data):
         )
 
 
+def column_writer(data):
+    """Damaged Arrow buffers are refused, or give a file that reads back in full."""
+    if len(data) < 2:
+        return
+    table, schema = TABLES[data[0] % len(TABLES)]
+    table = damaged(table, data[2:]).slice(data[1] % 3)
+    try:
+        arrow.write_table(
+            table, out := io.BytesIO(), schema=schema if data[1] & 4 else None, threads=1
+        )
+    except avrocore.AvroError:
+        return
+    rows = list(avrocore.reader(io.BytesIO(out.getvalue()), logical_types=False))
+    again = arrow.read_table(io.BytesIO(out.getvalue()), threads=1)
+    again.to_batches()[0].validate(full=True)
+    assert len(rows) == len(again) == len(table)
+    for column, row in zip(
+        again.columns, zip(*(row.values() for row in rows), strict=True), strict=True
+    ):
+        if column.type.id == pa.lib.Type_MAP:  # A dict would hide a repeated key.
+            assert [len(one.values) for one in column if one.is_valid] == [
+                len(one) for one in row if one is not None
+            ]
+
+
+def column_writer_seeds():
+    for index in range(len(TABLES)):
+        yield from (bytes([index, flags, 0, 0, 0, 1, 4, 1]) for flags in (0, 5))
+
+
 def schema(data):
     try:
         source = json.loads(data)
@@ -102,6 +136,7 @@ def schema_seeds():
 TARGETS = {
     "container": (container, container_seeds),
     "columns": (columns, container_seeds),
+    "column-writer": (column_writer, column_writer_seeds),
     "message": (message, message_seeds),
     "schema": (schema, schema_seeds),
 }

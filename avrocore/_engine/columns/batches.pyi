@@ -8,6 +8,7 @@ class BatchBuilder:
     rows: int
     largest: int
     taken: int
+    input_size: int
     def __new__(cls, shape: Any) -> Self: ...
     def finish(self, allocate: Callable[[int], object]) -> object: ...
     def open_block(

@@ -25,7 +25,7 @@ from avrocore._engine.program cimport Node, Program
 from avrocore._engine.shims cimport prefetch
 from avrocore._engine.columns.decode_fast_path cimport LOOKAHEAD
 
-from avrocore._engine.rows.blocks import check_block, damage_in_block
+from avrocore._engine.rows.block_reading import check_block, damage_in_block
 from avrocore._engine.rows.streams import leftover_error
 from avrocore.errors import (
     TEXT_AS_BYTES,
@@ -60,6 +60,7 @@ cdef class BatchBuilder:
     cdef Reading reading
     cdef Program program
     cdef readonly int64_t taken  # The bytes of input and of columns in the batch so far.
+    cdef readonly int64_t input_size  # The bytes of input alone.
     cdef readonly int64_t largest  # The most that it has taken, and so holds memory for.
     # The open block:
     cdef bytes data
@@ -82,13 +83,13 @@ cdef class BatchBuilder:
     def finish(self, allocate):
         """An `arrow_array` capsule with the rows so far, as a struct. The next batch starts."""
         capsule = export(self.columns, allocate)
-        self.largest, self.taken = max(self.largest, self.taken), 0
+        self.largest, self.taken, self.input_size = max(self.largest, self.taken), 0, 0
         return capsule
 
     cdef int arm(self, Program program, Py_ssize_t size) except -1:
         self.program = program
         self.reading.cursor.guard = program.guard
-        self.reading.memory_left = min(program.limits.block_allowance(size), 2**62)
+        self.reading.memory_left = min(program.limits.table_allowance(size), 2**62)
         return 0
 
     def open_block(self, Program program not None, count, bytes data not None, offset, before):
@@ -118,6 +119,7 @@ cdef class BatchBuilder:
                 reading.fast_path_end = reading.cursor.start
                 status = decode_rows(root, table, self.left, full, reading)
         cdef int64_t left = reading.cursor.end - reading.cursor.pos
+        self.input_size += reading.cursor.pos - before.cursor.pos
         self.taken += start - left - reading.memory_left
         self.number += table.length - rows
         self.left -= table.length - rows
@@ -133,7 +135,7 @@ cdef class BatchBuilder:
         `programs` is one for all, or a list with one for each, or None for a row of nulls. `starts`
         says where each body starts, unless it is None.
         """
-        cdef Py_ssize_t count = self.gather(buffers, first, programs, starts), done = 0
+        cdef Py_ssize_t count = self.gather(buffers, first, programs, starts), done = 0, i
         cdef Reading* reading = &self.reading
         cdef int64_t taken = self.taken
         cdef int status
@@ -152,6 +154,8 @@ cdef class BatchBuilder:
             error = self.fault() if reading.culprit != NULL else leftover_error(left)
             error.source = f"message {first + done}"
             raise error
+        for i in range(done):
+            self.input_size += self.messages[i].size + 1  # Even an empty one was sent.
         return first + done
 
     cdef Py_ssize_t gather(self, list buffers, Py_ssize_t first, programs, list starts) except -1:
@@ -216,7 +220,7 @@ cdef class BatchBuilder:
         elif fault == UNRESOLVED:
             error = target.mismatches[self.reading.cursor.guard.detail].error()
         elif fault == COLUMNS_TOO_LARGE:
-            error = limits.exceeded("max_block_size", "the memory that one block takes in Arrow")
+            error = limits.exceeded("max_table_memory", "the memory for the columns of one block")
         elif fault == COLUMN_OVERFLOW:
             error = ValueRangeError("one value holds more than the 2 GiB that an Arrow column can")
         else:

@@ -3,5 +3,9 @@ from collections.abc import Callable
 from avrocore._engine.program import Program
 
 def encode_blocks(
-    program: Program, capsule: object, interval: int, frame: Callable[[int, bytes], bytes]
+    program: Program,
+    capsule: object,
+    interval: int,
+    largest_shared: int,
+    frame: Callable[[int, bytes], bytes],
 ) -> list[bytes] | None: ...

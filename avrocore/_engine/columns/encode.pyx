@@ -279,11 +279,12 @@ cdef inline int put_decimal(
 
 cdef int64_t encode_block(
     const ArrowArray* array, int64_t first, int64_t empty_values, Py_ssize_t interval,
-    Py_ssize_t largest, Writing* writing,
+    Py_ssize_t largest, Py_ssize_t largest_shared, Writing* writing,
 ) except -1 nogil:
     """Write one block's rows, from `first` on, and return how many; none to decline."""
     cdef int64_t row = first
     cdef Py_ssize_t start = 0
+    cdef bint is_alone = False
     while row < array.length and used(&writing.out) < interval:
         start = used(&writing.out)
         if (empty_values and spend_on_items(&writing.guard, 1, empty_values) < 0) or encode_record(
@@ -292,16 +293,22 @@ cdef int64_t encode_block(
             rewind(&writing.out, start)  # Unless it is too much alone, it opens the next block.
             return row - first if writing.guard.fault == TOO_MANY_EMPTY else 0
         row += 1
-    if used(&writing.out) > largest and row - first > 1:
+        is_alone = used(&writing.out) - start > largest_shared
+        if is_alone:
+            break
+    if (is_alone or used(&writing.out) > largest) and row - first > 1:
         rewind(&writing.out, start)
         row -= 1
     return row - first
 
 
-def encode_blocks(Program program not None, capsule, Py_ssize_t interval, frame):
+def encode_blocks(
+    Program program not None, capsule, Py_ssize_t interval, Py_ssize_t largest_shared, frame
+):
     """`frame(count, bytes)` for each block of the struct in an `arrow_array` capsule, or None.
 
-    The array must have the layout that the program was compiled for.
+    The array must have the layout that the program was compiled for. The other arguments are those
+    of `BlockBuffer`.
     """
     cdef const ArrowArray* array = <ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array")
     cdef Py_ssize_t largest = min(program.limits.max_block_size, 2**62)
@@ -326,7 +333,9 @@ def encode_blocks(Program program not None, capsule, Py_ssize_t interval, frame)
             rewind(&writing.out, 0)
             writing.guard = program.guard
             with nogil:
-                count = encode_block(array, row, empty_values, interval, largest, &writing)
+                count = encode_block(
+                    array, row, empty_values, interval, largest, largest_shared, &writing
+                )
             if count == 0:
                 return None
             data = PyBytes_FromStringAndSize(<char*>writing.out.start, used(&writing.out))

@@ -5,7 +5,7 @@ from cpython.dict cimport PyDict_Copy, PyDict_SetItem
 from cpython.float cimport PyFloat_FromDouble
 from cpython.list cimport PyList_Append, PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_FromLongLong
-from cpython.object cimport PyObject_GenericSetAttr, PyTypeObject
+from cpython.object cimport Py_TYPE, PyObject_GenericSetAttr, PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
@@ -13,6 +13,7 @@ from libc.stdint cimport int64_t, uint8_t
 from avrocore._engine.cursor cimport (
     Run,
     aim,
+    position,
     raise_fault,
     read_boolean,
     read_bytes,
@@ -40,6 +41,7 @@ from avrocore._engine.shims cimport (
     PyObject_GC_Track,
     PyObject_GC_UnTrack,
     PyType_GenericAlloc,
+    Py_REFCNT,
     bytes_at,
     bytes_size,
     likely,
@@ -59,6 +61,11 @@ from avrocore.errors import AvroError, DecodeError
 cdef enum:
     # A list is allocated at once only up to this claimed count; longer ones grow as items arrive.
     TRUSTED_COUNT = 4096
+    # What the limit on memory takes these for, in bytes:
+    LIST_ITEM = 8
+    MAP_ENTRY = 48
+    FIELD_VALUE = 48
+    PAIR = 112  # Of a label and a value.
 
 
 cdef inline int check(Cursor* cursor, int status) except -1:
@@ -76,6 +83,30 @@ cdef int note_step(str form, step) except -1:
     if isinstance(error, AvroError):
         error.within(form.format(step))
     return 0
+
+
+cdef inline int use_memory(Cursor* cursor, int64_t size) except -1:
+    cursor.guard.memory_used += size
+    if unlikely(cursor.guard.memory_used > cursor.guard.memory_allowed):
+        return allow_memory(cursor, cursor.guard.memory_used, 0)
+    return 0
+
+
+cdef int allow_memory(Cursor* cursor, needed, int64_t bytes_to_come) except -1:
+    """Go by the size of the input, now that the plain limit is not enough."""
+    limits = <object>cursor.limits
+    size = position(cursor) + bytes_to_come if cursor.stored_size < 0 else cursor.stored_size
+    allowed = limits.datum_allowance(size)
+    if needed > allowed:
+        raise limits.exceeded("max_datum_memory", "the memory for the objects of one datum")
+    if bytes_to_come == 0:  # Those may never come.
+        cursor.guard.memory_allowed = min(allowed, 2**61)
+    return 0
+
+
+cdef inline int64_t own_size(value) noexcept:
+    """Nothing for a value that is shared, such as None, a small number or a symbol."""
+    return Py_TYPE(value).tp_basicsize if Py_REFCNT(value) == 1 else 0
 
 
 cdef object decode_datum(const Node* node, Cursor* cursor):
@@ -138,6 +169,7 @@ cdef object decode_record(const Node* node, Cursor* cursor):
     check(cursor, descend(&cursor.guard))
     if unlikely(node.empty_values != 0):
         check(cursor, spend_on_fields(&cursor.guard, node.empty_fields, node.empty_values))
+    cdef int64_t values = 0
     record = PyDict_Copy(<object>node.template)
     try:
         while field < end:
@@ -147,11 +179,13 @@ cdef object decode_record(const Node* node, Cursor* cursor):
                 value = decode(field, cursor)
                 if value is not None or node.stores_none:
                     PyDict_SetItem(record, <object>field.name, value)
+                    values += 1
             field += 1
     finally:
         if unlikely(field < end) and field.name != <PyObject*>None:
             note_step(".{}", <object>field.name)
     cursor.guard.depth -= 1
+    use_memory(cursor, node.memory + FIELD_VALUE * values)
     return record
 
 
@@ -176,6 +210,7 @@ cdef object decode_object(const Node* node, Cursor* cursor):
         if unlikely(field < end):
             note_step(".{}", <object>field.name)
     cursor.guard.depth -= 1
+    use_memory(cursor, node.memory)
     if node.post_init != NULL:
         PyObject_CallOneArg(<object>node.post_init, instance)
     return instance
@@ -185,6 +220,9 @@ cdef inline int next_run(const Node* node, Cursor* cursor, Run* run) except -1:
     check(cursor, read_run(cursor, run, node.empty_values == 0))
     if unlikely(node.empty_values != 0):
         check(cursor, spend_on_items(&cursor.guard, run.count, node.empty_values))
+    if unlikely(run.count > TRUSTED_COUNT):  # Refuse before building any, where that is sure.
+        least = <object>run.count * (LIST_ITEM + node.children.memory)
+        allow_memory(cursor, least + cursor.guard.memory_used, run.count)
     return 0
 
 
@@ -200,6 +238,7 @@ cdef object decode_array(const Node* node, Cursor* cursor):
         try:
             while run.count:
                 item = decode(node.children, cursor)
+                use_memory(cursor, LIST_ITEM + own_size(item))
                 if likely(done < allocated):
                     Py_INCREF(item)  # PyList_SET_ITEM steals it.
                     PyList_SET_ITEM(items, done, item)
@@ -228,7 +267,9 @@ cdef object decode_map(const Node* node, Cursor* cursor):
         key = map_key(data, size, <object>node.error_handler)
         size = -1
         try:
-            PyDict_SetItem(entries, key, decode(node.children, cursor))
+            value = decode(node.children, cursor)
+            use_memory(cursor, MAP_ENTRY + own_size(key) + own_size(value))
+            PyDict_SetItem(entries, key, value)
             size = 0
         finally:
             if unlikely(size < 0):
@@ -270,8 +311,10 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
         check(cursor, read_int(cursor, &number) if node.bits == 32 else read_long(cursor, &number))
         return PyFloat_FromDouble(<float>number if node.rounds_to_float else <double>number)
     elif code == Code.LABEL:
+        use_memory(cursor, PAIR)
         return <object>node.label, decode_datum(node.children, cursor)
     elif code == Code.CALL:
+        use_memory(cursor, node.memory)
         return PyObject_CallOneArg(<object>node.function, decode_datum(node.children, cursor))
     elif code == Code.DEFAULT:
         return decode_default(node, cursor)
@@ -280,10 +323,15 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
     raise AssertionError(f"the operation {<int>code} does not read rows")
 
 
-cdef object decode_default(const Node* node, const Cursor* outer):
+cdef object decode_default(const Node* node, Cursor* outer):
+    use_memory(outer, bytes_size(node.encoded))
     cdef Cursor cursor = outer[0]
+    if cursor.stored_size < 0:
+        cursor.stored_size = position(outer)
     aim(&cursor, bytes_at(node.encoded), bytes_size(node.encoded))
-    return decode_datum(node.children, &cursor)
+    value = decode_datum(node.children, &cursor)
+    outer.guard.memory_used = cursor.guard.memory_used
+    return value
 
 
 cdef object decode_big_decimal(Cursor* cursor):

@@ -238,12 +238,14 @@ cdef int encode_record(const Node* node, record, State* state) except -1:
         if not (in_step and PyDict_Next(record, &at, &key, &found) and same_name(key, field.name)):
             in_step = False
             found = PyDict_GetItemWithError(record, <object>field.name)
+            if unlikely(found == NULL):
+                found = find_alias(field, record)
         if likely(found != NULL):
             value = <object>found  # Held, since a hook may take it out of the dict.
             status = encode(field, value, state)
         else:
             extra += 1
-            status = encode_absent(field, record, state)
+            status = encode_absent(field, state)
         if unlikely(status != WRITTEN):
             outcome = REFUSED
             if state.trials:
@@ -260,15 +262,25 @@ cdef int encode_record(const Node* node, record, State* state) except -1:
     return outcome
 
 
-cdef int encode_absent(const Node* field, record, State* state) except -1:
+cdef PyObject* find_alias(const Node* field, record) except? NULL:
+    cdef PyObject* found = NULL
     for alias in <tuple>field.aliases:
-        if alias in record:
-            return encode_node(field, record[alias], state)
+        found = PyDict_GetItemWithError(record, alias)
+        if found != NULL:
+            break
+    return found
+
+
+cdef int encode_absent(const Node* field, State* state) except -1:
     content = content_of(<Fill>field.fill)
     if state.trials:
         accept(state, field, None, (<Fill>field.fill).loss)
     if type(content) is not bytes:
         return refuse_unfit(state, field, None, content)
+    state.guard.memory_used += PyBytes_GET_SIZE(content)
+    if unlikely(state.guard.memory_used > state.guard.memory_allowed):
+        limits = (<Program>state.program).limits
+        raise limits.exceeded("max_datum_memory", "the memory for the defaults of one datum")
     return put_raw(&state.out, PyBytes_AS_STRING(content), PyBytes_GET_SIZE(content))
 
 
@@ -473,7 +485,7 @@ cdef inline int run(Program program, value, State* state) except -1:
     state.trials = state.guard.depth = 0
     state.guard.fault = NO_FAULT
     state.cost = FREE
-    state.unwritten = state.refusals = 0
+    state.unwritten = state.refusals = state.guard.memory_used = 0
     state.notes = NULL
     state.program = <PyObject*>program
     state.tuples, state.validating, state.exact = program.tuples, program.validating, program.exact

@@ -62,10 +62,13 @@ def uuid(type, *, coerce=None):
     return new_scalar(Code.UUID_FIXED if type.kind == "fixed" else Code.UUID_TEXT, type, coerce)
 
 
-def call(Op inner not None, function):
-    """Pass each value through a function: after `inner` reads it, or before it writes it."""
+def call(Op inner not None, function, *, memory=64):
+    """Pass each value through a function: after `inner` reads it, or before it writes it.
+
+    `memory` is what the result of reading is thought to take, in bytes.
+    """
     cdef Op op = new_op(Code.CALL, <object>inner.node.type)
-    op.node.function = op.hold(function)
+    op.node.function, op.node.memory = op.hold(function), memory
     op.adopt(inner)
     return op
 
@@ -96,17 +99,21 @@ def read_collection(collection, Op element not None, bytes error_handler):
     return op
 
 
-def read_record(record, dict template not None, *, bint stores_none):
-    """A record as a copy of `template`. Unless it `stores_none`, that must hold every field."""
+def read_record(record, dict template not None, *, bint stores_none, text_size=0):
+    """A record as a copy of `template`. Unless it `stores_none`, that must hold every field.
+
+    `text_size` is what its keys take when it is printed.
+    """
     cdef Op op = new_record(Code.RECORD, record)
     op.node.template, op.node.stores_none = op.hold(template), stores_none
+    op.node.memory = 144 + 40 * max(len(template), len(record.fields) * stores_none) + text_size
     return op
 
 
 def read_object(record, cls, post_init):
     """A record as an instance whose `__init__` would only set its fields and call `post_init`."""
     cdef Op op = new_record(Code.OBJECT, record)
-    op.node.cls = op.hold(cls)
+    op.node.cls, op.node.memory = op.hold(cls), 64 + 32 * len(cls.__dataclass_fields__)
     if post_init is not None:
         op.node.post_init = op.hold(post_init)
     return op

@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from avrocore._engine.cursor cimport Cursor, Source, aim, position, read_long
-from avrocore._engine.rows.decode cimport arm, decode_datum
+from avrocore._engine.rows.decode cimport AS_READ, arm, decode_datum
 from avrocore._engine.rows.encode cimport encode_datum
 from avrocore._engine.output cimport LONGEST_VARINT, begin, put_raw, release, store_long, used
 from avrocore._engine.program cimport Binding, current
@@ -15,12 +15,11 @@ from avrocore._engine.rows.state cimport State
 import io
 import sys
 import weakref
-from errno import EAGAIN
 
 from avrocore.errors import AvroError, DecodeError, UsageError
 
-cdef object BytesIO = io.BytesIO, BufferedReader = io.BufferedReader, RawIOBase = io.RawIOBase
-cdef object READ = BytesIO.read, WRITE = BytesIO.write
+cdef object BytesIO = io.BytesIO, BufferedReader = io.BufferedReader
+cdef object READ = BytesIO.read
 cdef object GETVALUE = BytesIO.getvalue, TELL = BytesIO.tell, SEEK = BytesIO.seek
 
 cdef enum:
@@ -44,9 +43,9 @@ cdef bint is_costly(stream) except -1:
     return marked is stream
 
 
-cdef inline object decode_placed(Program program, Cursor* cursor):
+cdef inline object decode_placed(Program program, Cursor* cursor, Py_ssize_t stored_size):
     cdef bint done = False
-    arm(cursor, program)
+    arm(cursor, program, stored_size)
     try:
         value = decode_datum(program.root, cursor)
         done = True
@@ -63,27 +62,29 @@ cdef int note_offset(offset) except -1:
     return 0
 
 
-cdef object decode_buffer(Program program, buffer, Py_ssize_t start):
-    """The datum that fills the buffer from `start` on."""
+cdef object decode_buffer(Program program, buffer, Py_ssize_t start, Py_ssize_t stored_size):
+    """The datum that fills the buffer from `start` on. A `stored_size` of -1 is the buffer's."""
     cdef Py_buffer view
     if likely(type(buffer) is bytes):
-        return decode_whole(program, PyBytes_AS_STRING(buffer), PyBytes_GET_SIZE(buffer), start)
+        return decode_whole(
+            program, PyBytes_AS_STRING(buffer), PyBytes_GET_SIZE(buffer), start, stored_size
+        )
     PyObject_GetBuffer(buffer, &view, PyBUF_SIMPLE)
     try:
-        return decode_whole(program, view.buf, view.len, start)
+        return decode_whole(program, view.buf, view.len, start, stored_size)
     finally:
         PyBuffer_Release(&view)
 
 
 cdef inline object decode_whole(
-    Program program, const void* data, Py_ssize_t size, Py_ssize_t start
+    Program program, const void* data, Py_ssize_t size, Py_ssize_t start, Py_ssize_t stored_size
 ):
     cdef Cursor cursor
     if unlikely(not 0 <= start <= size):
         raise UsageError(f"the start {start} lies outside the {size} bytes")
     aim(&cursor, data, size)
     cursor.pos += start
-    value = decode_placed(program, &cursor)
+    value = decode_placed(program, &cursor, size if stored_size < 0 else stored_size)
     if unlikely(cursor.pos != cursor.end):
         error = leftover_error(cursor.end - cursor.pos)
         error.offset = position(&cursor)
@@ -110,7 +111,7 @@ cdef object decode_stream(Program program, stream):
         start = min(<Py_ssize_t>PyObject_CallOneArg(TELL, stream), PyBytes_GET_SIZE(data))
         aim(&cursor, PyBytes_AS_STRING(data) + start, PyBytes_GET_SIZE(data) - start)
         try:
-            return decode_placed(program, &cursor)
+            return decode_placed(program, &cursor, AS_READ)
         finally:
             SEEK(stream, start + position(&cursor))
     source = Source.__new__(Source)
@@ -121,7 +122,7 @@ cdef object decode_stream(Program program, stream):
         if source.peeked > LARGEST_COPY:
             mark_costly(stream)
     try:
-        return decode_placed(program, &cursor)
+        return decode_placed(program, &cursor, AS_READ)
     finally:
         source.settle(&cursor)
 
@@ -138,22 +139,6 @@ cdef bytes encode_bytes(Program program, bytes prefix, value):
         return PyBytes_FromStringAndSize(<const char*>state.out.start, used(&state.out))
     finally:
         release(&state.out)
-
-
-cpdef int write_all(stream, data) except -1:
-    """Write all the bytes, however few the stream takes at a time."""
-    if type(stream) is BytesIO:
-        WRITE(stream, data)
-        return 0
-    while True:
-        taken = stream.write(data)
-        if taken is None and isinstance(stream, RawIOBase):
-            raise BlockingIOError(EAGAIN, "the stream takes no bytes now; use a blocking one")
-        if type(taken) is not int or taken >= len(data):
-            return 0  # Many file-like objects return nothing.
-        if taken <= 0:
-            raise OSError("the stream takes no more bytes")
-        data = memoryview(data)[taken:]
 
 
 def varint(int64_t number):
@@ -175,8 +160,8 @@ def read_datum(Binding binding not None, stream):
     return decode_stream(current(binding), stream)
 
 
-def from_bytes(Binding binding not None, buffer):
-    return decode_buffer(current(binding), buffer, 0)
+def from_bytes(Binding binding not None, buffer, Py_ssize_t stored_size=-1):
+    return decode_buffer(current(binding), buffer, 0, stored_size)
 
 
 def encode_each(Binding binding not None, list values not None, bint skips_none):

@@ -10,7 +10,7 @@ from libc.string cimport memcmp, memmove
 from avrocore._engine.output cimport LONGEST_VARINT, reserve, store_long
 from avrocore._engine.shims cimport PyUnicode_KIND, PyUnicode_READY
 
-from avrocore.errors import InvalidTextError
+from avrocore.errors import REPLACE_BAD_TEXT, InvalidTextError
 
 ctypedef fused Unit:
     uint8_t
@@ -139,12 +139,11 @@ cdef object text_by_cpython(const uint8_t* data, Py_ssize_t size, errors):
         return PyUnicode_DecodeUTF8(<const char*>data, size, handler)
     except UnicodeDecodeError as error:
         raise InvalidTextError(
-            f"a string is not UTF-8 at its byte {error.start} ({error.reason}); "
-            'handle_unicode_errors="replace" reads it anyway',
+            f"a string is not UTF-8 at its byte {error.start} ({error.reason})",
             error.object,
             error.start,
             error.end,
-        ) from None
+        ).advising(REPLACE_BAD_TEXT) from None
 
 
 cdef object map_key(const uint8_t* data, Py_ssize_t size, errors):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from avrocore._model.fit import UNFIT, Coerced, Loss
 from avrocore._model.logical.family import Family, Logical
-from avrocore._model.scalars import as_bytes
+from avrocore._model.scalars import as_bytes, numpy_scalar_kind
 from avrocore.duration import Duration, DurationParts
 from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
 
@@ -49,6 +49,17 @@ class _Duration(Family):
             months, days, nanoseconds = 0, value.days, 1000 * micros + finer
         elif isinstance(value, Interval):
             months, days, nanoseconds = value.months, value.days, value.nanoseconds
+        elif numpy_scalar_kind(value) == "m":
+            nanoseconds = int((fine := value.astype("m8[ns]")).astype("int64"))
+            if value.dtype.str.endswith(("[Y]", "[M]", "8")) or fine.astype(value.dtype) != value:
+                return UNFIT  # NaT, an overflow, or a unit of no fixed length.
+            months, (days, nanoseconds) = 0, divmod(nanoseconds, 86_400 * 10**9)
+        elif type(value).__name__ == "DateOffset":  # What pyarrow gives pandas for an interval.
+            parts = dict.fromkeys(("months", "days", "microseconds", "nanoseconds"), 0) | value.kwds
+            if len(parts) != 4 or value.n != 1 or not value.kwds:
+                return UNFIT
+            months, days = parts["months"], parts["days"]
+            nanoseconds = 1000 * parts["microseconds"] + parts["nanoseconds"]
         else:
             return logical.underlying(as_bytes(expected, value))
         milliseconds, rest = divmod(nanoseconds, 10**6)

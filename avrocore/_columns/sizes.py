@@ -1,0 +1,86 @@
+"""How many bytes Arrow's rows hold once each has its own copy of its values, roughly."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from avrocore._columns.kinds import is_encoded, is_list, is_list_view, is_view
+from avrocore._columns.layouts import run_picks, union_picks
+from avrocore._columns.validity import SharedParts, items_of
+
+
+def may_share_values(type: pa.DataType) -> bool:
+    """Whether many rows may point at one value, so that their size says little."""
+    type = getattr(type, "storage_type", type)
+    if is_encoded(type) or is_view(type) or is_list_view(type) or types.is_union(type):
+        return True
+    return any(may_share_values(type.field(i).type) for i in range(type.num_fields))
+
+
+def own_size(array: pa.Array) -> int:
+    """The bytes of a slice that shares no values. `nbytes` would follow unchecked offsets."""
+    array = getattr(array, "storage", array)
+    if types.is_struct(array.type):
+        return sum(own_size(array.field(i)) for i in range(array.type.num_fields))
+    if is_list(array.type) or types.is_map(array.type):
+        return 4 * len(array) + own_size(items_of(array))
+    return int(max(array.nbytes, len(array) // 8))
+
+
+def row_sizes(array: pa.Array, shared: SharedParts) -> pa.Array:
+    """The size of each row, as doubles, which do not overflow. The array must be valid."""
+    array = getattr(array, "storage", array)
+    type, count = array.type, len(array)
+    if types.is_dictionary(type):
+        return shared.once(row_sizes, array.dictionary).take(array.indices).fill_null(1)
+    if types.is_run_end_encoded(type):
+        return shared.once(row_sizes, array.values).take(run_picks(array))
+    if types.is_struct(type):
+        return _sum([row_sizes(array.field(i), shared) for i in range(type.num_fields)], count)
+    if types.is_union(type):
+        children = [array.field(i) for i in range(type.num_fields)]
+        is_dense = type.mode == "dense"  # Then every slice has the whole children.
+        children = [
+            shared.once(row_sizes, one) if is_dense else row_sizes(one, shared) for one in children
+        ]
+        pairs = zip(children, union_picks(array), strict=True)
+        return _sum([sizes.take(picks).fill_null(0) for sizes, picks in pairs], count)
+    if is_list(type) or types.is_map(type):
+        return _list_sizes(array, shared) if count else _sum([], 0)
+    if is_view(type):  # Each view starts with its length.
+        words = pa.Array.from_buffers(
+            pa.int32(), 4 * count, [None, array.buffers()[1]], offset=4 * array.offset
+        )
+        lengths = pc.list_element(pa.FixedSizeListArray.from_arrays(words, 4), 0)
+        return _sum([pc.if_else(array.is_valid(), lengths, 0).cast(pa.float64())], count)
+    if type in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
+        return _sum([pc.binary_length(array).fill_null(0).cast(pa.float64())], count)
+    return pa.repeat(1.0 if types.is_null(type) else 1 + type.bit_width / 8, count)
+
+
+def _sum(sizes: list[pa.Array], count: int) -> pa.Array:
+    total = pa.repeat(1.0, count)
+    for one in sizes:
+        total = pc.add(total, one)
+    return total
+
+
+def _running_sizes(array: pa.Array, shared: SharedParts) -> pa.Array:
+    """The size of all rows before each, and of all."""
+    return pc.cumulative_sum(pa.concat_arrays([pa.array([0.0]), row_sizes(array, shared)]))
+
+
+def _list_sizes(array: pa.Array, shared: SharedParts) -> pa.Array:
+    if is_list_view(array.type):
+        running = shared.once(_running_sizes, array.values)
+        starts = array.offsets.cast(pa.int64())
+        ends = pc.add(starts, array.sizes.cast(pa.int64()))
+    else:
+        running = _running_sizes(items_of(array), shared)
+        if types.is_fixed_size_list(array.type):
+            offsets = pc.cumulative_sum(pa.repeat(array.type.list_size, len(array) + 1))
+        else:
+            offsets = array.offsets
+        offsets = pc.subtract(offsets, offsets[0])
+        starts, ends = offsets[:-1], offsets[1:]
+    return _sum([pc.subtract(running.take(ends), running.take(starts))], len(array))

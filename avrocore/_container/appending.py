@@ -1,0 +1,73 @@
+"""Carrying on a file that is there, and that others may be adding to as well."""
+
+import io
+import os
+from typing import IO
+
+from avrocore._container.frames import SYNC_SIZE
+from avrocore._container.header import Header
+from avrocore._engine.cursor import read_up_to
+from avrocore._storage.locks import FileLock
+from avrocore.errors import RECOVER, CorruptFileError, UsageError
+from avrocore.limits import Limits
+
+
+def header_to_append_to(stream: IO[bytes], limits: Limits) -> Header:
+    """The header of the file in the stream, which is left at the end of its last block."""
+    if not getattr(stream, "readable", lambda: True)():
+        raise UsageError(
+            "appending needs the file's header: you must use the 'a+' mode, not just 'a'"
+        )
+    try:
+        stream.seek(0)
+        header = Header.read(stream, limits)
+    finally:
+        stream.seek(0, io.SEEK_END)
+    _check_end(stream, header.sync)
+    return header
+
+
+def _check_end(stream: IO[bytes], sync: bytes) -> None:
+    stream.seek(0, io.SEEK_END)
+    stream.seek(max(stream.tell() - SYNC_SIZE, 0))
+    is_whole = read_up_to(stream, SYNC_SIZE) == sync
+    stream.seek(0, io.SEEK_END)
+    if not is_whole:
+        raise CorruptFileError("cannot append to a file whose last block is torn").advising(RECOVER)
+
+
+class SharedFile:
+    """As a context manager, one writer's turn at the end of the file.
+
+    Attributes:
+        lock: What keeps the other writers out.
+        sync: The file's sync marker, once it has a header.
+    """
+
+    def __init__(self, stream: IO[bytes], descriptor: int) -> None:
+        self.lock = FileLock(descriptor)
+        self.sync: bytes | None = None
+        self._stream = stream
+        self._descriptor = descriptor
+        self._has_name = os.fstat(descriptor).st_nlink > 0
+        self._end = -1  # Where this writer's last block ended.
+
+    def __enter__(self) -> None:
+        self.lock.__enter__()
+        try:
+            status = os.fstat(self._descriptor)
+            if self._has_name and status.st_nlink == 0:
+                raise UsageError("the file was deleted or replaced, so new records would be lost")
+            if self.sync and status.st_size != self._end and self._stream.readable():
+                _check_end(self._stream, self.sync)  # Another writer may have died in a block.
+            self._stream.seek(0, io.SEEK_END)
+        except BaseException:
+            self.lock.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if not self._stream.closed:
+                self._end = self._stream.tell()
+        finally:
+            self.lock.__exit__()

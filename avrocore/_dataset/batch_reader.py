@@ -1,0 +1,64 @@
+"""A `RecordBatchReader` that stops its source when it is closed. pyarrow's own does not."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from avrocore._dataset.scan import Scan
+from avrocore._engine.interruption import Guarded
+
+
+class _AsIpc(io.RawIOBase):
+    """The batches in Arrow's stream format, made only as they are asked for."""
+
+    def __init__(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._schema = schema
+        self._pending = io.BytesIO(schema.serialize())
+        self._written = io.BytesIO()
+        self._writer: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._pending.read(size)
+        if size and not data and (batch := next(self._batches, None)) is not None:
+            is_first = self._writer is None
+            self._writer = self._writer or pa.ipc.new_stream(self._written, self._schema)
+            self._writer.write_batch(batch)
+            self._pending = io.BytesIO(self._written.getvalue())
+            self._written.seek(0)
+            self._written.truncate()
+            if is_first:  # It starts with the schema once more.
+                self._pending.seek(len(self._schema.serialize()))
+            data = self._pending.read(size)
+        return data
+
+
+class BatchReader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
+    """The only kind of reader that can be subclassed reads Arrow's stream format.
+
+    That costs a copy, so it serves only the callers that reach past the methods below.
+    """
+
+    def __init__(self, scan: Scan, threads: int | None) -> None:
+        self._scan, schema = scan, scan.schema
+        self._batches = Guarded(scan.batches(threads))
+        self._direct = pa.RecordBatchReader.from_batches(schema, self._batches)
+        super().__init__(_AsIpc(schema, self._batches))
+
+    def read_next_batch(self) -> pa.RecordBatch:
+        return self._direct.read_next_batch()
+
+    def read_all(self) -> pa.Table:
+        return self._direct.read_all()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._direct.__arrow_c_stream__(requested_schema)
+
+    def close(self) -> None:
+        self._batches.close()
+        self._scan.close()

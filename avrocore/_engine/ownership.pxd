@@ -1,0 +1,28 @@
+from cpython.pythread cimport PyThread_get_thread_ident
+
+from avrocore._engine.shims cimport unlikely
+
+
+cdef class Ownership:
+    cdef long owner
+    cdef int waiting
+    cdef object gate
+    cdef bint is_gate_open
+    cdef int wait(self) except -1
+    cdef int wake(self) except -1
+
+
+cdef inline bint take(Ownership ownership) except -1:
+    """Become the owner, and return True; or return False if this thread is the owner already."""
+    cdef long thread = PyThread_get_thread_ident()
+    if unlikely(ownership.owner != 0):
+        if ownership.owner == thread:
+            return False
+        ownership.wait()
+    ownership.owner = thread
+    return True
+
+
+cdef inline int give_up(Ownership ownership) except -1:
+    ownership.owner = 0
+    return ownership.wake() if unlikely(ownership.waiting) else 0

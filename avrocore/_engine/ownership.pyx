@@ -1,0 +1,31 @@
+"""A lock that costs next to nothing until a second thread wants it. It relies on the GIL."""
+
+cimport cython
+
+from _thread import allocate_lock
+
+
+@cython.final
+cdef class Ownership:
+    """Threads wait at `gate`, which an owner opens on leaving."""
+
+    cdef int wait(self) except -1:
+        if self.gate is None:
+            gate = allocate_lock()
+            gate.acquire()
+            if self.gate is None:
+                self.gate = gate
+        while self.owner != 0:
+            self.waiting += 1
+            try:
+                self.gate.acquire()
+                self.is_gate_open = False
+            finally:
+                self.waiting -= 1
+        return 0
+
+    cdef int wake(self) except -1:
+        if not self.is_gate_open:
+            self.is_gate_open = True
+            self.gate.release()
+        return 0

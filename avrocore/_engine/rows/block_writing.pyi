@@ -1,0 +1,39 @@
+from collections.abc import Callable, Iterable
+from typing import Any, Self, final
+
+from typing_extensions import disjoint_base
+
+from avrocore._engine.channel import Channel
+from avrocore._engine.program import Binding
+
+@final
+class BlockBuffer:
+    interval: int
+    total: int
+    @property
+    def count(self) -> int: ...
+    @property
+    def closed(self) -> bool: ...
+    @property
+    def is_inherited(self) -> bool: ...
+    def __new__(
+        cls,
+        binding: Binding,
+        interval: int,
+        largest_shared: int,
+        frame: Callable[[int, bytes], bytes],
+        channel: Channel,
+    ) -> Self: ...
+    def tell(self) -> int: ...
+    def getvalue(self) -> bytes: ...
+    def add(self, record: Any) -> int: ...
+    def extend(self, records: Iterable[Any]) -> None: ...
+    def add_block(self, count: int, framed: bytes) -> None: ...
+    def end_block(self) -> None: ...
+    def flush(self, and_close: bool = False) -> None: ...
+
+@disjoint_base
+class RecordWriter:
+    io: BlockBuffer
+    validate_fn: Callable[[Any], None] | None
+    def write(self, record: Any) -> None: ...

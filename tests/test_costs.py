@@ -1,0 +1,162 @@
+"""Small input builds nothing huge, and input that is merely large passes."""
+
+import dataclasses
+import io
+import json
+import zlib
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from support.command import command
+from support.kit import (
+    array,
+    block,
+    dump,
+    encode,
+    field,
+    fixed,
+    header,
+    load,
+    mapping,
+    record,
+    varint,
+)
+
+import avrocore
+from avrocore import LimitError, Limits, arrow
+from avrocore.compatibility import check
+from avrocore.schema import expand_schema
+from avrocore.utils import generate_one
+
+SMALL = Limits(max_datum_memory=1 << 20, max_table_memory=1 << 20, max_memory_expansion=20)
+FLAG = record("Flag", on="boolean")
+
+
+@dataclasses.dataclass(slots=True)
+class Flag:
+    on: bool
+
+
+def packed(schema, data, count=1):
+    return header(schema, "deflate") + block(count, zlib.compress(data, wbits=-15))
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "options"),
+    [
+        (array(FLAG), [{"on": True}] * 20_000, {}),
+        (array(FLAG), [{"on": True}] * 20_000, {"type": list[Flag]}),
+        (array(["null", FLAG]), [{"on": True}] * 20_000, {}),
+        (array(array(array("int"))), [[[]] * 1000] * 100, {}),
+        (array("int"), [-9] * 100_000, {}),
+        (array(mapping("null")), [{"": None}] * 50_000, {}),
+    ],
+)
+def test_objects_are_bounded_in_files_and_messages(schema, value, options):
+    data = encode(schema, value)
+    for read in (
+        lambda **limits: load(packed(schema, data), **options, **limits)[0],
+        lambda **limits: next(
+            iter(next(avrocore.block_reader(io.BytesIO(packed(schema, data)), **options, **limits)))
+        ),
+        lambda **limits: avrocore.Decoder(schema, **options, **limits).decode(data),
+        lambda **limits: avrocore.schemaless_reader(io.BytesIO(data), schema, **options, **limits),
+    ):
+        assert len(read()) == len(value)
+        with pytest.raises(LimitError, match="max_datum_memory"):
+            read(limits=SMALL)
+
+
+def test_the_bound_is_for_each_datum_and_grows_with_the_input():
+    assert len(load(packed(FLAG, bytes(100_000), 100_000), limits=SMALL)) == 100_000
+    for schema, value in ((array("double"), [0.5] * 10**6), (array("int"), [1] * 100_000)):
+        assert load(dump(schema, [value], limits=SMALL), limits=SMALL) == [value]
+        stream = io.BytesIO(encode(schema, value))
+        assert avrocore.schemaless_reader(stream, schema, limits=SMALL) == value
+
+
+def test_a_kilobyte_is_refused_under_the_default_limits(in_scratch_folder):
+    Path("a.avro").write_bytes(packed(array(FLAG), varint(30_000_000) + bytes(30_000_001)))
+    with pytest.raises(LimitError):
+        list(avrocore.reader("a.avro"))
+    for words in (["cat"], ["check"], ["cat", "--format", "avro-json"]):
+        assert "max_datum_memory" in command(*words, "a.avro")[1]
+    wordy = array(record("R", **{"x" * 10_000: "boolean"}))  # Only its text would be huge.
+    Path("a.avro").write_bytes(packed(wordy, varint(500_000) + bytes(500_001)))
+    assert "max_datum_memory" in command("cat", "a.avro")[1]
+
+
+def test_defaults_count_in_json_and_in_resolution():
+    old, new = (
+        array(record("R", a="null")),
+        array(record("R", xs=field(array("int"), default=[1] * 1000))),
+    )
+    with pytest.raises(LimitError, match="max_datum_memory"):
+        load(dump(old, [[{}] * 2000]), new, limits=SMALL)
+    for count in (500, 2000):
+        with pytest.raises(LimitError, match="max_datum_memory"):
+            list(avrocore.json_reader(io.StringIO(json.dumps([{}] * count)), new, limits=SMALL))
+
+
+def test_writers_refuse_what_a_reader_would():
+    schema, flags = record("R", xs=array(FLAG)), [{"on": True}] * 20_000
+    with avrocore.Writer(out := io.BytesIO(), schema, "deflate", 10**6, limits=SMALL) as writer:
+        writer.write({"xs": []})
+        with pytest.raises(LimitError, match="max_datum_memory"):
+            writer.write({"xs": flags})
+        writer.write({"xs": flags[:2]})
+    assert load(out.getvalue(), limits=SMALL) == [{"xs": []}, {"xs": flags[:2]}]
+    with pytest.raises(LimitError, match="max_datum_memory"):
+        table = pa.table({"xs": [[]] * 100 + [flags]})
+        arrow.write_table(table, io.BytesIO(), schema=schema, codec="deflate", limits=SMALL)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_table_is_bounded_and_a_stream_is_not(threads):
+    schema = record("R", x=["null", fixed("Huge", 100_000)])
+    data = header(schema) + block(1, b"\0") * 100
+    with pytest.raises(LimitError, match="max_table_memory"):
+        arrow.read_table(io.BytesIO(data), limits=SMALL, threads=threads)
+    with pytest.raises(LimitError, match="max_table_memory"):
+        arrow.decode_messages([b"\0"] * 100, schema, limits=SMALL)
+    assert sum(map(len, arrow.read_batches(io.BytesIO(data), limits=SMALL, threads=threads))) == 100
+
+
+def test_columns_that_are_mostly_null_pass():
+    schema = record("R", **{f"c{i}": ["null", "long"] for i in range(50)})
+    data = packed(schema, bytes(50 * 100_000), 100_000)
+    assert len(arrow.read_table(io.BytesIO(data), limits=SMALL)) == 100_000
+
+
+def nested(depth):
+    """At each level two records look alike until their last field."""
+    schema, value = "long", 1
+    for level in range(depth):
+        again = [f"A{level - 1}", f"B{level - 1}"] if level else "long"
+        schema = [record(f"A{level}", c=schema, t="int"), record(f"B{level}", c=again, t="string")]
+        value = {"c": value, "t": "text"}
+    return schema, value
+
+
+def test_choosing_among_nested_unions_ends(in_scratch_folder):
+    schema, value = nested(30)
+    wrapped = record("R", c=field(schema, default=value))
+    assert load(dump(wrapped, [{}])) == [{"c": value}]
+    arrow.write_table(pa.table({"c": [value]}), "a.avro", schema=wrapped)
+    Path("a.json").write_bytes(command("cat", "a.avro")[0])
+    assert load(command("write", "--schema", "a.avro", "a.json", "-")[0]) == [{"c": value}]
+
+
+def test_a_union_of_thousands_of_records_resolves():
+    old, new = ([record(f"{space}.B{n}", x="long") for n in range(5000)] for space in "ab")
+    assert check(new, [old])
+
+
+def test_an_output_that_doubles_with_each_level_is_refused():
+    schema = record("L0", n="int")
+    for level in range(40):
+        schema = record(f"L{level + 1}", a=schema, b=f"L{level}")
+    for make in (expand_schema, generate_one, lambda one: avrocore.parse_schema(one, expand=True)):
+        with pytest.raises(LimitError):
+            make(schema)
