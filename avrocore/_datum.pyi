@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import IO, Any, Self, final
 
 from avrocore._compile.cache import CompiledSchema
@@ -29,6 +30,25 @@ def schemaless_writer(
     *,
     limits: Limits | None = None,
 ) -> None: ...
+def validate(
+    datum: Any,
+    schema: Schema,
+    field: str = "",
+    raise_errors: bool = True,
+    strict: bool = False,
+    disable_tuple_notation: bool = False,
+    *,
+    limits: Limits | None = None,
+) -> bool: ...
+def validate_many(
+    records: Iterable[Any],
+    schema: Schema,
+    raise_errors: bool = True,
+    strict: bool = False,
+    disable_tuple_notation: bool = False,
+    *,
+    limits: Limits | None = None,
+) -> bool: ...
 
 @final
 class Encoder:

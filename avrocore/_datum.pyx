@@ -1,18 +1,22 @@
-"""Single messages. Compiled, because a call through Python would cost as much as a small datum."""
+"""Calls that take one datum. Compiled, since a call through Python costs as much as a small one."""
 
 cimport cython
 
 from avrocore._compile.cache cimport compiled
 from avrocore._engine.channel cimport write_all
 from avrocore._engine.program cimport Binding, current
+from avrocore._engine.rows.encode cimport refusals_of
 from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes
 
 from avrocore._compile.cache import keep
 from avrocore._compile.options import ReadOptions, WriteOptions
+from avrocore._compile.validator import validation_error
+from avrocore.errors import LimitError
 from avrocore.limits import DEFAULT_LIMITS
 
 # Making options costs as much as a small datum, so those in use are kept by their arguments.
 cdef dict known_options = {}
+cdef object VALIDATING = WriteOptions(validating=True)
 cdef enum:
     MOST_OPTIONS = 256
 
@@ -48,17 +52,20 @@ cdef inline Binding reading(
 
 
 cdef inline Binding writing(
-    schema, bint strict, bint allow_default, bint no_tuples, limits, stored_as
+    schema, bint strict, bint allow_default, bint no_tuples, limits, stored_as,
+    bint validating=False,
 ):
-    options = None
-    if strict or allow_default or no_tuples or limits is not None:
-        key = (strict, allow_default, no_tuples, limits)
+    if not (strict or allow_default or no_tuples or limits is not None):
+        options = VALIDATING if validating else None
+    else:
+        key = (strict, allow_default, no_tuples, limits, validating)
         options = known_options.get(key)
         if options is None:
             options = WriteOptions(
                 strict=strict,
                 strict_allow_default=allow_default,
                 disable_tuple_notation=no_tuples,
+                validating=validating,
                 limits=limits or DEFAULT_LIMITS,
             )
             keep(known_options, key, options, MOST_OPTIONS)
@@ -107,6 +114,52 @@ def schemaless_writer(
     """
     binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits, None)
     write_all(fo, encode_bytes(current(binding), None, record))
+
+
+def validate(
+    datum,
+    schema,
+    field="",
+    raise_errors=True,
+    strict=False,
+    disable_tuple_notation=False,
+    *,
+    limits=None,
+):
+    """Whether the datum is a value of the schema as it stands: `3.0` is no `long` here.
+
+    Args:
+        field: A prefix for the field names in errors.
+        raise_errors: Raise a `ValidationError` that lists every bad value, in place of False.
+        strict: Refuse an absent field that has no default, even if it could be null.
+        disable_tuple_notation: In a union, take a tuple as an array.
+    """
+    binding = writing(schema, strict, False, disable_tuple_notation, limits, None, True)
+    return are_valid((datum,), binding, field, raise_errors)
+
+
+def validate_many(
+    records, schema, raise_errors=True, strict=False, disable_tuple_notation=False, *, limits=None
+):
+    """As `validate`, for every record."""
+    binding = writing(schema, strict, False, disable_tuple_notation, limits, None, True)
+    return are_valid(records, binding, "", raise_errors)
+
+
+cdef bint are_valid(records, Binding binding, field, bint raise_errors) except -1:
+    cdef list refusals = []
+    try:
+        for record in records:
+            refusals += refusals_of(binding, record)
+            if refusals and not raise_errors:
+                return False
+    except LimitError:
+        if raise_errors:
+            raise
+        return False
+    if refusals:
+        raise validation_error(refusals, field)
+    return True
 
 
 @cython.final

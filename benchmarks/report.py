@@ -58,7 +58,7 @@ def table(cells: list[dict[str, Any]]) -> str:
 
 def draw(ratios: Ratios) -> None:
     jobs = list(dict.fromkeys(job for job, _ in ratios))
-    figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 6.5), layout="constrained")
     for library, shift, colour in (("avrocore", -0.2, "#1f6feb"), ("cavro", 0.2, "#9aa4b2")):
         means = {
             jobs.index(job) + shift: geometric_mean(row.values())

@@ -3,15 +3,19 @@
 import io
 import json
 import os
+from functools import cache
 
 import fastavro
 import pytest
+from shapes import SHAPES, records_of
 
 import avrocore
 from avrocore import arrow
 
 os.environ["POLARS_MAX_THREADS"] = "1"
 
+import duckdb
+import duckdb_extensions
 import jetliner
 import polars
 import polars_avro
@@ -35,9 +39,21 @@ def rows_in(path):
         return list(fastavro.reader(file))
 
 
-def read_with_rugo(path):
-    with rugo.avro.read_avro(str(path), max_threads=1) as reader:
+def read_with_rugo(path, columns=None):
+    with rugo.avro.read_avro(str(path), columns=columns, max_threads=1) as reader:
         return list(reader)
+
+
+@cache
+def database():
+    connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+    duckdb_extensions.import_extension("avro", con=connection)
+    return connection.execute("load avro")
+
+
+def read_with_duckdb(path, columns=("*",)):
+    query = f"select {', '.join(columns)} from read_avro(?)"
+    return database().execute(query, [str(path)]).to_arrow_table()
 
 
 @pytest.fixture
@@ -64,11 +80,12 @@ def check(table, path):
 
 READERS = {
     "fastavro": rows_in,
-    "avrocore": lambda path: arrow.read_table(path, threads=1),
+    "avrocore": lambda path, **options: arrow.read_table(path, threads=1, **options),
     "polars": polars.read_avro,
     "polars-avro": polars_avro.read_avro,
     "jetliner": jetliner.read_avro,
     "rugo": read_with_rugo,
+    "DuckDB": read_with_duckdb,
 }
 
 
@@ -79,6 +96,37 @@ def test_read_table(measure, workload, path, library):
     else:
         assert attempt(lambda: READERS[library](path)) is not None
     measure("columns", "read", workload[0], library, "fastavro", lambda: READERS[library](path))
+
+
+@pytest.mark.parametrize("library", READERS)
+def test_one_field(measure, workload, path, library):
+    name, shape, _ = workload
+    first = shape.schema["fields"][0]
+
+    def run():
+        if library != "fastavro":
+            return READERS[library](path, columns=[first["name"]])
+        with open(path, "rb") as file:
+            return list(fastavro.reader(file, {**shape.schema, "fields": [first]}))
+
+    if library == "avrocore":
+        assert run().to_pylist() == [{first["name"]: row[first["name"]]} for row in rows_in(path)]
+    else:
+        assert attempt(run) is not None
+    measure("columns", "one field", name, library, "fastavro", run)
+
+
+@pytest.mark.parametrize("library", READERS)
+@pytest.mark.parametrize("name", SHAPES)
+def test_other_shapes(measure, tmp_path, name, library):
+    schema, make = SHAPES[name]
+    records = records_of(make, 50_000 if name == "three fields" else 2000)
+    avrocore.writer(path := tmp_path / "rows.avro", schema, records, sync_interval=64_000)
+    if library == "avrocore":
+        check(READERS[library](path), path)
+    else:
+        assert attempt(lambda: READERS[library](path)) is not None
+    measure("column shapes", "read", name, library, "fastavro", lambda: READERS[library](path))
 
 
 @pytest.mark.parametrize("library", ["fastavro", "avrocore", "pyruhvro"])

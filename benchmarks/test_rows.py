@@ -13,6 +13,7 @@ import fastavro
 import pytest
 
 import avrocore
+import avrocore.write
 
 
 class DropIn:
@@ -169,13 +170,63 @@ def test_messages(measure, workload, job, library):
     measure("rows", job, name, library, "fastavro", lambda: drain(map(call, inputs)))
 
 
+def as_list(module, schema, records):
+    data = DropIn(fastavro, schema).write(records)
+    return lambda: list(module.reader(io.BytesIO(data)))
+
+
+def one_by_one(module, schema, records):
+    def run():
+        writer = module.write.Writer(out := io.BytesIO(), schema, sync_marker=bytes(16))
+        for record in records:
+            writer.write(record)
+        writer.flush()
+        return out
+
+    return run
+
+
+def validating(module, schema, records):
+    parsed, validate, few = module.parse_schema(schema), module.validate, records[:2000]
+    return lambda: [validate(record, parsed) for record in few]
+
+
+def from_json(module, schema, records):
+    fastavro.json_writer(text := io.StringIO(), schema, records[:300])
+    return lambda: list(module.json_reader(io.StringIO(text.getvalue()), schema))
+
+
+OTHER_JOBS = {
+    "list(reader)": as_list,
+    "Writer.write": one_by_one,
+    "validate": validating,
+    "json_reader": from_json,
+}
+
+
 @pytest.mark.parametrize("module", [avrocore, fastavro], ids=PAIR)
-def test_first_use(measure, workload, module):
+@pytest.mark.parametrize("job", OTHER_JOBS)
+def test_other_jobs(measure, workload, job, module):
+    name, shape, records = workload
+    run, reference = (OTHER_JOBS[job](one, shape.schema, records) for one in (module, fastavro))
+
+    def values(result):
+        is_file = isinstance(result, io.BytesIO)
+        return list(fastavro.reader(io.BytesIO(result.getvalue()))) if is_file else result
+
+    assert values(run()) == values(reference())
+    measure("rows", job, name, module.__name__, "fastavro", run)
+
+
+@pytest.mark.parametrize("module", [avrocore, fastavro], ids=PAIR)
+@pytest.mark.parametrize("job", ["read", "write"])
+def test_first_use(measure, workload, job, module):
     name, shape, records = workload
     message, serial = DropIn(fastavro, shape.schema).encode(records[0]), itertools.count()
 
     def run():
-        return DropIn(module, {**shape.schema, "namespace": f"n{next(serial)}"}).decode(message)
+        fresh = DropIn(module, {**shape.schema, "namespace": f"{job}{next(serial)}"})
+        return fresh.decode(message) if job == "read" else fresh.encode(records[0])
 
-    assert run() == DropIn(fastavro, shape.schema).decode(message)
-    measure("first", "parse and read", name, module.__name__, "fastavro", run, 50)
+    assert run() == (DropIn(fastavro, shape.schema).decode(message) if job == "read" else message)
+    measure("first", f"parse and {job}", name, module.__name__, "fastavro", run, 50)

@@ -1,70 +1,13 @@
-"""Shapes of data that the five workloads lack."""
+"""Rows of other shapes than the five workloads."""
 
 import io
-import json
-import random
-from collections import OrderedDict, defaultdict, deque
+from collections import deque
 
 import fastavro
 import pytest
-from support.kit import array, mapping, record
-from workloads import WORDS
+from shapes import INPUTS, SHAPES, records_of
 
 import avrocore
-
-RNG = random.Random(7)
-NAMES = [f"field_{index}" for index in range(20)]
-FLAT = record("Flat", **{name: ["long", "string"][i % 2] for i, name in enumerate(NAMES)})
-
-
-class Subclass(dict):
-    pass
-
-
-def flat():
-    return {
-        name: RNG.choice(WORDS) if i % 2 else RNG.randrange(10**6) for i, name in enumerate(NAMES)
-    }
-
-
-def shuffled():
-    return dict(RNG.sample(list(flat().items()), len(NAMES)))
-
-
-def text(words):
-    return record("R", x="string"), lambda: {"x": " ".join(RNG.choices(words, k=800))}
-
-
-# The schema, and a function that makes one record.
-SHAPES = {
-    "5 kB of ASCII text": text([word for word in WORDS if word.isascii()]),
-    "5 kB of mixed scripts": text(WORDS),
-    "256 floats": (
-        record("R", x=array("float")),
-        lambda: {"x": [RNG.random() for _ in range(256)]},
-    ),
-    "50 small records": (
-        record("R", x=array(record("Point", x="int", y="int"))),
-        lambda: {"x": [{"x": RNG.randrange(4000), "y": i} for i in range(50)]},
-    ),
-    "map of unions": (
-        record("R", x=mapping(["null", "boolean", "long", "double", "string"])),
-        lambda: {"x": {name: RNG.choice([None, True, 10**6, 0.5, "text"]) for name in NAMES}},
-    ),
-    "three fields": (
-        record("R", id="long", name="string", score="double"),
-        lambda: {"id": RNG.randrange(10**9), "name": RNG.choice(WORDS), "score": RNG.random()},
-    ),
-}
-# These differ only for a writer.
-INPUTS = {
-    "20 fields": (FLAT, flat),
-    "20 fields, shuffled keys": (FLAT, shuffled),
-    "20 fields, from json.loads": (FLAT, lambda: json.loads(json.dumps(flat()))),
-    "20 fields, dict subclass": (FLAT, lambda: Subclass(flat())),
-    "20 fields, OrderedDict": (FLAT, lambda: OrderedDict(flat())),
-    "20 fields, defaultdict": (FLAT, lambda: defaultdict(int, flat())),
-}
 
 
 def written(module, schema, records):
@@ -77,8 +20,7 @@ def written(module, schema, records):
 @pytest.mark.parametrize("name", SHAPES | INPUTS)
 def test_shape(measure, name, job, module):
     schema, make = (SHAPES | INPUTS)[name]
-    RNG.seed(7)
-    records = [make() for _ in range(2000)]
+    records = records_of(make, 2000)
     data = written(fastavro, schema, records)
     again = written(module, schema, records)
     assert list(module.reader(io.BytesIO(again))) == list(fastavro.reader(io.BytesIO(data)))

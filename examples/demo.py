@@ -1,4 +1,4 @@
-"""Writes orders, reads them under a newer schema, sends a message, and races fastavro."""
+"""Writes orders, reads them as rows and as columns, sends a message, and races fastavro."""
 
 import io
 import tempfile
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import fastavro
+import pyarrow as pa
 
 import avrocore
+from avrocore import arrow
 
 ORDER: dict[str, Any] = {
     "type": "record",
@@ -34,10 +36,17 @@ ORDERS = [
 ]
 
 
+def as_table(library: Any, data: bytes) -> pa.Table:
+    if library is avrocore:
+        return arrow.read_table(io.BytesIO(data))
+    return pa.Table.from_pylist(list(library.reader(io.BytesIO(data))))
+
+
 def seconds(library: Any, data: bytes) -> dict[str, float]:
     jobs = {
         "write": lambda: library.writer(io.BytesIO(), ORDER, ORDERS, codec="snappy"),
         "read under the newer schema": lambda: deque(library.reader(io.BytesIO(data), ORDER_V2), 0),
+        "read as an Arrow table": lambda: as_table(library, data),
     }
     return {
         name: min(timeit.repeat(job, "gc.enable()", number=1, repeat=3))
@@ -51,9 +60,12 @@ def main() -> None:
         avrocore.writer(path, ORDER, ORDERS, codec="snappy")
         data = path.read_bytes()
         upgraded = list(avrocore.reader(path, ORDER_V2))
+        table = arrow.read_table(path, reader_schema=ORDER_V2)
     assert upgraded == list(fastavro.reader(io.BytesIO(data), ORDER_V2))
     print(f"Wrote {len(ORDERS):,} orders with snappy: {len(data):,} bytes")
     print(f"Read under a newer schema: {upgraded[1]}")
+    assert table.to_pylist() == upgraded
+    print(f"Read as an Arrow table: {len(table):,} rows of {', '.join(table.column_names)}")
 
     message = avrocore.Encoder(ORDER).encode(ORDERS[1])
     print(

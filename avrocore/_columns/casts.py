@@ -83,11 +83,16 @@ def enum_adapter(given: pa.DataType, enum: Enum) -> Adapter | None:
     symbols = pa.array(
         [symbol.encode("utf-8", "surrogatepass") for symbol in enum.symbols], pa.binary()
     )
+    as_read = symbols.view(pa.string())
 
     def indexes(array: pa.Array) -> pa.Array:
         is_coded = types.is_dictionary(given)
         if is_coded and len(array.dictionary) > len(array):
             array, is_coded = unwrapped(array), False
+        if is_coded and array.dictionary.equals(as_read):
+            return (
+                array.indices if given.index_type == pa.int32() else array.indices.cast(pa.int32())
+            )
         texts = (array.dictionary if is_coded else array).cast(pa.large_binary())
         found = pc.index_in(texts, symbols, skip_nulls=True)
         # An unknown symbol becomes an index that the loop declines, if a row has it.

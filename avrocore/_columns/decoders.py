@@ -63,7 +63,7 @@ class _Decoders:
             return _unresolved(step, steps)
         if isinstance(step, Branches):
             branches = [self.op(branch, shape, steps) for branch in step.branches]
-            return operations.read_union(step.writer, branches, target, is_nullable=shape.nullable)
+            return operations.read_union(step.writer, branches, target)
         if isinstance(step, Fields):
             return self._record(step, shape, target)
         if isinstance(step, Elements):

@@ -19,7 +19,7 @@ from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.value_writers import has_writer_hook
 from avrocore._compile.writers import writing
 from avrocore._engine.columns import operations
-from avrocore._engine.columns.encode import encode_blocks
+from avrocore._engine.columns.encode_flat import encode_blocks
 from avrocore._engine.program import Binding, Op, Program, programs_epoch
 from avrocore._model.fit import Unfit
 from avrocore._model.types import Record, Type

@@ -1,12 +1,14 @@
 """How many bytes Arrow's rows hold once each has its own copy of its values, roughly."""
 
+import math
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._columns.kinds import is_encoded, is_list, is_list_view, is_view
 from avrocore._columns.layouts import run_picks, union_picks
-from avrocore._columns.validity import SharedParts, items_of
+from avrocore._columns.validity import SharedParts, check_valid, items_of
 
 
 def may_share_values(type: pa.DataType) -> bool:
@@ -17,14 +19,24 @@ def may_share_values(type: pa.DataType) -> bool:
     return any(may_share_values(type.field(i).type) for i in range(type.num_fields))
 
 
-def own_size(array: pa.Array) -> int:
-    """The bytes of a slice that shares no values. `nbytes` would follow unchecked offsets."""
+def size_at_most(array: pa.Array, shared: SharedParts) -> float:
+    """A quick bound on the bytes of a slice. `nbytes` would follow unchecked offsets."""
     array = getattr(array, "storage", array)
-    if types.is_struct(array.type):
-        return sum(own_size(array.field(i)) for i in range(array.type.num_fields))
-    if is_list(array.type) or types.is_map(array.type):
-        return 4 * len(array) + own_size(items_of(array))
-    return int(max(array.nbytes, len(array) // 8))
+    type = array.type
+    if types.is_struct(type):
+        return sum(size_at_most(array.field(i), shared) for i in range(type.num_fields))
+    if types.is_dictionary(type):
+        return len(array) * shared.once(_largest_row, array.dictionary)
+    if (is_list(type) and not is_list_view(type)) or types.is_map(type):
+        return 4 * len(array) + size_at_most(items_of(array), shared)
+    return math.inf if may_share_values(type) else float(max(array.nbytes, len(array) // 8))
+
+
+def _largest_row(array: pa.Array, shared: SharedParts) -> float:
+    if not may_share_values(array.type) and (size := array.get_total_buffer_size()) <= 64:
+        return float(size)  # A few symbols: a closer look would cost more than writing them.
+    shared.once(check_valid, array)
+    return float(pc.max(shared.once(row_sizes, array)).as_py() or 1)
 
 
 def row_sizes(array: pa.Array, shared: SharedParts) -> pa.Array:

@@ -10,6 +10,7 @@ cdef class CompiledSchema:
     cdef dict derived
     cdef size_t uses
     cdef Binding reading_plainly, writing_plainly
+    cdef tuple last_writing  # The options of the last call that had some, and its result.
 
     cpdef Binding reading(self, CompiledSchema reader=*, options=*)
     cpdef Binding writing(self, options=*, CompiledSchema stored_as=*)

@@ -107,6 +107,9 @@ cdef class CompiledSchema:
         cdef bint plainly = options is None and stored_as is None
         if plainly and self.writing_plainly is not None:
             return self.writing_plainly
+        last = self.last_writing  # Hashing the options costs more than checking a small datum.
+        if last is not None and last[0] is options and stored_as is None:
+            return <Binding>last[1]
         key = ("writing", options, stored_as)
         binding = self.derived.get(key)
         if binding is None:
@@ -116,6 +119,8 @@ cdef class CompiledSchema:
             binding = keep(self.derived, key, Binding(build), MOST_DERIVED)
         if plainly:
             self.writing_plainly = binding
+        elif stored_as is None:
+            self.last_writing = options, binding
         return binding
 
 

@@ -165,6 +165,8 @@ class Readers:
     def _labelled(self, union: Union) -> list[bool]:
         """Whether each branch's value comes with its name."""
         options = self.options
+        if not (options.return_named_type or options.return_record_name):
+            return [False] * len(union.branches)
         named = [isinstance(branch, Named) for branch in union.branches]
         # As in fastavro, any reference by name counts as a record.
         records = [

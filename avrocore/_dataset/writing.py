@@ -1,6 +1,7 @@
 """Writes a table as one container file, on several threads."""
 
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import TypeVar
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from avrocore._columns.encoders import Rows, TableEncoder, encoder_for
 from avrocore._columns.row_writers import ColumnOptions
-from avrocore._columns.sizes import own_size, row_sizes
+from avrocore._columns.sizes import row_sizes, size_at_most
 from avrocore._columns.validity import SharedParts, check_valid
 from avrocore._container.sink import Sink
 from avrocore._dataset.parallel import in_order
@@ -56,21 +57,24 @@ def _slices(
     columns: pa.StructArray, encoder: TableEncoder, shared: SharedParts
 ) -> Iterator[tuple[int, int]]:
     """The first row and the number of rows of each task."""
-
-    def checked_sizes(array: pa.Array) -> pa.Array:
-        check_valid(array, shared)
-        return row_sizes(array, shared)
-
+    at_most, exactly = partial(size_at_most, shared=shared), partial(_checked_sizes, shared)
     total, step = len(columns), _MOST_ROWS
     # The buffers of a slice overstate its size, but its own size is slower to work out.
     if columns.get_total_buffer_size() > 4 * _TASK_SIZE:
-        size = sum(_of_column(own_size, columns, i) for i in encoder.own_columns)
+        size = int(sum(_of_column(at_most, columns, i) for i in encoder.own_columns))
         step = max(1, min(step, total // (size // _TASK_SIZE or 1)))
     for start in range(0, total, step):
-        rows = columns.slice(start, step)
-        sizes = [_of_column(checked_sizes, rows, i) for i in encoder.sharing_columns]
-        for first, length in _even_parts(sizes, len(rows)):
-            yield start + first, length
+        rows, sharing = columns.slice(start, step), encoder.sharing_columns
+        if sum(_of_column(at_most, rows, i) for i in sharing) <= 4 * _TASK_SIZE:
+            yield start, len(rows)
+            continue
+        for first, count in _even_parts([_of_column(exactly, rows, i) for i in sharing], len(rows)):
+            yield start + first, count
+
+
+def _checked_sizes(shared: SharedParts, array: pa.Array) -> pa.Array:
+    check_valid(array, shared)
+    return row_sizes(array, shared)
 
 
 def _of_column(function: Callable[[pa.Array], T], columns: pa.StructArray, index: int) -> T:

@@ -58,7 +58,6 @@ cdef struct Node:
     int null_index  # Of a union; -1 if it has no null.
     int column  # The child of the parent's struct that holds the values.
     int symbol_count
-    Code value_code  # Of a nullable column: that of the branch which is not null.
     # For reading rows a tuple of values, for writing rows a dict of indexes, and for reading
     # columns the reader's index for each symbol, or -1, as C integers.
     PyObject* symbols

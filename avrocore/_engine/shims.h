@@ -13,12 +13,14 @@
 #define AVRO_UNLIKELY(x) (x)
 static inline int avro_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
 static inline int avro_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return (int)i; }
+static inline uint64_t avro_swap_bytes(uint64_t x) { return _byteswap_uint64(x); }
 #else
 #define AVRO_PREFETCH(x) __builtin_prefetch(x)
 #define AVRO_LIKELY(x) __builtin_expect(!!(x), 1)
 #define AVRO_UNLIKELY(x) __builtin_expect(!!(x), 0)
 static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 static inline int avro_highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
+static inline uint64_t avro_swap_bytes(uint64_t x) { return __builtin_bswap64(x); }
 #endif
 
 #if defined(_WIN32)

@@ -34,12 +34,15 @@ def documents(
     make_object: Callable[[list[tuple[str, Json]]], Any] | None = None,
 ) -> Iterator[tuple[int, Json, int]]:
     """The JSON document on each line that is not blank, between the line's number and its size."""
-    decode = json.JSONDecoder(parse_float=parse_float, object_pairs_hook=make_object).decode
+    decoder = json.JSONDecoder(parse_float=parse_float, object_pairs_hook=make_object)
     for number, line in enumerate(lines, 1):
         try:
             text = line if isinstance(line, str) else line.decode()
             if text := text.removeprefix("\ufeff").strip():
-                yield number, decode(text), len(text)
+                document, end = decoder.raw_decode(text)
+                if end < len(text):
+                    raise json.JSONDecodeError("Extra data", text, end)
+                yield number, document, end
         except (ValueError, RecursionError) as problem:
             error = problem if isinstance(problem, DecodeError) else _no_document(problem)
             error.source = f"line {number}"

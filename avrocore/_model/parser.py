@@ -72,6 +72,7 @@ class Parser:
         self._carried: dict[str, Json] = {}
         self._asked: set[str] = set()
         self._open: set[Named] = set()
+        self._unions: dict[tuple[Type, ...], Union] = {}
 
     def parse(self, schema: Json, namespace: str = "") -> Type:
         try:
@@ -151,6 +152,9 @@ class Parser:
 
     def _union(self, schema: list[Json], namespace: str, depth: int) -> Union:
         branches = tuple([self._type(branch, namespace, depth + 1) for branch in schema])
+        # Most fields of a wide record have one of a few unions, which are then compiled only once.
+        if known := self._unions.get(branches):
+            return known
         if len({branch.kind for branch in branches}) < len(branches):
             # Branches that differ in a logical or element type are common, and lose nothing.
             spellings = [str(branch) for branch in branches]
@@ -161,7 +165,10 @@ class Parser:
             cause = "a union cannot hold another union directly"
             self._refuse_unless_foreign(SchemaParseException(cause))
         referenced = [isinstance(one, str) and one not in PRIMITIVES for one in schema]
-        return Union(branches, tuple(referenced))
+        union = Union(branches, tuple(referenced))
+        if not any(isinstance(branch, Named) for branch in branches):
+            self._unions[branches] = union
+        return union
 
     def _named(self, kind: str, schema: Json, namespace: str, depth: int) -> Named:
         full_name = full_name_of(schema, namespace)

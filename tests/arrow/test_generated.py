@@ -95,7 +95,7 @@ def test_text_checked_in_bulk_is_judged_as_python_judges_each_value(suspects, pl
     values = [b"padding" * 6] * 3
     values[2 * place : 2 * place] = suspects
     bad = [i for i, value in enumerate(values) if value.decode(errors="ignore").encode() != value]
-    arrow.decode_messages([encode("string", "x" * 999)], "string")  # Warms the fast path's buffer.
+    arrow.decode_messages([encode("string", "x" * 999)], "string")  # Warms the flat loop's buffer.
     try:
         table = arrow.decode_messages([encode("bytes", value) for value in values], "string")
     except UnicodeDecodeError as error:

@@ -71,6 +71,10 @@ def columns(data):
     table.validate(full=True)
     rows = avrocore.reader(io.BytesIO(data), logical_types=False, limits=LIMITS)
     assert table.num_rows == sum(1 for _ in rows)
+    for name in table.column_names[-1:]:  # The other fields are then skipped.
+        alone = arrow.read_table(io.BytesIO(data), columns=[name], threads=1, limits=LIMITS)
+        alone.validate(full=True)
+        assert (len(alone), alone[name].null_count) == (len(table), table[name].null_count)
     with suppress(avrocore.AvroError):
         arrow.write_table(table, io.BytesIO(), schema=rows.writer_schema, threads=1)
     with suppress(avrocore.AvroError):
@@ -78,6 +82,13 @@ def columns(data):
         arrow.read_table(io.BytesIO(data), reader_schema=newer, threads=1, limits=LIMITS).validate(
             full=True
         )
+
+
+def column_seeds():
+    """In long blocks too, since the flat loop leaves the end of each to the general path."""
+    yield from container_seeds()
+    for made in MADE:
+        yield dump(made.schema, [made.value() for _ in range(12)])
 
 
 def column_writer(data):
@@ -135,7 +146,7 @@ def schema_seeds():
 
 TARGETS = {
     "container": (container, container_seeds),
-    "columns": (columns, container_seeds),
+    "columns": (columns, column_seeds),
     "column-writer": (column_writer, column_writer_seeds),
     "message": (message, message_seeds),
     "schema": (schema, schema_seeds),

@@ -3,12 +3,16 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.list cimport PyList_GET_ITEM
-from libc.stdint cimport int64_t, uint8_t
+from cpython.object cimport PyObject
+from libc.stdint cimport INT64_MIN, int64_t, uint8_t
 from libc.string cimport memset
 
 from avrocore._engine.columns.column cimport Column, Columns, add_rows
 from avrocore._engine.cursor cimport aim
-from avrocore._engine.columns.decode cimport STOPPED, Reading, decode_row, decode_rows
+from avrocore._engine.columns.decode cimport STOPPED, Reading, decode_rows
+from avrocore._engine.columns.decode_flat cimport decode_flat
+from avrocore._engine.columns.decode_scalars cimport LOOKAHEAD
+from avrocore._engine.columns.decode_steps cimport Step, Steps, steps_for
 from avrocore._engine.columns.export cimport export
 from avrocore._engine.guard cimport (
     BAD_TEXT,
@@ -21,9 +25,8 @@ from avrocore._engine.guard cimport (
     fault_error,
 )
 from avrocore._engine.output cimport Output, put_raw, release, reserve, rewind, used
-from avrocore._engine.program cimport Node, Program
+from avrocore._engine.program cimport Program
 from avrocore._engine.shims cimport prefetch
-from avrocore._engine.columns.decode_fast_path cimport LOOKAHEAD
 
 from avrocore._engine.rows.block_reading import check_block, damage_in_block
 from avrocore._engine.rows.streams import leftover_error
@@ -39,10 +42,11 @@ from avrocore.errors import (
 cdef enum:
     FULL_BATCH = 32 << 20  # The bytes of input and of columns after which a batch ends.
     GROUP = 1024  # The messages decoded in one go, unless they pass GROUP_SIZE first.
-    GROUP_SIZE = 1 << 17
+    GROUP_SIZE = 1 << 15
+    MOST_PROGRAMS = 64  # Whose steps are kept from one block or group to the next.
 
 cdef struct Message:
-    const Node* root  # NULL for a row of nulls.
+    const Step* start  # NULL for a row of nulls.
     Py_ssize_t size
 
 
@@ -52,13 +56,15 @@ cdef class BatchBuilder:
 
     Every program given to it must have been compiled for its shape. After an error it is spent.
 
-    The fast path leaves checks to be made later and in bulk. If anything fails, the rows are read
-    once more without it, only to find the value at fault.
+    The flat loop leaves checks to be made later and in bulk. If anything fails, the rows are read
+    once more by the general path, only to find the value at fault.
     """
 
     cdef Columns columns
     cdef Reading reading
     cdef Program program
+    cdef const Step* start  # Of the program's steps.
+    cdef dict steps  # By their program.
     cdef readonly int64_t taken  # The bytes of input and of columns in the batch so far.
     cdef readonly int64_t input_size  # The bytes of input alone.
     cdef readonly int64_t largest  # The most that it has taken, and so holds memory for.
@@ -66,12 +72,12 @@ cdef class BatchBuilder:
     cdef bytes data
     cdef object offset
     cdef int64_t left, number
-    # The messages at hand, copied together so that the fast path can look past each:
+    # The messages at hand, copied together so that the flat loop can look past each:
     cdef Output bodies
     cdef Message[GROUP] messages
 
     def __cinit__(self, shape):
-        self.columns = Columns(shape)
+        self.columns, self.steps = Columns(shape), {}
 
     def __dealloc__(self):
         release(&self.bodies)
@@ -86,10 +92,21 @@ cdef class BatchBuilder:
         self.largest, self.taken, self.input_size = max(self.largest, self.taken), 0, 0
         return capsule
 
-    cdef int arm(self, Program program, Py_ssize_t size) except -1:
-        self.program = program
-        self.reading.cursor.guard = program.guard
-        self.reading.memory_left = min(program.limits.table_allowance(size), 2**62)
+    cdef int use(self, program) except -1:
+        if program is not self.program:
+            if program not in self.steps:
+                self.steps[program] = steps_for(<Program?>program, self.columns)
+            self.program, self.start = program, (<Steps>self.steps[program]).start
+        return 0
+
+    cdef void forget_old_programs(self) noexcept:
+        if len(self.steps) > MOST_PROGRAMS:
+            self.steps.clear()
+            self.program = None
+
+    cdef int arm(self, Py_ssize_t size) except -1:
+        self.reading.cursor.guard = self.program.guard
+        self.reading.memory_left = min(self.program.limits.table_allowance(size), 2**62)
         return 0
 
     def open_block(self, Program program not None, count, bytes data not None, offset, before):
@@ -97,8 +114,9 @@ cdef class BatchBuilder:
         check_block(program, count, len(data), offset)
         self.data, self.left, self.offset, self.number = data, count, offset, before
         aim(&self.reading.cursor, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
-        self.reading.fast_path_end = self.reading.cursor.start + max(len(data) - LOOKAHEAD, 0)
-        self.arm(program, len(data))
+        self.forget_old_programs()
+        self.use(program)
+        self.arm(len(data))
         if program.empty_values:
             self.reading.cursor.guard.empty_left -= self.left
 
@@ -107,17 +125,17 @@ cdef class BatchBuilder:
         cdef Reading* reading = &self.reading
         cdef Reading before = self.reading
         cdef Column* table = self.columns.root
-        cdef const Node* root = self.program.root
+        cdef const uint8_t* safe_end = reading.cursor.start + max(len(self.data) - LOOKAHEAD, 0)
         # Input and memory both count down, so their sum tells how much has been taken.
         cdef int64_t start = reading.cursor.end - reading.cursor.pos + reading.memory_left
         cdef int64_t rows = table.length, full = start - (FULL_BATCH - self.taken)
         cdef int status
         with nogil:
-            status = decode_rows(root, table, self.left, full, reading)
+            status = decode_flat(self.start, self.left, full, safe_end, reading)
             if status or not self.columns.has_valid_text():
                 reading[0], table.length = before, rows
-                reading.fast_path_end = reading.cursor.start
-                status = decode_rows(root, table, self.left, full, reading)
+                reading.checks_text = True
+                status = found(decode_rows(self.start.node, table, self.left, full, reading))
         cdef int64_t left = reading.cursor.end - reading.cursor.pos
         self.input_size += reading.cursor.pos - before.cursor.pos
         self.taken += start - left - reading.memory_left
@@ -140,15 +158,14 @@ cdef class BatchBuilder:
         cdef int64_t taken = self.taken
         cdef int status
         if self.program is not None:
-            self.arm(self.program, 0)
-        reading.fast_path_end = self.bodies.pos
+            self.arm(0)
         cdef Reading before = self.reading
         with nogil:
             status = self.decode_messages(count, &done)
             if status or not self.columns.has_valid_text():
                 reading[0], self.taken, done = before, taken, 0
-                reading.fast_path_end = self.bodies.start
-                status = self.decode_messages(count, &done)
+                reading.checks_text = True
+                status = found(self.decode_messages(count, &done))
         if status:
             left = reading.cursor.end - reading.cursor.pos
             error = self.fault() if reading.culprit != NULL else leftover_error(left)
@@ -159,48 +176,55 @@ cdef class BatchBuilder:
         return first + done
 
     cdef Py_ssize_t gather(self, list buffers, Py_ssize_t first, programs, list starts) except -1:
-        cdef Py_ssize_t count = 0, start = 0, size
+        cdef Py_ssize_t at = first, total = len(buffers), start = 0, size
         cdef bint mixed = type(programs) is list
+        cdef PyObject* buffer
         rewind(&self.bodies, 0)
+        self.forget_old_programs()
         if not mixed:
-            self.program = <Program?>programs
-        while count < min(len(buffers) - first, GROUP) and used(&self.bodies) < GROUP_SIZE:
-            prefetch(PyList_GET_ITEM(buffers, min(first + count + 16, len(buffers) - 1)))
-            self.messages[count] = Message(NULL, 0)
-            if not mixed or (<list>programs)[first + count] is not None:
+            self.use(programs)
+        while at < min(total, first + GROUP) and used(&self.bodies) < GROUP_SIZE:
+            prefetch(PyList_GET_ITEM(buffers, min(at + 16, total - 1)))
+            self.messages[at - first] = Message(NULL, 0)
+            if not mixed or (<list>programs)[at] is not None:
                 if mixed:
-                    self.program = <Program?>(<list>programs)[first + count]
-                buffer = buffers[first + count]
-                if type(buffer) is not bytes:
-                    buffer = as_bytes(buffer, first + count)
+                    self.use((<list>programs)[at])
                 if starts is not None:
-                    start = starts[first + count]
-                size = PyBytes_GET_SIZE(buffer) - start
+                    start = starts[at]
+                buffer = PyList_GET_ITEM(buffers, at)
+                if type(<object>buffer) is not bytes:
+                    copy = as_bytes(<object>buffer, at)
+                    buffer, total = <PyObject*>copy, len(buffers)  # That may have run any code.
+                size = PyBytes_GET_SIZE(<object>buffer) - start
                 if start < 0 or size < 0:
-                    raise UsageError(f"the start {start} lies outside message {first + count}")
-                put_raw(&self.bodies, PyBytes_AS_STRING(buffer) + start, size)
-                self.messages[count] = Message(self.program.root, size)
-            count += 1
+                    raise UsageError(f"the start {start} lies outside message {at}")
+                put_raw(&self.bodies, PyBytes_AS_STRING(<object>buffer) + start, size)
+                self.messages[at - first] = Message(self.start, size)
+            at += 1
         reserve(&self.bodies, LOOKAHEAD)
         memset(self.bodies.pos, 0, LOOKAHEAD)
-        return count
+        return at - first
 
     cdef int decode_messages(self, Py_ssize_t count, Py_ssize_t* done) except -1 nogil:
         cdef Reading* reading = &self.reading
         cdef int64_t empty_left = reading.cursor.guard.empty_left, memory_left = reading.memory_left
         cdef const uint8_t* body = self.bodies.start
+        cdef Column* table = self.columns.root
         cdef const Message* message
+        cdef int status
         while done[0] < count and self.taken < FULL_BATCH:
             message = &self.messages[done[0]]
-            if message.root == NULL:
-                add_rows(self.columns.root, 1)
-                self.taken += self.columns.root.row_size
+            if message.start == NULL:
+                add_rows(table, 1)
+                self.taken += table.row_size
             else:
                 aim(&reading.cursor, body, message.size)
                 body += message.size
-                if decode_row(message.root, self.columns.root, reading):
-                    return STOPPED
-                if reading.cursor.pos != body:
+                if reading.checks_text:
+                    status = decode_rows(message.start.node, table, 1, INT64_MIN, reading)
+                else:
+                    status = decode_flat(message.start, 1, INT64_MIN, self.bodies.pos, reading)
+                if status or reading.cursor.pos != body:
                     return STOPPED
                 self.taken += message.size + memory_left - reading.memory_left
                 reading.cursor.guard.empty_left, reading.memory_left = empty_left, memory_left
@@ -227,6 +251,13 @@ cdef class BatchBuilder:
             error = fault_error(&self.reading.cursor.guard, limits)
         error.steps = target.steps
         return error
+
+
+cdef int found(int status) except -1 nogil:
+    if status == 0:  # The columns now hold some rows twice.
+        with gil:
+            raise AssertionError("the general path read what the flat loop could not")
+    return status
 
 
 cdef bytes as_bytes(buffer, index):

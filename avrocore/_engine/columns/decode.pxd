@@ -10,11 +10,11 @@ cdef enum:
 
 cdef struct Reading:
     Cursor cursor
-    const uint8_t* fast_path_end  # The fast path may start only before this.
+    bint checks_text  # Value by value; or else the caller checks it in bulk.
     int64_t memory_left  # The bytes that rows and defaults may still take.
     const Node* culprit
 
 cdef int decode_rows(
     const Node* root, Column* table, int64_t count, int64_t full, Reading* reading
 ) except -1 nogil
-cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil
+cdef int decode(const Node* node, Column* column, int64_t row, Reading* reading) except -1 nogil

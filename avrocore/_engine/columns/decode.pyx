@@ -1,6 +1,9 @@
-"""The loop that turns bytes into Arrow columns. It holds no GIL and touches no Python object."""
+"""The general path from bytes to Arrow columns: it reads any value, and finds the cause of a fault.
 
-from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, uint64_t
+It holds no GIL and touches no Python object.
+"""
+
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t
 from libc.string cimport memcpy
 
 from avrocore._engine.columns.column cimport add_rows
@@ -23,7 +26,6 @@ from avrocore._engine.guard cimport (
     BAD_TEXT,
     BAD_UUID,
     COLUMN_OVERFLOW,
-    CUT_SHORT,
     COLUMNS_TOO_LARGE,
     UNFIT_VALUE,
     UNRESOLVED,
@@ -35,9 +37,8 @@ from avrocore._engine.guard cimport (
     spend_on_items,
 )
 from avrocore._engine.output cimport put_raw, reserve, used
-from avrocore._engine.columns.decode_fast_path cimport store_common
 from avrocore._engine.program cimport Code
-from avrocore._engine.shims cimport bytes_at, bytes_size, likely, load32, store64, unlikely
+from avrocore._engine.shims cimport bytes_at, bytes_size, load32, store64, unlikely
 from avrocore._engine.rows.skip cimport skip
 from avrocore._engine.values.text cimport is_ascii, is_utf8
 from avrocore._engine.values.uuids cimport parse_any_uuid
@@ -59,14 +60,6 @@ cdef inline int spend_memory(Reading* reading, const Node* node, int64_t size) n
     return refuse(reading, node, COLUMNS_TOO_LARGE, 0) if unlikely(reading.memory_left < 0) else 0
 
 
-cdef inline int settle(Reading* reading, const Node* node, const uint8_t* pos) noexcept nogil:
-    """Give the cursor the position that the fast path has reached."""
-    if unlikely(pos > reading.cursor.end):
-        return refuse(reading, node, CUT_SHORT, pos - reading.cursor.end)
-    reading.cursor.pos = pos
-    return 0
-
-
 cdef int decode_rows(
     const Node* root, Column* table, int64_t count, int64_t full, Reading* reading
 ) except -1 nogil:
@@ -75,63 +68,27 @@ cdef int decode_rows(
     for _row in range(count):
         if reading.cursor.end - reading.cursor.pos + reading.memory_left <= full:
             break
-        if unlikely(next_row(root, table, reading)):
+        if spend_memory(reading, root, table.row_size):
+            table.length += 1  # Only to number the row: the builder is spent.
+            return STOPPED
+        if decode(root, table, add_rows(table, 1), reading):
             return STOPPED
     return 0
 
 
-cdef int decode_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
-    return next_row(root, table, reading)
-
-
-cdef inline int next_row(const Node* root, Column* table, Reading* reading) except -1 nogil:
-    if unlikely(spend_memory(reading, root, table.row_size)):
-        table.length += 1  # Only to number the row: the builder is spent.
-        return STOPPED
-    cdef int64_t row = add_rows(table, 1)
-    if likely(root.code == Code.RECORD):
-        return decode_fields(root, table, row, reading)
-    return decode(root, table, row, reading)
-
-
-cdef inline const uint8_t* decode_at(
-    const Node* node, Column* column, int64_t row, Reading* reading, const uint8_t* pos
-) except? NULL nogil:
-    """The position after the value at `pos`, or NULL at a fault. The cursor's own lags behind."""
-    cdef const uint8_t* after = NULL
-    if likely(pos < reading.fast_path_end):
-        after = store_common(node, column, row, pos)
-        if likely(after != NULL):
-            return after
-    if settle(reading, node, pos):
-        return NULL
-    if node.code == Code.ARRAY or node.code == Code.MAP:
-        if decode_elements(node, column, row, reading):
-            return NULL
-    elif decode(node, column, row, reading):
-        return NULL
-    return reading.cursor.pos
-
-
-cdef inline int decode_fields(
+cdef int decode_fields(
     const Node* node, Column* column, int64_t row, Reading* reading
 ) except -1 nogil:
-    cdef const Node* field = node.children
-    cdef const Node* end = field + node.count
-    cdef const uint8_t* pos = reading.cursor.pos
-    cdef Column* columns = column.children
-    if unlikely(descend(&reading.cursor.guard) < 0) or (
-        unlikely(node.empty_values != 0)
-        and spend_on_fields(&reading.cursor.guard, node.empty_fields, node.empty_values) < 0
+    cdef int i
+    if descend(&reading.cursor.guard) < 0 or (
+        spend_on_fields(&reading.cursor.guard, node.empty_fields, node.empty_values) < 0
     ):
         return stop(reading, node)
-    while field < end:
-        pos = decode_at(field, columns + field.column, row, reading, pos)
-        if unlikely(pos == NULL):
+    for i in range(node.count):
+        if decode(node.children + i, column.children + node.children[i].column, row, reading):
             return STOPPED
-        field += 1
     reading.cursor.guard.depth -= 1
-    return settle(reading, node, pos)
+    return 0
 
 
 cdef int decode_elements(
@@ -141,7 +98,6 @@ cdef int decode_elements(
     cdef Cursor* cursor = &reading.cursor
     cdef Column* items = column.children
     cdef Run run = Run(0, -1)
-    cdef const uint8_t* pos
     cdef int64_t item
     if unlikely(descend(&cursor.guard) < 0):
         return stop(reading, node)
@@ -158,31 +114,21 @@ cdef int decode_elements(
             return refuse(reading, node, COLUMN_OVERFLOW, 0)
         if unlikely(spend_memory(reading, node, run.count * items.row_size)):
             return STOPPED
-        pos = cursor.pos
         item = add_rows(items, run.count)
-        if node.code == Code.ARRAY:
-            for item in range(item, item + run.count):
-                pos = decode_at(node.children, items, item, reading, pos)
-                if unlikely(pos == NULL):
+        for item in range(item, item + run.count):
+            if node.code == Code.ARRAY:
+                if decode(node.children, items, item, reading):
                     return STOPPED
-        else:
-            for item in range(item, item + run.count):
-                pos = decode_at(node.children + 1, items.children, item, reading, pos)
-                if likely(pos != NULL):
-                    pos = decode_at(node.children, items.children + 1, item, reading, pos)
-                if unlikely(pos == NULL):
-                    return STOPPED
-        if unlikely(settle(reading, node, pos)):
-            return STOPPED
+            elif decode(node.children + 1, items.children, item, reading) or (
+                decode(node.children, items.children + 1, item, reading)
+            ):
+                return STOPPED
     (<int32_t*>column.values)[row] = <int32_t>items.length
-    if column.nullable:
-        column.valid[row] = 1
     cursor.guard.depth -= 1
     return 0
 
 
 cdef int decode(const Node* node, Column* column, int64_t row, Reading* reading) except -1 nogil:
-    """The general path."""
     cdef Cursor* cursor = &reading.cursor
     cdef int64_t index = 0
     while node.code == Code.UNION or node.code == Code.NULLABLE:
@@ -214,14 +160,12 @@ cdef int decode_default(
     const Node* node, Column* column, int64_t row, Reading* reading
 ) except -1 nogil:
     cdef Cursor outer = reading.cursor
-    cdef const uint8_t* fast_path_end = reading.fast_path_end
     if spend_memory(reading, node, bytes_size(node.encoded)):
         return STOPPED
     aim(&reading.cursor, bytes_at(node.encoded), bytes_size(node.encoded))
-    reading.fast_path_end = reading.cursor.start
     cdef int status = decode(node.children, column, row, reading)
     outer.guard = reading.cursor.guard
-    reading.cursor, reading.fast_path_end = outer, fast_path_end
+    reading.cursor = outer
     return status
 
 
@@ -232,11 +176,13 @@ cdef inline int store_bytes(
     cdef int64_t size = 0
     if unlikely(read_bytes(&reading.cursor, &data, &size) < 0):
         return stop(reading, node)
-    if node.code == Code.STRING and not (is_ascii(data, size) or is_utf8(data, size)):
-        return refuse(reading, node, BAD_TEXT, 0)
+    # Text that starts inside a character could hide a fault from the check in bulk.
+    if node.code == Code.STRING and size and (reading.checks_text or data[0] & 0xC0 == 0x80):
+        if not (is_ascii(data, size) or is_utf8(data, size)):
+            return refuse(reading, node, BAD_TEXT, 0)
     if unlikely(used(&column.data) + size > INT32_MAX):
         return refuse(reading, node, COLUMN_OVERFLOW, 0)
-    reserve(&column.data, size + 64)  # The fast path needs that much to spare.
+    reserve(&column.data, size + 64)  # The flat loop needs that much to spare.
     put_raw(&column.data, data, size)
     (<int32_t*>column.values)[row] = <int32_t>used(&column.data)
     return 0
@@ -318,18 +264,9 @@ cdef inline int store_decimal(
     int64_t size,
 ) noexcept nogil:
     cdef uint8_t[WIDEST_DECIMAL] wide
-    cdef uint64_t bits
-    cdef int64_t i
     if check_decimal_size(&reading.cursor.guard, size) < 0:
         return stop(reading, node)
-    if 0 < size <= node.safe_size and node.added_scale == 0 and width == 16:
-        bits = <uint64_t>-1 if data[0] & 0x80 else 0
-        store64(to + 8, bits)
-        for i in range(size):
-            bits = bits << 8 | data[i]
-        store64(to, bits)
-    elif widen_decimal(data, size, node.added_scale, <const uint8_t*>bytes_at(node.bounds), wide):
-        memcpy(to, wide, width)
-    else:
+    if not widen_decimal(data, size, node.added_scale, <const uint8_t*>bytes_at(node.bounds), wide):
         return refuse(reading, node, UNFIT_VALUE, 0)
+    memcpy(to, wide, width)
     return 0

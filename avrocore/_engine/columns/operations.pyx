@@ -30,6 +30,10 @@ cdef int bits_of(object type) except -1:
     return 32 if type.kind == "int" else 64
 
 
+cdef int safe_size(bound) except -1:
+    return min(8, (bound - 1).bit_length() // 8)
+
+
 # Reading and writing.
 
 
@@ -102,7 +106,7 @@ def read_decimal(writer, target, *, precision, added_scale):
     cdef Op op = new_op(Code.DECIMAL, writer)
     bound = 10**precision
     op.node.bounds, op.node.added_scale = op.hold(bound.to_bytes(32, "little")), added_scale
-    op.node.safe_size = min(8, (bound - 1).bit_length() // 8)
+    op.node.safe_size = safe_size(bound)
     return aimed(op, target)
 
 
@@ -116,18 +120,10 @@ def float_as_double(writer, target):
     return aimed(new_op(Code.FLOAT_AS_DOUBLE, writer), target)
 
 
-def read_union(union, list branches not None, target, *, bint is_nullable):
-    """Null and one other branch get an operation of their own, if the column `is_nullable`."""
-    cdef Op op = new_op(Code.UNION, union), other
+def read_union(union, list branches not None, target):
+    cdef Op op = new_op(Code.UNION, union)
     for branch in branches:
         op.adopt(branch)
-    nulls = [i for i, branch in enumerate(branches) if (<Op?>branch).node.code == Code.NULL_]
-    if is_nullable and len(branches) == 2 and len(nulls) == 1:
-        other = branches[1 - nulls[0]]
-        op.node.code, op.node.null_index = Code.NULLABLE, nulls[0]
-        # The other branch's own fields, which saves the fast path a step.
-        op.node.value_code = other.node.code
-        op.node.symbols, op.node.symbol_count = other.node.symbols, other.node.symbol_count
     return aimed(op, target)
 
 
@@ -176,6 +172,7 @@ def write_decimal(type, width):
     bound = 10**type.logical.precision
     bounds = b"".join([one.to_bytes(width, "little", signed=True) for one in (bound, -bound)])
     op.node.bounds, op.node.width = op.hold(bounds), width
+    op.node.safe_size = safe_size(bound)
     return op
 
 

@@ -511,7 +511,7 @@ cdef int encode_datum(Program program, value, State* state) except -1:
     return 0
 
 
-def refusals_of(Binding binding not None, value):
+cpdef list refusals_of(Binding binding, value):
     """Every reason why a validating program does not take the value."""
     cdef Program program = current(binding)
     cdef uint8_t[512] memory

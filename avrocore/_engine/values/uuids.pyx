@@ -2,18 +2,23 @@
 
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
 from cpython.object cimport PyObject, PyTypeObject
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from avrocore._engine.shims cimport PyType_GenericAlloc, int_from_16_bytes, set_slot
+from avrocore._engine.shims cimport (
+    PyType_GenericAlloc,
+    int_from_16_bytes,
+    load32,
+    set_slot,
+    store32,
+    store64,
+)
 
 from reprlib import repr as brief
 
 from avrocore.errors import UNDERLYING_VALUES, DecodeError
 
 cdef object UUID = None, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
-cdef const char* HEX = b"0123456789abcdef"
-cdef uint8_t[16] PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]
 cdef uint8_t[256] NIBBLES = [
     int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 0xFF for byte in range(256)
 ]
@@ -33,11 +38,12 @@ cdef object uuid_class():
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
     """Read the 8-4-4-4-12 form of RFC 4122."""
     cdef uint8_t high, low, seen = 0
-    cdef int i
+    cdef int i, at
     if size != UUID_TEXT_SIZE or not text[8] == text[13] == text[18] == text[23] == c"-":
         return False
     for i in range(UUID_SIZE):
-        high, low = NIBBLES[text[PLACES[i]]], NIBBLES[text[PLACES[i] + 1]]
+        at = 2 * i + (i >= 4) + (i >= 6) + (i >= 8) + (i >= 10)  # Past the hyphens.
+        high, low = NIBBLES[text[at]], NIBBLES[text[at + 1]]
         seen |= high | low
         raw[i] = <uint8_t>(high << 4 | low)
     return seen < 16
@@ -58,12 +64,25 @@ cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noe
     return digits == 2 * UUID_SIZE
 
 
+cdef inline uint64_t hex_digits(const uint8_t* raw) noexcept nogil:
+    """Those of four bytes, in the order of memory."""
+    cdef uint64_t word = load32(raw)
+    word = (word | word << 16) & 0x0000FFFF0000FFFFULL
+    word = (word | word << 8) & 0x00FF00FF00FF00FFULL
+    word = (word >> 4 | word << 8) & 0x0F0F0F0F0F0F0F0FULL  # A digit's value in each byte.
+    cdef uint64_t letters = (word + 0x0606060606060606ULL) >> 4 & 0x0101010101010101ULL
+    return word + 0x3030303030303030ULL + letters * (c"a" - c"0" - 10)
+
+
 cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
-    cdef int i
+    cdef uint64_t second = hex_digits(raw + 4), third = hex_digits(raw + 8)
+    store64(text + 28, hex_digits(raw + 12))
+    store64(text, hex_digits(raw))
+    store32(text + 9, <uint32_t>second)
+    store32(text + 14, second >> 32)
+    store32(text + 19, <uint32_t>third)
+    store32(text + 24, third >> 32)
     text[8] = text[13] = text[18] = text[23] = c"-"
-    for i in range(UUID_SIZE):
-        text[PLACES[i]] = HEX[raw[i] >> 4]
-        text[PLACES[i] + 1] = HEX[raw[i] & 15]
 
 
 cdef object uuid_value(const uint8_t* raw):

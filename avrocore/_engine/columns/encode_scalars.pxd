@@ -1,0 +1,115 @@
+"""The common values of the flat loop, written with next to no branch: a null is a mask.
+
+Each function may touch STEP_ROOM bytes, and returns the position after the value, or NULL to leave
+it to the general path. `masked` is a constant that says whether the array has nulls.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from avrocore._engine.columns.arrays cimport bit_at
+from avrocore._engine.columns.encode_steps cimport NO_TAG, Step
+from avrocore._engine.output cimport spread_varint, varint_tails, zigzag
+from avrocore._engine.shims cimport highest_bit, load32, load64, store64, swap_bytes, unlikely
+
+cdef enum:
+    STEP_ROOM = 80
+
+
+cdef inline uint64_t presence(const Step* step, int64_t row, bint masked) noexcept nogil:
+    """All ones, or for a null all zeros."""
+    return -<uint64_t>bit_at(step.validity, row + step.shift) if masked else <uint64_t>-1
+
+
+cdef inline uint8_t* put_tag(const Step* step, uint64_t present, uint8_t* to) noexcept nogil:
+    """The index of the branch, if there is one."""
+    if unlikely(step.null_tag == NO_TAG and not present):
+        return NULL
+    to[0] = step.null_tag ^ (step.null_tag ^ step.tag) & present
+    return to + (step.tag != NO_TAG)
+
+
+cdef inline uint8_t* put_varint(uint64_t bits, uint64_t present, uint8_t* to) noexcept nogil:
+    if unlikely(to == NULL or bits >> 56):
+        return NULL
+    cdef int tails = varint_tails(bits)
+    store64(to, spread_varint(bits, tails))
+    return to + (present & tails + 1)
+
+
+cdef inline uint8_t* put_integer(
+    const Step* step, int64_t row, uint8_t* to, bint masked, int width
+) noexcept nogil:
+    cdef uint64_t present = presence(step, row, masked)
+    cdef const uint8_t* value = step.values + width * row
+    cdef int64_t number = <int64_t>load64(value) if width == 8 else <int32_t>load32(value)
+    return put_varint(zigzag(number) & present, present, put_tag(step, present, to))
+
+
+cdef inline uint8_t* put_symbol(
+    const Step* step, int64_t row, uint8_t* to, bint masked
+) noexcept nogil:
+    cdef uint64_t present = presence(step, row, masked)
+    cdef int64_t index = load32(step.values + 4 * row) & present
+    if unlikely(index >= step.size):
+        return NULL
+    return put_varint(2 * index, present, put_tag(step, present, to))
+
+
+cdef inline uint8_t* put_real(
+    const Step* step, int64_t row, uint8_t* to, bint masked, int width
+) noexcept nogil:
+    cdef uint64_t present = presence(step, row, masked)
+    cdef const uint8_t* value = step.values + width * row
+    to = put_tag(step, present, to)
+    if unlikely(to == NULL):
+        return NULL
+    memcpy(to, value, width)
+    return to + (present & width)
+
+
+cdef inline uint8_t* put_flag(
+    const Step* step, int64_t row, uint8_t* to, bint masked
+) noexcept nogil:
+    cdef uint64_t present = presence(step, row, masked)
+    cdef uint8_t flag = bit_at(step.values, row + step.shift)
+    to = put_tag(step, present, to)
+    if unlikely(to == NULL):
+        return NULL
+    to[0] = flag
+    return to + (present & 1)
+
+
+cdef inline uint8_t* put_text(
+    const Step* step, int64_t row, uint8_t* to, bint masked
+) noexcept nogil:
+    cdef uint64_t present = presence(step, row, masked)
+    cdef uint32_t start = load32(step.values + 4 * row)
+    cdef uint32_t size = load32(step.values + 4 * row + 4) - start & <uint32_t>present
+    if unlikely(size > 63 or start + 64LL > step.size):
+        return NULL
+    cdef const uint8_t* text = step.data + start
+    to = put_tag(step, present, to)
+    if unlikely(to == NULL):
+        return NULL
+    to[0] = <uint8_t>(2 * size)
+    memcpy(to + 1, text, 64)
+    return to + (present & 1) + size
+
+
+cdef inline uint8_t* put_small_decimal(const Step* step, int64_t row, uint8_t* to) noexcept nogil:
+    """One of so few bytes that it is sure to fit its precision."""
+    cdef const uint8_t* value = step.values + 16 * row
+    cdef int64_t number = <int64_t>load64(value), fixed_size = step.node.fixed_size
+    cdef int64_t size = (highest_bit(number ^ number >> 63 | 1) + 9) >> 3  # With a bit for the sign.
+    if unlikely(<int64_t>load64(value + 8) != number >> 63 or size > step.size):
+        return NULL
+    if fixed_size < 0:
+        to[0] = <uint8_t>(2 * size)
+        to += 1
+    elif unlikely(size > fixed_size):
+        return NULL
+    else:
+        size = fixed_size
+    store64(to, swap_bytes(<uint64_t>number << 64 - 8 * size))
+    return to + size

@@ -1,0 +1,173 @@
+"""The flat loops give the rows' answer, also where a step hands its value to the general path."""
+
+import io
+import itertools
+import random
+import uuid
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+from support.generate import Generator
+from support.kit import (
+    LINKED,
+    array,
+    block,
+    decimal,
+    dump,
+    encode,
+    enum,
+    exactly,
+    fixed,
+    header,
+    load,
+    logical,
+    mapping,
+    record,
+    sized,
+    varint,
+)
+from support.tables import rows_of
+
+import avrocore
+from avrocore import arrow
+
+FAR = "far from the end " * 5  # The flat loop leaves the end of a block to the general path.
+EDGES = [sign * 2**bits + step for bits in range(64) for sign in (1, -1) for step in (-1, 0)]
+LONGS = [n for n in EDGES if -(2**63) <= n < 2**63]
+SYMBOLS = [f"S{n}" for n in range(70)]
+SCALARS = [
+    ("long", LONGS),
+    ("int", [n for n in EDGES if -(2**31) <= n < 2**31]),
+    ("double", [0.5, -0.0, float("inf")]),
+    ("float", [0.25, -3.0]),
+    ("boolean", [True, False]),
+    ("string", [("é" + "x" * size)[-size:] if size else "" for size in range(70)] + ["é" * 500]),
+    ("bytes", [b"", b"\x80\xbf", bytes(range(200))]),
+    (enum("E", *SYMBOLS), SYMBOLS),
+    (fixed("F", 3), [b"abc", b"\xff\x00\x80"]),
+    (logical("string", "uuid"), [uuid.UUID(int=(2**128 - 1) // n) for n in range(1, 40)]),
+    (decimal(25, 0), [Decimal(n) for n in (*EDGES, 10**25 - 1)]),
+    (decimal(4, 1), [Decimal(n) / 10 for n in (0, 127, 128, -128, -129, 9999, -9999)]),
+    (fixed("D", 5, logicalType="decimal", precision=11), [Decimal(n) for n in EDGES[:140]]),
+]
+
+
+def assert_agree(schema, data):
+    """Reading, skipping and writing `x`, a field that `padded` holds."""
+    rows = load(data)
+    table = arrow.read_table(io.BytesIO(data), threads=1)
+    table.validate(full=True)
+    assert exactly(rows_of(table, schema)) == exactly(rows)
+    assert arrow.read_table(io.BytesIO(data), columns=["far"]) == table.select(["far"])
+    arrow.write_table(table.slice(1), out := io.BytesIO(), schema=schema)
+    assert exactly(load(out.getvalue())) == exactly(rows[1:])
+
+
+def padded(type):
+    return record("Padded", x=type, far="string")
+
+
+@pytest.mark.parametrize(("type", "values"), SCALARS, ids=lambda one: str(one)[:12])
+def test_every_kind_of_scalar_in_every_place(type, values):
+    holes = [one for value in values for one in (value, None)]
+    for outer, xs in (
+        (type, values),
+        (["null", type], holes),
+        ([type, "null"], holes),
+        (array(type), [values, [], values[:1], values * 3]),
+        (array(["null", type]), [holes, [], holes]),
+        (mapping(type), [{}, {str(i): value for i, value in enumerate(values)}]),
+        (["null", record("Inner", v=type)], [None, *({"v": value} for value in values)]),
+        (["null", array("null"), type], [None, [None], *values]),
+    ):
+        assert_agree(padded(outer), dump(padded(outer), [{"x": x, "far": FAR} for x in xs]))
+
+
+@pytest.mark.parametrize(
+    ("type", "data"),
+    [
+        (["null", "long"], b"\x82\x00\x06"),  # An index in more bytes than it needs.
+        (["null", "long"], b"\x80\x00"),
+        (["null", record("A", n="long"), "string"], b"\x82\x00\x06"),
+        ("string", b"\x82\x00a"),
+        (array("long"), b"\x04\x02\x04\x02\x06\x00"),  # Several runs.
+        (array("string"), b"\x02\x02a" + varint(-1) + sized(b"\x02b") + b"\x80\x00"),
+        (array("double"), varint(-2) + sized(bytes(16)) + b"\x02" + bytes(9)),
+        (array(array("int")), b"\x04\x02\x02\x02\x04\x00\x00\x02\x02\x06\x00\x00"),
+        (mapping("int"), b"\x02\x02a\x02\x02\x02b\x04\x00"),
+        (logical("string", "uuid"), sized(b"{" + b"ab" * 16 + b"}")),
+        (decimal(9, 0), sized(b"\xff" * 12)),
+    ],
+)
+def test_uncommon_encodings(type, data):
+    assert_agree(padded(type), header(padded(type)) + block(3, (data + sized(FAR.encode())) * 3))
+
+
+def test_more_branches_and_levels_than_get_steps():
+    branches = ["null", *(record(f"B{n}", **{f"n{n}": "int"}) for n in range(70))]
+    deep, value = branches, [None, *({f"n{n}": n} for n in range(70))]
+    assert_agree(padded(deep), dump(padded(deep), [{"x": x, "far": FAR} for x in value]))
+    deep, value = "int", 7
+    for _ in range(40):
+        deep, value = array(deep), [[], value] if isinstance(value, list) else [value]
+    assert_agree(padded(deep), dump(padded(deep), [{"x": value, "far": FAR}] * 3))
+
+
+def test_skipping_types_that_are_recursive_or_double_with_each_level():
+    doubling, chain = record("T0", a="double"), None
+    for level in range(40):
+        doubling = record(f"T{level + 1}", a=doubling, b=f"T{level}")
+    for _ in range(100):
+        chain = {"next": chain}
+    for type, value in ((["null", doubling], None), (LINKED, chain)):
+        data = dump(padded(type), [{"x": value, "far": FAR}] * 3)
+        assert arrow.read_table(io.BytesIO(data), columns=["far"])["far"].to_pylist() == [FAR] * 3
+    with pytest.raises(avrocore.LimitError, match="max_depth"):
+        arrow.read_table(io.BytesIO(data), columns=["far"], limits=avrocore.Limits(max_depth=20))
+
+
+def outcome(read):
+    try:
+        return exactly(read())
+    except avrocore.DecodeError:
+        return "refused"
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_changed_byte_is_judged_as_rows_judge_it(seed):
+    rng = random.Random(seed)
+    made = Generator(rng, recursive=False)
+    schema, only_far = padded(made.schema), record("Padded", far="string")
+    good = encode(schema, {"x": made.value(named=True), "far": FAR})
+    for _ in range(12):
+        body = bytearray(good)
+        body[rng.randrange(len(good) - len(FAR))] = rng.choice([0, 1, 2, 4, 127, 128, 130, 255])
+        data = header(schema) + block(2, good + body)
+        for reader in (schema, only_far):
+            options = {"reader_schema": reader, "logical_types": False}
+            tables = (
+                lambda o=options, d=data: arrow.read_table(io.BytesIO(d), threads=1, **o),
+                lambda o=options, b=body: arrow.decode_messages([good, b], schema, **o),
+            )
+            expected = outcome(lambda o=options, d=data: load(d, **o))
+            for table in tables:
+                assert outcome(lambda t=table, r=reader: rows_of(t(), r)) == expected
+
+
+def test_a_builder_outlives_many_writer_schemas():
+    reader = record("R", n="long")
+    for count in itertools.chain(range(80), range(3)):
+        writer = record("R", **{f"gone{count}": "string"}, n="long")
+        message = encode(writer, {f"gone{count}": FAR, "n": count})
+        assert arrow.decode_messages([message], writer, reader)["n"].to_pylist() == [count]
+
+
+def test_children_with_offsets_of_their_own_are_written():
+    numbers = pa.array([n / 2 for n in range(40)]).slice(3)
+    lists = pa.ListArray.from_arrays(list(range(1, 37, 3)), numbers).slice(1)
+    flags = pa.array([True, None, False] * 9).slice(5, len(lists))
+    inner = pa.StructArray.from_arrays([lists, flags], ["xs", "flag"]).slice(2)
+    type = record("R", x=record("Inner", xs=array("double"), flag=["boolean", "null"]))
+    arrow.write_table(table := pa.table({"x": inner}).slice(1), out := io.BytesIO(), schema=type)
+    assert load(out.getvalue()) == table.to_pylist()
