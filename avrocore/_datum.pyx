@@ -147,12 +147,15 @@ def validate_many(
 
 
 cdef bint are_valid(records, Binding binding, field, bint raise_errors) except -1:
-    cdef list refusals = []
+    cdef list refusals = None
     try:
         for record in records:
-            refusals += refusals_of(binding, record)
-            if refusals and not raise_errors:
+            if (found := refusals_of(binding, record)) is None:
+                continue
+            if not raise_errors:
                 return False
+            refusals = refusals or []
+            refusals += found
     except LimitError:
         if raise_errors:
             raise

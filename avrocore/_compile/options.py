@@ -4,7 +4,6 @@
 bytes. fastavro's JSON functions pass their values through it, since they keep a float's digits.
 """
 
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -34,7 +33,5 @@ class WriteOptions(NamedTuple):
     unrounded_floats: bool = False
 
 
-# Making options costs a tenth of opening a small file, so those in use are kept.
-read_options = lru_cache(64)(ReadOptions)
 DEFAULT_READ_OPTIONS = ReadOptions()
 DEFAULT_WRITE_OPTIONS = WriteOptions()

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import IO, Any, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, read_options
+from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, ReadOptions
 from avrocore._compile.schema_json import as_stored, plain_form
 from avrocore._compile.snapshot import plain_copy
 from avrocore._container import source
@@ -62,15 +62,15 @@ class FileReader:
         type: Any = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
-        self._options = read_options(
-            return_record_name=return_record_name,
-            return_record_name_override=return_record_name_override,
-            handle_unicode_errors=handle_unicode_errors,
-            return_named_type=return_named_type,
-            return_named_type_override=return_named_type_override,
-            logical_types=logical_types,
-            limits=limits,
-            type=type,
+        self._options = ReadOptions(  # Keywords would add a tenth to the cost of a small file.
+            return_record_name,
+            return_record_name_override,
+            handle_unicode_errors,
+            return_named_type,
+            return_named_type_override,
+            logical_types,
+            limits,
+            type,
         )
         self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)

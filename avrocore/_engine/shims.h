@@ -9,6 +9,7 @@
 #if defined(_MSC_VER)
 #include <intrin.h>
 #define AVRO_PREFETCH(x) ((void)0)
+#define AVRO_UNREACHABLE() __assume(0)
 #define AVRO_LIKELY(x) (x)
 #define AVRO_UNLIKELY(x) (x)
 static inline int avro_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
@@ -16,6 +17,7 @@ static inline int avro_highest_bit(uint64_t x) { unsigned long i; _BitScanRevers
 static inline uint64_t avro_swap_bytes(uint64_t x) { return _byteswap_uint64(x); }
 #else
 #define AVRO_PREFETCH(x) __builtin_prefetch(x)
+#define AVRO_UNREACHABLE() __builtin_unreachable()
 #define AVRO_LIKELY(x) __builtin_expect(!!(x), 1)
 #define AVRO_UNLIKELY(x) __builtin_expect(!!(x), 0)
 static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }

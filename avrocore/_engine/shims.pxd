@@ -7,6 +7,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 cdef extern from "shims.h" nogil:
     bint likely "AVRO_LIKELY"(bint)
     bint unlikely "AVRO_UNLIKELY"(bint)
+    void unreachable "AVRO_UNREACHABLE"()
     void prefetch "AVRO_PREFETCH"(const void*)
     Py_ssize_t write_to_descriptor "avro_write"(int, const char*, Py_ssize_t)
     int lowest_bit "avro_lowest_bit"(uint64_t)

@@ -155,6 +155,23 @@ def test_a_changed_byte_is_judged_as_rows_judge_it(seed):
                 assert outcome(lambda t=table, r=reader: rows_of(t(), r)) == expected
 
 
+@pytest.mark.parametrize("ascii_size", [0, 70, 509, 510, 511, 512, 1023])
+def test_long_text_is_judged_as_python_judges_it(ascii_size):
+    leads = b"\x7f\x80\xc0\xc1\xc2\xdf\xe0\xec\xed\xef\xf0\xf3\xf4\xf5\xff"
+    seconds = b"a\x80\x8f\x90\x9f\xa0\xbf\xc2"
+    for lead, second, tails, rest in itertools.product(leads, seconds, range(3), (0, 70)):
+        text = b"a" * ascii_size + bytes([lead, second]) + b"\x80" * tails + b"z" * rest
+        is_valid = text.decode(errors="ignore").encode() == text
+        table = outcome(lambda t=text: arrow.decode_messages([sized(t)], "string").to_pylist())
+        assert (table != "refused") == is_valid, text[ascii_size:]
+        try:
+            arrow.write_table(pa.table({"x": pa.array([text]).view(pa.string())}), io.BytesIO())
+        except avrocore.EncodeError:
+            assert not is_valid
+        else:
+            assert is_valid
+
+
 def test_a_builder_outlives_many_writer_schemas():
     reader = record("R", n="long")
     for count in itertools.chain(range(80), range(3)):

@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MIN, int64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from avrocore._engine.columns.column cimport Column, Columns, add_rows
 from avrocore._engine.cursor cimport aim
@@ -198,7 +198,7 @@ cdef class BatchBuilder:
                 size = PyBytes_GET_SIZE(<object>buffer) - start
                 if start < 0 or size < 0:
                     raise UsageError(f"the start {start} lies outside message {at}")
-                put_raw(&self.bodies, PyBytes_AS_STRING(<object>buffer) + start, size)
+                put_message(&self.bodies, PyBytes_AS_STRING(<object>buffer) + start, size)
                 self.messages[at - first] = Message(self.start, size)
             at += 1
         reserve(&self.bodies, LOOKAHEAD)
@@ -251,6 +251,20 @@ cdef class BatchBuilder:
             error = fault_error(&self.reading.cursor.guard, limits)
         error.steps = target.steps
         return error
+
+
+cdef inline int put_message(Output* out, const char* data, Py_ssize_t size) except -1:
+    """For the usual sizes with no branch on the size, which the processor could not predict."""
+    cdef Py_ssize_t i, at
+    if not 16 <= size <= 128:
+        return put_raw(out, data, size)
+    reserve(out, size)
+    cdef uint8_t* to = out.pos
+    for i in range(8):
+        at = min(16 * i, size - 16)
+        memcpy(to + at, data + at, 16)
+    out.pos = to + size
+    return 0
 
 
 cdef int found(int status) except -1 nogil:

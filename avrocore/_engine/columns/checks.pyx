@@ -69,8 +69,7 @@ cdef bint has_sound_elements(
     cdef const ArrowArray* keys = items.children[0]
     cdef int64_t shift = items.offset + keys.offset
     for at in range(first, end):
-        start, stop = offset_at(array, at), offset_at(array, at + 1)
-        if stop - start > 1 and not keys_differ(keys, start + shift, stop + shift):
+        if not keys_differ(keys, offset_at(array, at) + shift, offset_at(array, at + 1) + shift):
             return False
     return True
 
@@ -93,7 +92,9 @@ cdef bint is_text(const ArrowArray* array, int64_t first, int64_t end) noexcept 
     cdef const uint8_t* data = <const uint8_t*>array.buffers[2]
     cdef int64_t at, start = offset_at(array, first), stop = offset_at(array, end)
     cdef int inside = 0
-    if start == stop or is_ascii(data + start, stop - start):
+    while stop - start > 512 and is_ascii(data + start, 512):
+        start += 512
+    if start == stop or (stop - start <= 512 and is_ascii(data + start, stop - start)):
         return True
     while offset_at(array, end - 1) == stop:  # Empty strings at the end start after the bytes.
         end -= 1
@@ -130,9 +131,18 @@ cdef inline bint same_key(const ArrowArray* keys, int64_t one, int64_t other) no
 
 
 cdef bint keys_differ(const ArrowArray* keys, int64_t first, int64_t end) noexcept nogil:
-    cdef int64_t one, other
+    cdef const uint8_t* data = <const uint8_t*>keys.buffers[2]
+    cdef int64_t one, other, start, size
+    cdef uint64_t bit, seen = 0, seen_twice = 0
     if end - first > FEW_KEYS:
         return many_keys_differ(keys, first, end)
+    for one in range(first, end):  # Most keys differ in their size or at an end.
+        start = offset_at(keys, one)
+        size = offset_at(keys, one + 1) - start
+        bit = 1ULL << (5 * size + 3 * data[start] + data[start + size - 1] & 63 if size else 0)
+        seen, seen_twice = seen | bit, seen_twice | seen & bit
+    if not seen_twice:
+        return True
     for one in range(first + 1, end):
         for other in range(first, one):
             if same_key(keys, one, other):

@@ -7,7 +7,7 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memset
 
 from avrocore._engine.output cimport put_raw, release, rewind, used
-from avrocore._engine.values.text cimport is_ascii, is_utf8
+from avrocore._engine.values.text cimport is_utf8
 
 
 cdef int extend(uint8_t** buffer, size_t old, size_t size) except -1 nogil:
@@ -106,7 +106,7 @@ cdef class Columns:
                 return False
             if size and column.is_text:
                 text = column.data.pos - size
-                if not (is_ascii(text, size) or is_utf8(text, size)):
+                if not is_utf8(text, size):
                     return False
                 column.checked += size
         return True

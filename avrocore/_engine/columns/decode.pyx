@@ -40,7 +40,7 @@ from avrocore._engine.output cimport put_raw, reserve, used
 from avrocore._engine.program cimport Code
 from avrocore._engine.shims cimport bytes_at, bytes_size, load32, store64, unlikely
 from avrocore._engine.rows.skip cimport skip
-from avrocore._engine.values.text cimport is_ascii, is_utf8
+from avrocore._engine.values.text cimport is_utf8
 from avrocore._engine.values.uuids cimport parse_any_uuid
 from avrocore._engine.values.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
 
@@ -178,7 +178,7 @@ cdef inline int store_bytes(
         return stop(reading, node)
     # Text that starts inside a character could hide a fault from the check in bulk.
     if node.code == Code.STRING and size and (reading.checks_text or data[0] & 0xC0 == 0x80):
-        if not (is_ascii(data, size) or is_utf8(data, size)):
+        if not is_utf8(data, size):
             return refuse(reading, node, BAD_TEXT, 0)
     if unlikely(used(&column.data) + size > INT32_MAX):
         return refuse(reading, node, COLUMN_OVERFLOW, 0)

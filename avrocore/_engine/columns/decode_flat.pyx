@@ -18,11 +18,11 @@ from avrocore._engine.columns.decode_scalars cimport (
     read_text,
     read_uuid,
 )
-from avrocore._engine.columns.decode_steps cimport DEEPEST, IS_NULLABLE, IS_SKIPPED, Kind
+from avrocore._engine.columns.decode_steps cimport DEEPEST, IS_NULLABLE, IS_SKIPPED, Kind, Loop
 from avrocore._engine.cursor cimport gather_varint
 from avrocore._engine.guard cimport spend_on_fields
 from avrocore._engine.rows.skip cimport skip
-from avrocore._engine.shims cimport likely, load64, lowest_bit, unlikely
+from avrocore._engine.shims cimport likely, load64, lowest_bit, unlikely, unreachable
 
 
 cdef int decode_flat(
@@ -31,13 +31,14 @@ cdef int decode_flat(
     """As `decode_rows`, from the NEXT_ROW step. Before `safe_end`, a step may look ahead."""
     cdef const uint8_t* pos = reading.cursor.pos
     cdef const uint8_t* after
-    cdef int64_t row = 0, last = 0, size  # In an array, `row` is the item's and `last` its end.
+    cdef int64_t row = 0, last = 0  # In an array, `row` is the item's, and counts up to `last`.
+    cdef int64_t count_of_items, item, items_end
     cdef int64_t[DEEPEST] outer_rows, outer_lasts
     cdef Kind kind
     while True:
         kind, after = step.kind, NULL
-        if unlikely(pos >= safe_end) and kind > Kind.GENERAL:
-            kind = Kind.GENERAL
+        if unlikely(pos >= safe_end):
+            kind = min(kind, Kind.GENERAL)
 
         if kind == Kind.NEXT_ROW:
             if count == 0 or reading.cursor.end - pos + reading.memory_left <= full:
@@ -63,61 +64,41 @@ cdef int decode_flat(
             step.column.valid[row] = 1
             after = pos
         elif kind == Kind.SPEND_EMPTY:
-            if spend_on_fields(&reading.cursor.guard, step.node.empty_fields, step.node.empty_values):
+            if spend_on_fields(
+                &reading.cursor.guard, step.node.empty_fields, step.node.empty_values
+            ):
                 return STOPPED
             after = pos
 
         elif kind == Kind.FIRST_ITEM:
-            after = read_count(pos, &size)
-            if likely(after != NULL and open_items(step.column, size, after, reading)):
-                pos = after
-                if size == 0:
+            after = read_count(pos, &count_of_items)
+            if likely(after != NULL and spend_on_run(step.column, count_of_items, after, reading)):
+                item = 0 if step.column == NULL else add_rows(step.column.children, count_of_items)
+                items_end = item + count_of_items
+                pos = after - (count_of_items == 0)  # That zero then ends the array.
+                pos = read_items(step, &item, items_end, pos, safe_end)
+                if likely(item == items_end and is_end_of_array(pos, reading)):
                     end_items(step.column, row)
-                    step += step.jump
-                    continue
-                outer_rows[step.depth], outer_lasts[step.depth] = row, last
-                row = 0 if step.column == NULL else add_rows(step.column.children, size)
-                last = row + size
-            else:
-                after = NULL
+                    pos, step = pos + 1, step + step.jump
+                else:
+                    outer_rows[step.depth], outer_lasts[step.depth] = row, last
+                    row, last = item, items_end
+                    step += 1 if row < last else step.jump - 1
+                continue
+            after = NULL
         elif kind == Kind.NEXT_ITEM:
             row += 1
             if row < last:
                 step += step.jump
                 continue
             row, last = outer_rows[step.depth], outer_lasts[step.depth]
-            if likely(pos < reading.cursor.end and pos[0] == 0):
+            if likely(is_end_of_array(pos, reading)):
                 end_items(step.column, row)
                 after = pos + 1
             else:  # Further runs of items read as an array of their own would.
                 after = decode_generally(step, row, pos, reading)
                 if after == NULL:
                     return STOPPED
-        elif kind == Kind.COPY_ITEMS or kind == Kind.SKIP_ITEMS:
-            size = (last - row) * step.operand
-            if unlikely(size > reading.cursor.end - pos):
-                return STOPPED
-            if kind == Kind.COPY_ITEMS:
-                memcpy(step.column.values + row * step.operand, pos, size)
-            pos, row = pos + size, last
-            step += step.jump
-            continue
-        elif kind == Kind.TEXT_ITEMS:
-            pos = read_items(Kind.TEXT, step, &row, last, pos, safe_end)
-            step += step.jump if row == last else 1
-            continue
-        elif kind == Kind.SKIP_TEXT_ITEMS:
-            pos = read_items(Kind.SKIP_TEXT, step, &row, last, pos, safe_end)
-            step += step.jump if row == last else 1
-            continue
-        elif kind == Kind.LONG_ITEMS:
-            pos = read_items(Kind.LONG, step, &row, last, pos, safe_end)
-            step += step.jump if row == last else 1
-            continue
-        elif kind == Kind.INT_ITEMS:
-            pos = read_items(Kind.INT, step, &row, last, pos, safe_end)
-            step += step.jump if row == last else 1
-            continue
 
         elif kind == Kind.COPY or kind == Kind.SKIP_BYTES:
             if unlikely(step.operand > reading.cursor.end - pos):
@@ -181,6 +162,10 @@ cdef int decode_flat(
             after = read_real(step, row, pos, IS_NULLABLE, 4)
         elif kind == Kind.SKIP_NULLABLE_FLOAT:
             after = read_real(step, row, pos, IS_SKIPPED | IS_NULLABLE, 4)
+        elif kind == Kind.GENERAL:
+            after = NULL
+        else:
+            unreachable()
 
         if likely(after != NULL):
             pos = after
@@ -222,7 +207,7 @@ cdef inline const uint8_t* read_count(const uint8_t* pos, int64_t* count) noexce
     return pos + (lowest_bit(stops) >> 3) + 1
 
 
-cdef inline bint open_items(
+cdef inline bint spend_on_run(
     const Column* column, int64_t count, const uint8_t* pos, Reading* reading
 ) noexcept nogil:
     """Spend the memory for the items, unless that breaks a bound."""
@@ -242,19 +227,51 @@ cdef inline void end_items(Column* column, int64_t row) noexcept nogil:
         (<int32_t*>column.values)[row] = <int32_t>column.children.length
 
 
+cdef inline bint is_end_of_array(const uint8_t* pos, const Reading* reading) noexcept nogil:
+    return pos < reading.cursor.end and pos[0] == 0
+
+
 cdef inline const uint8_t* read_items(
-    Kind kind, const Step* step, int64_t* row, int64_t last, const uint8_t* pos,
-    const uint8_t* safe_end,
+    const Step* step, int64_t* item, int64_t end, const uint8_t* pos, const uint8_t* safe_end
 ) noexcept nogil:
-    """Read up to the end, or to an item that needs the general path. `kind` is a constant."""
+    """Read whole items up to the end, or to one that needs its own steps, which follow `step`."""
+    cdef int64_t loop = step.operand, size
+    if loop == Loop.NO_LOOP:
+        return pos
+    if loop >= Loop.COPY_4_LOOP:
+        size = 4 if loop == Loop.COPY_4_LOOP else 8
+        if item[0] < end and (end - item[0]) * size <= safe_end - pos:
+            if step.column != NULL:
+                memcpy(step.column.children.values + item[0] * size, pos, (end - item[0]) * size)
+            pos, item[0] = pos + (end - item[0]) * size, end
+        return pos
+    if step.column == NULL:
+        return read_scalars(step + 1, loop, item, end, pos, safe_end, IS_SKIPPED)
+    return read_scalars(step + 1, loop, item, end, pos, safe_end, 0)
+
+
+cdef inline const uint8_t* read_scalars(
+    const Step* step, int64_t loop, int64_t* item, int64_t end, const uint8_t* pos,
+    const uint8_t* safe_end, int flags,
+) noexcept nogil:
     cdef const uint8_t* after
-    while row[0] < last and likely(pos < safe_end):
-        if kind == Kind.LONG or kind == Kind.INT:
-            after = read_integer(step, row[0], pos, 0, 8 if kind == Kind.LONG else 4)
+    cdef const uint8_t* value
+    while item[0] < end and likely(pos < safe_end):
+        if loop == Loop.TEXT_LOOP:
+            after = read_text(step, item[0], pos, flags)
+        elif loop == Loop.TEXT_ENTRY_LOOP:
+            value = read_text(step, item[0], pos, flags)
+            if unlikely(value == NULL):
+                break
+            after = read_text(step + 1, item[0], value, flags) if value < safe_end else NULL
+            if unlikely(after == NULL) and not flags & IS_SKIPPED:
+                step.column.data.pos -= value - pos - 1  # Take the key back.
+        elif loop == Loop.LONG_LOOP:
+            after = read_integer(step, item[0], pos, flags, 8)
         else:
-            after = read_text(step, row[0], pos, 0 if kind == Kind.TEXT else IS_SKIPPED)
+            after = read_integer(step, item[0], pos, flags, 4)
         if unlikely(after == NULL):
             break
         pos = after
-        row[0] += 1
+        item[0] += 1
     return pos

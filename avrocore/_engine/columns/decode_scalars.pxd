@@ -136,7 +136,9 @@ cdef inline const uint8_t* read_text(
     return value + (value[0] + 2 >> 1 & present)
 
 
-cdef inline const uint8_t* read_uuid(const Step* step, int64_t row, const uint8_t* pos) noexcept nogil:
+cdef inline const uint8_t* read_uuid(
+    const Step* step, int64_t row, const uint8_t* pos
+) noexcept nogil:
     cdef uint8_t* to = step.column.values + row * UUID_SIZE
     if pos[0] == 2 * UUID_TEXT_SIZE and parse_any_uuid(pos + 1, UUID_TEXT_SIZE, to):
         return pos + 1 + UUID_TEXT_SIZE

@@ -13,17 +13,10 @@ cdef enum Kind:
     COPY  # `operand` bytes.
     SKIP_BYTES  # `operand` bytes, of one field or of several.
     NEXT_ITEM
-    # These come before the steps of an item, and take as many items as they can in one loop.
-    COPY_ITEMS  # Of `operand` bytes each.
-    SKIP_ITEMS
-    TEXT_ITEMS
-    SKIP_TEXT_ITEMS
-    LONG_ITEMS
-    INT_ITEMS
     # From here on a step looks ahead, and may leave its value to the general path.
     GENERAL
     CHOOSE  # One JUMP follows for each of the union's `operand` branches.
-    FIRST_ITEM
+    FIRST_ITEM  # `operand` is a `Loop`.
     UUID
     DECIMAL  # Of up to `operand` bytes.
     # A scalar has four kinds, in this order. For a nullable one, `operand` is null's first byte.
@@ -34,6 +27,16 @@ cdef enum Kind:
     BOOLEAN, NULLABLE_BOOLEAN, SKIP_BOOLEAN, SKIP_NULLABLE_BOOLEAN
     DOUBLE, NULLABLE_DOUBLE, SKIP_DOUBLE, SKIP_NULLABLE_DOUBLE
     FLOAT, NULLABLE_FLOAT, SKIP_FLOAT, SKIP_NULLABLE_FLOAT
+
+# The tight loop in which FIRST_ITEM reads as many items as it can, before their own steps do.
+cdef enum Loop:
+    NO_LOOP
+    TEXT_LOOP
+    TEXT_ENTRY_LOOP  # For a map of text.
+    LONG_LOOP
+    INT_LOOP
+    COPY_4_LOOP
+    COPY_8_LOOP
 
 cdef enum:
     IS_NULLABLE = 1  # These two add up to the distance from the first kind of a scalar.
@@ -56,7 +59,9 @@ cdef class Steps:
     cdef Py_ssize_t visits
     cdef int fence  # A jump may lead here, so no step before may take in a later one.
     cdef const Step* start
-    cdef int add(self, Kind kind, const Node* node, Column* column, int depth, int operand=*) except -1
+    cdef int add(
+        self, Kind kind, const Node* node, Column* column, int depth, int operand=*
+    ) except -1
     cdef void end_value(self, int first) noexcept
     cdef int add_value(self, const Node* node, Column* column, int depth) except -1
     cdef int add_skipped_bytes(self, const Node* node, int size) except -1

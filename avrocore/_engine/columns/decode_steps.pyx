@@ -40,18 +40,17 @@ cdef int copied_size(const Node* node) noexcept:
     return 8 if node.code == Code.DOUBLE else 4 if node.code == Code.FLOAT else 0
 
 
-cdef Kind items_kind(const Node* item, const Column* items) noexcept:
-    """The loop of its own that an array's items have, if any."""
-    cdef Kind kind = scalar_kind(item)
-    if items == NULL:
-        return SKIP_ITEMS if copied_size(item) else SKIP_TEXT_ITEMS if kind == TEXT else GENERAL
-    if items.nullable:
-        return GENERAL
-    if copied_size(item):
-        return COPY_ITEMS
+cdef Loop loop_for(const Node* node, const Column* values) noexcept:
+    cdef Kind kind = scalar_kind(node.children)
+    if values != NULL and values.nullable:
+        return NO_LOOP
     if kind == TEXT:
-        return TEXT_ITEMS
-    return LONG_ITEMS if kind == LONG else INT_ITEMS if kind == INT else GENERAL
+        return TEXT_ENTRY_LOOP if node.code == Code.MAP else TEXT_LOOP
+    if node.code == Code.MAP:
+        return NO_LOOP
+    if kind in (LONG, INT):
+        return LONG_LOOP if kind == LONG else INT_LOOP
+    return COPY_8_LOOP if kind == DOUBLE else COPY_4_LOOP if kind == FLOAT else NO_LOOP
 
 
 cdef inline Column* child_of(Column* column, int index) noexcept:
@@ -133,7 +132,7 @@ cdef class Steps:
         if node.count > MOST_BRANCHES:
             return self.add(GENERAL, node, column, depth)
         first = self.add(CHOOSE, node, column, depth, node.count)
-        cdef list leaving = [self.add(JUMP, node, column, depth) for i in range(node.count)]
+        cdef list leaving = [self.add(JUMP, node, column, depth) for _ in range(node.count)]
         cdef list valued = [i for i in range(node.count) if node.children[i].code != Code.NULL_]
         for i in valued:
             self.end_value(first + 1 + i)
@@ -155,23 +154,15 @@ cdef class Steps:
 
     cdef int add_elements(self, const Node* node, Column* column, int depth) except -1:
         cdef Column* items = child_of(column, 0)
-        cdef Kind loop = GENERAL if node.code == Code.MAP else items_kind(node.children, items)
-        cdef int first = self.add(FIRST_ITEM, node, column, depth)
-        if loop != GENERAL:
-            self.add(loop, node.children, items, depth + 1, copied_size(node.children))
-        cdef int item = self.count
-        if node.code == Code.ARRAY:
-            self.add_value(node.children, items, depth + 1)
-        else:
-            if column == NULL:  # A map that is skipped has no node for its keys.
-                self.add(SKIP_TEXT, &SKIPPED_KEY, NULL, depth + 1)
-            else:
-                self.add_value(node.children + 1, items.children, depth + 1)
-            self.add_value(node.children, child_of(items, 1), depth + 1)
-        if loop != GENERAL:
-            self.end_value(first + 1)
+        cdef Column* values = child_of(items, 1) if node.code == Code.MAP else items
+        cdef int first = self.add(FIRST_ITEM, node, column, depth, loop_for(node, values))
+        if node.code == Code.MAP and column == NULL:  # A skipped map has no node for its keys.
+            self.add(SKIP_TEXT, &SKIPPED_KEY, NULL, depth + 1)
+        elif node.code == Code.MAP:
+            self.add(TEXT, node.children + 1, items.children, depth + 1)
+        self.add_value(node.children, values, depth + 1)
         cdef int last = self.add(NEXT_ITEM, node, column, depth)
-        self.steps[last].jump = (item if loop == GENERAL else first + 1) - last
+        self.steps[last].jump = first + 1 - last
         self.end_value(first)
         return 0
 

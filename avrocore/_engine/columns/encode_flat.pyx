@@ -26,7 +26,7 @@ from avrocore._engine.columns.encode_steps cimport DEEPEST, Kind, Step, Steps, s
 from avrocore._engine.guard cimport TOO_MANY_EMPTY, spend_on_fields, spend_on_items
 from avrocore._engine.output cimport release, reserve, rewind, store_long, used
 from avrocore._engine.program cimport Program
-from avrocore._engine.shims cimport likely, load32, unlikely
+from avrocore._engine.shims cimport likely, load32, unlikely, unreachable
 from avrocore._engine.values.uuids cimport UUID_SIZE, UUID_TEXT_SIZE, format_uuid
 
 
@@ -129,6 +129,10 @@ cdef inline int encode_row(const Step* step, int64_t row, Writing* writing) exce
             after = put_real(step, row, to, False, 4)
         elif kind == Kind.MASKED_FLOAT:
             after = put_real(step, row, to, True, 4)
+        elif kind == Kind.GENERAL:
+            after = NULL
+        else:
+            unreachable()
 
         if likely(after != NULL):
             to = after

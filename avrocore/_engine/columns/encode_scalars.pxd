@@ -101,7 +101,7 @@ cdef inline uint8_t* put_small_decimal(const Step* step, int64_t row, uint8_t* t
     """One of so few bytes that it is sure to fit its precision."""
     cdef const uint8_t* value = step.values + 16 * row
     cdef int64_t number = <int64_t>load64(value), fixed_size = step.node.fixed_size
-    cdef int64_t size = (highest_bit(number ^ number >> 63 | 1) + 9) >> 3  # With a bit for the sign.
+    cdef int64_t size = (highest_bit(number ^ number >> 63 | 1) + 9) >> 3  # With its sign.
     if unlikely(<int64_t>load64(value + 8) != number >> 63 or size > step.size):
         return NULL
     if fixed_size < 0:

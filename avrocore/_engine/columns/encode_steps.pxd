@@ -48,13 +48,25 @@ cdef class Steps:
     cdef Program program
     cdef Step* steps
     cdef int count
-    cdef int add(self, Kind kind, const Node* node, const ArrowArray* array, int64_t shift, int depth) noexcept
+    cdef int add(
+        self, Kind kind, const Node* node, const ArrowArray* array, int64_t shift, int depth
+    ) noexcept
     cdef void end_value(self, int first) noexcept
-    cdef void add_value(self, const Node* node, const ArrowArray* array, int64_t shift, int depth) noexcept
-    cdef void add_child(self, const Node* child, const ArrowArray* parent, int64_t shift, int depth) noexcept
-    cdef void add_present(self, const Node* node, const ArrowArray* array, int64_t shift, int depth) noexcept
-    cdef void add_union(self, const Node* node, const ArrowArray* array, int64_t shift, int depth) noexcept
-    cdef void add_elements(self, const Node* node, const ArrowArray* array, int64_t shift, int depth) noexcept
+    cdef void add_value(
+        self, const Node* node, const ArrowArray* array, int64_t shift, int depth
+    ) noexcept
+    cdef void add_child(
+        self, const Node* child, const ArrowArray* parent, int64_t shift, int depth
+    ) noexcept
+    cdef void add_present(
+        self, const Node* node, const ArrowArray* array, int64_t shift, int depth
+    ) noexcept
+    cdef void add_union(
+        self, const Node* node, const ArrowArray* array, int64_t shift, int depth
+    ) noexcept
+    cdef void add_elements(
+        self, const Node* node, const ArrowArray* array, int64_t shift, int depth
+    ) noexcept
 
 
 cdef Steps steps_for(Program program, const ArrowArray* array)

@@ -11,7 +11,8 @@ from avrocore._engine.program cimport Code
 
 cdef enum:
     MOST_BRANCHES = 64  # Their indexes take one byte.
-    STEPS_PER_NODE = 6  # At most: two jumps, UNLESS_NULL, and those of an array. A program is a tree.
+    # At most two jumps, UNLESS_NULL and the two of an array. A column program is a tree.
+    STEPS_PER_NODE = 5
 
 
 cdef Kind scalar_kind(const Node* node) noexcept:
@@ -133,7 +134,7 @@ cdef class Steps:
         """Turns the last step into CHOOSE. Each branch ends in a JUMP, just before the next."""
         cdef int i, first = self.count - 1
         self.steps[first].kind = CHOOSE
-        for i in range(node.count):
+        for _branch in range(node.count):
             self.add(JUMP, node, array, shift, depth)
         for i in range(node.count):
             if i:

@@ -512,7 +512,7 @@ cdef int encode_datum(Program program, value, State* state) except -1:
 
 
 cpdef list refusals_of(Binding binding, value):
-    """Every reason why a validating program does not take the value."""
+    """Every reason why a validating program does not take the value, or None."""
     cdef Program program = current(binding)
     cdef uint8_t[512] memory
     cdef State state
@@ -520,7 +520,7 @@ cpdef list refusals_of(Binding binding, value):
     begin(&state.out, memory, sizeof(memory))
     state.guard = program.guard
     try:
-        return [] if run(program, value, &state) == WRITTEN else (<Notes>state.notes).refusals
+        return None if run(program, value, &state) == WRITTEN else (<Notes>state.notes).refusals
     finally:
         Py_CLEAR(state.notes)
         release(&state.out)

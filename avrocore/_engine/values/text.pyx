@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport int8_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memmove
 
 from avrocore._engine.output cimport LONGEST_VARINT, reserve, store_long
@@ -18,6 +18,7 @@ ctypedef fused Unit:
     uint32_t
 
 cdef enum:
+    ASCII_STRETCH = 512
     KEY_SLOTS = 1024
     LONGEST_KEY = 32
     LONGEST_SCANNED = 96  # Beyond this, CPython's single pass repays its allocations.
@@ -66,26 +67,31 @@ cdef inline uint8_t misfit(
     uint8_t third, uint8_t second, uint8_t last, uint8_t byte
 ) noexcept nogil:
     """Whether a byte cannot follow the three before it."""
+    # The leads after which this byte would be overlong, a surrogate or beyond Unicode.
+    cdef uint8_t bad_lead_of_3 = 0xE0 | -<uint8_t>(byte >= 0xA0) & 0x0D
+    cdef uint8_t bad_lead_of_4 = 0xF0 | -<uint8_t>(byte >= 0x90) & 0x04
     return (
-        (<uint8_t>(byte & 0xC0) == 0x80) != ((last >= 0xC0) | (second >= 0xE0) | (third >= 0xF0))
-    ) | (
-        (byte >= 0xF5) | (<uint8_t>(byte & 0xFE) == 0xC0)
-        | (last == 0xE0) & (byte < 0xA0) | (last == 0xED) & (byte >= 0xA0)
-        | (last == 0xF0) & (byte < 0x90) | (last == 0xF4) & (byte >= 0x90)
-    )
+        (<int8_t>byte < -64) != ((last >= 0xC0) | (second >= 0xE0) | (third >= 0xF0))
+    ) | (last == bad_lead_of_3) | (last == bad_lead_of_4)
 
 
 cdef bint is_utf8(const uint8_t* data, Py_ssize_t size) noexcept nogil:
     """For whole columns: compilers vectorize this loop, which has no branch, unlike `scan`."""
-    cdef uint8_t wrong = 0
+    cdef uint8_t wrong = 0, largest = 0, from_c0 = 0xFF  # C0, C1, and F5 on are never valid.
     cdef Py_ssize_t at, length = 0
+    while size > ASCII_STRETCH and is_ascii(data, ASCII_STRETCH):
+        data, size = data + ASCII_STRETCH, size - ASCII_STRETCH
     if size < 64:
-        return scan(data, size, &length, &wrong) == size
+        return is_ascii(data, size) or scan(data, size, &length, &wrong) == size
+    for at in range(3):
+        largest, from_c0 = max(largest, data[at]), min(from_c0, <uint8_t>(data[at] ^ 0xC0))
     for at in range(3, size):
         wrong |= misfit(data[at - 3], data[at - 2], data[at - 1], data[at])
+        largest, from_c0 = max(largest, data[at]), min(from_c0, <uint8_t>(data[at] ^ 0xC0))
     wrong |= misfit(0, 0, 0, data[0]) | misfit(0, 0, data[0], data[1])
     wrong |= misfit(0, data[0], data[1], data[2])
-    return not (wrong | misfit(data[size - 3], data[size - 2], data[size - 1], 0))
+    wrong |= misfit(data[size - 3], data[size - 2], data[size - 1], 0)
+    return not wrong and largest < 0xF5 and from_c0 > 1
 
 
 cdef inline void widen(const uint8_t* data, const uint8_t* end, Unit* to) noexcept:
