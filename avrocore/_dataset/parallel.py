@@ -29,15 +29,17 @@ class _Job(Generic[T]):
     def __init__(self, task: Iterator[T]) -> None:
         self.task = task
         self.head: list[T] = []
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
         self.unfinished = threading.Lock()
         self.unfinished.acquire()
 
     def run(self) -> None:
         try:
             self.head = list(islice(self.task, 1))
-        except Exception as error:
+        except BaseException as error:
             self.error = error
+            if not isinstance(error, Exception):  # Ctrl-C does not wait for the job's turn.
+                raise
         finally:
             self.unfinished.release()
 
@@ -71,8 +73,9 @@ class _Workers(Generic[T]):
         return True
 
     def _work(self) -> None:
-        while self.run_one():
-            pass
+        with suppress(BaseException):  # Its job keeps it for the calling thread.
+            while self.run_one():
+                pass
 
     def stop(self) -> None:
         self._unstarted.clear()

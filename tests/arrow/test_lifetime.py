@@ -78,3 +78,20 @@ def test_an_interrupted_batch_reader_does_not_look_finished():
         batches.read_all()
     with pytest.raises(avrocore.AvroError, match="stopped by KeyboardInterrupt"):
         batches.read_all()
+
+
+def test_no_exception_in_a_worker_loses_its_rows(monkeypatch):
+    came = threading.Event()
+
+    def hook(value, _):
+        if threading.current_thread() is threading.main_thread():
+            assert came.wait(60)
+            return value
+        came.set()
+        raise SystemExit("in a worker")
+
+    monkeypatch.setitem(avrocore.write.LOGICAL_WRITERS, "long-noted", hook)
+    schema = record("R", n={"type": "long", "logicalType": "noted"})
+    table = pa.concat_tables([pa.table({"n": [1]})] * 4)
+    with pytest.raises(SystemExit, match="in a worker"):
+        arrow.write_table(table, io.BytesIO(), schema=schema, threads=2)

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import stat
+import sys
 import threading
 from pathlib import Path
 
@@ -44,6 +45,53 @@ def test_processes_that_race_to_start_a_file_all_get_their_records_in(opening):
             assert [os.waitpid(child, 0)[1] for child in children] == [0, 0, 0]
             assert sorted(avrocore.reader(path)) == list(range(27000))
     """)
+
+
+def test_ctrl_c_leaves_no_lock_held():
+    alone("""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        with avrocore.Writer("a.avro", "long", sync_interval=1) as writer:
+            for round in range(200):
+                with contextlib.suppress(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, 0.0005)
+                    while True:
+                        writer.write(round)
+            append = lambda: avrocore.Writer("a.avro", None, append=True).close()
+            (other := threading.Thread(target=append, daemon=True)).start()
+            other.join(60)
+            assert not other.is_alive()
+    """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a lock that stays")
+def test_a_thread_that_closes_the_file_does_not_end_a_turn():
+    alone("""
+        avrocore.writer("a.avro", "bytes", [])
+        child = os.fork()
+        def peek():
+            while True:
+                os.close(os.open("a.avro", os.O_RDONLY))
+        threading.Thread(target=peek, daemon=True).start()
+        sys.setswitchinterval(1e-5)
+        with avrocore.Writer("a.avro", None, append=True) as writer:
+            for _ in range(200):
+                writer.write(bytes(200_000))
+        assert not child or os.waitpid(child, 0)[1] == 0
+    """)
+    assert sum(1 for _ in avrocore.reader("a.avro")) == 400
+
+
+@pytest.mark.parametrize("lock", ["lockf", "flock"])
+def test_the_caller_may_hold_a_lock_of_its_own(lock):
+    alone(f"""
+        import fcntl
+        with open("a.avro", "a+b") as file:
+            fcntl.{lock}(file, fcntl.LOCK_EX)
+            avrocore.writer(file, "long", [1])
+            with avrocore.Writer("a.avro", None, append=True) as writer:
+                writer.write(2)
+    """)
+    assert read("a.avro") == [1, 2]
 
 
 def test_two_open_writers_take_turns_in_one_file():

@@ -128,5 +128,9 @@ def test_compatibility_verdicts_are_those_of_java(java, tmp_path):
         newer = made.changed(risk=0.15)
         pairs += [(made.schema, newer), (newer, made.schema)]
     answers = java({"do": "compatible", "schema": old, "reader": new} for old, new in pairs)
-    assert [bool(compatibility.check(new, [old])) for old, new in pairs] == answers
+    for (old, new), answer in zip(pairs, answers, strict=True):
+        causes = [problem.cause for problem in compatibility.check(new, [old]).problems]
+        # Java lets a decimal's bytes be read as a string, since it looks at no logical type.
+        shared = [cause for cause in causes if "would be another value" not in cause]
+        assert (not shared) == answer, (old, new)
     assert 0.3 < sum(answers) / len(answers) < 0.7

@@ -1,18 +1,19 @@
-"""Carrying on a file that is there, and that others may be adding to as well."""
+"""Carrying on a file that is there, and that others may be adding to as well.
+
+Compiled, so that no signal handler comes between a turn and the release of its lock.
+"""
 
 import io
 import os
-from typing import IO
 
 from avrocore._container.frames import SYNC_SIZE
 from avrocore._container.header import Header
 from avrocore._engine.cursor import read_up_to
 from avrocore._storage.locks import FileLock
 from avrocore.errors import RECOVER, CorruptFileError, UsageError
-from avrocore.limits import Limits
 
 
-def header_to_append_to(stream: IO[bytes], limits: Limits) -> Header:
+def header_to_append_to(stream, limits):
     """The header of the file in the stream, which is left at the end of its last block."""
     if not getattr(stream, "readable", lambda: True)():
         raise UsageError(
@@ -27,7 +28,7 @@ def header_to_append_to(stream: IO[bytes], limits: Limits) -> Header:
     return header
 
 
-def _check_end(stream: IO[bytes], sync: bytes) -> None:
+def _check_end(stream, sync):
     stream.seek(0, io.SEEK_END)
     stream.seek(max(stream.tell() - SYNC_SIZE, 0))
     is_whole = read_up_to(stream, SYNC_SIZE) == sync
@@ -44,15 +45,15 @@ class SharedFile:
         sync: The file's sync marker, once it has a header.
     """
 
-    def __init__(self, stream: IO[bytes], descriptor: int) -> None:
+    def __init__(self, stream, descriptor):
         self.lock = FileLock(descriptor)
-        self.sync: bytes | None = None
+        self.sync = None
         self._stream = stream
         self._descriptor = descriptor
         self._has_name = os.fstat(descriptor).st_nlink > 0
         self._end = -1  # Where this writer's last block ended.
 
-    def __enter__(self) -> None:
+    def __enter__(self):
         self.lock.__enter__()
         try:
             status = os.fstat(self._descriptor)
@@ -65,7 +66,7 @@ class SharedFile:
             self.lock.__exit__()
             raise
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *_):
         try:
             if not self._stream.closed:
                 self._end = self._stream.tell()

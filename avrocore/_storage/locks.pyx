@@ -1,0 +1,107 @@
+"""Keeps other threads and processes from writing to a file for a moment.
+
+Compiled, because Python may run a signal handler between any two lines, and so leave a lock held.
+"""
+
+cimport cython
+
+import errno
+import os
+import struct
+import sys
+import threading
+from weakref import WeakValueDictionary
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
+# Bytes that no file reaches, so that a lock which the caller holds on the file stays whole.
+cdef object PROCESS_BYTE = 1 << 40, DESCRIPTOR_BYTE = PROCESS_BYTE + 1
+cdef tuple NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
+cdef object FLOCK = struct.Struct("hhqqi4x")  # Linux's: type, whence, start, length and process.
+
+
+cdef int lock_for_process(descriptor, bint locked) except -1:
+    """This tells apart processes that inherited one descriptor, and spares the caller's lock."""
+    if sys.platform != "win32":
+        fcntl.lockf(descriptor, fcntl.LOCK_EX if locked else fcntl.LOCK_UN, 1, PROCESS_BYTE)
+        return 0
+    position = os.lseek(descriptor, 0, os.SEEK_CUR)
+    os.lseek(descriptor, PROCESS_BYTE, os.SEEK_SET)
+    try:
+        msvcrt.locking(descriptor, msvcrt.LK_LOCK if locked else msvcrt.LK_UNLCK, 1)
+    finally:
+        os.lseek(descriptor, position, os.SEEK_SET)
+    return 0
+
+
+cdef int lock_for_descriptor(descriptor, bint locked) except -1:
+    """A process loses its lock when any thread closes the file. Linux has a kind that stays."""
+    if sys.platform != "linux":
+        return 0
+    wanted = FLOCK.pack(fcntl.F_WRLCK if locked else fcntl.F_UNLCK, 0, DESCRIPTOR_BYTE, 1, 0)
+    # It would wait for ever for a lock that the caller holds on the whole file.
+    owner = FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, wanted))[4] if locked else None
+    if owner != os.getpid():
+        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW, wanted)
+    return 0
+
+
+@cython.final
+cdef class Holder:
+    """The system's lock is the whole process's, so its threads queue here first."""
+
+    cdef object threads
+    cdef int depth
+    cdef object __weakref__
+
+    def __cinit__(self):
+        self.threads = threading.RLock()
+
+
+cdef object holders = WeakValueDictionary()
+
+
+@cython.final
+cdef class FileLock:
+    """A context manager, which may be nested. Where the file system has no locks, it passes."""
+
+    cdef object descriptor
+    cdef Holder holder
+
+    def __init__(self, descriptor):
+        status = os.fstat(descriptor)
+        self.descriptor = descriptor
+        self.holder = holders.setdefault((os.getpid(), status.st_dev, status.st_ino), Holder())
+
+    def __enter__(self):
+        self.holder.threads.acquire()
+        self.holder.depth += 1
+        try:
+            if self.holder.depth == 1:
+                self.set(lock_for_descriptor, True)
+            # A nested turn asks too: a signal handler may have come before the outer one could.
+            if self.holder.depth == 1 or sys.platform != "win32":
+                self.set(lock_for_process, True)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        self.holder.depth -= 1
+        try:
+            if self.holder.depth == 0:
+                self.set(lock_for_process, False)
+                self.set(lock_for_descriptor, False)
+        finally:
+            self.holder.threads.release()
+
+    cdef int set(self, int (*change)(object, bint) except -1, bint locked) except -1:
+        try:
+            return change(self.descriptor, locked)
+        except OSError as error:  # Unlocking fails if it was never taken, or the file is closed.
+            if locked and error.errno not in NO_LOCKS:
+                raise
+        return 0
