@@ -53,6 +53,14 @@ def _take(values: pa.Array, picks: pa.Array) -> pa.Array:
     return picked.cast(takeable(values.type))
 
 
+def view_lengths(array: pa.Array) -> pa.Array:
+    """The length with which each view starts, also where it is null."""
+    words = pa.Array.from_buffers(
+        pa.int32(), 4 * len(array), [None, array.buffers()[1]], offset=4 * array.offset
+    )
+    return pc.list_element(pa.FixedSizeListArray.from_arrays(words, 4), 0)
+
+
 def _counting(first: int, count: int) -> pa.Array:
     return pc.cumulative_sum(pa.repeat(1, count), start=first - 1)
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._columns.kinds import is_encoded, is_list, is_list_view, is_view
-from avrocore._columns.layouts import run_picks, union_picks
+from avrocore._columns.layouts import run_picks, union_picks, view_lengths
 from avrocore._columns.validity import SharedParts, check_valid, items_of
 
 
@@ -59,12 +59,9 @@ def row_sizes(array: pa.Array, shared: SharedParts) -> pa.Array:
         return _sum([sizes.take(picks).fill_null(0) for sizes, picks in pairs], count)
     if is_list(type) or types.is_map(type):
         return _list_sizes(array, shared) if count else _sum([], 0)
-    if is_view(type):  # Each view starts with its length.
-        words = pa.Array.from_buffers(
-            pa.int32(), 4 * count, [None, array.buffers()[1]], offset=4 * array.offset
-        )
-        lengths = pc.list_element(pa.FixedSizeListArray.from_arrays(words, 4), 0)
-        return _sum([pc.if_else(array.is_valid(), lengths, 0).cast(pa.float64())], count)
+    if is_view(type):
+        lengths = pc.if_else(array.is_valid(), view_lengths(array), 0)
+        return _sum([lengths.cast(pa.float64())], count)
     if type in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
         return _sum([pc.binary_length(array).fill_null(0).cast(pa.float64())], count)
     return pa.repeat(1.0 if types.is_null(type) else 1 + type.bit_width / 8, count)

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from avrocore._columns.kinds import is_list, is_list_view
-from avrocore._columns.layouts import union_picks
+from avrocore._columns.kinds import is_list, is_list_view, is_view
+from avrocore._columns.layouts import union_picks, view_lengths
 from avrocore.errors import EncodeError
 
 T = TypeVar("T")
@@ -97,6 +97,8 @@ def check_valid(array: pa.Array, shared: SharedParts) -> None:
         check_valid(items_of(array), shared)
     else:
         check_outline(array, full=True)
+        if is_view(type) and array.null_count:  # pyarrow's casts add up the lengths of nulls too.
+            _check_within(view_lengths(array), 2**31 - 1, "the length of a view")
     if not types.is_union(type) and not types.is_run_end_encoded(type):
         _check_null_count(array)
 

@@ -6,7 +6,6 @@ Compiled, so that no signal handler comes between a turn and the release of its 
 import io
 import os
 
-from avrocore._container.frames import SYNC_SIZE
 from avrocore._container.header import Header
 from avrocore._engine.cursor import read_up_to
 from avrocore._storage.locks import FileLock
@@ -30,8 +29,8 @@ def header_to_append_to(stream, limits):
 
 def _check_end(stream, sync):
     stream.seek(0, io.SEEK_END)
-    stream.seek(max(stream.tell() - SYNC_SIZE, 0))
-    is_whole = read_up_to(stream, SYNC_SIZE) == sync
+    stream.seek(max(stream.tell() - len(sync), 0))
+    is_whole = read_up_to(stream, len(sync)) == sync
     stream.seek(0, io.SEEK_END)
     if not is_whole:
         raise CorruptFileError("cannot append to a file whose last block is torn").advising(RECOVER)

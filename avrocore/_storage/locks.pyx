@@ -50,7 +50,7 @@ cdef int lock_for_descriptor(descriptor, bint locked) except -1:
 
 
 @cython.final
-cdef class Holder:
+cdef class _Holder:
     """The system's lock is the whole process's, so its threads queue here first."""
 
     cdef object threads
@@ -69,12 +69,12 @@ cdef class FileLock:
     """A context manager, which may be nested. Where the file system has no locks, it passes."""
 
     cdef object descriptor
-    cdef Holder holder
+    cdef _Holder holder
 
     def __init__(self, descriptor):
         status = os.fstat(descriptor)
         self.descriptor = descriptor
-        self.holder = holders.setdefault((os.getpid(), status.st_dev, status.st_ino), Holder())
+        self.holder = holders.setdefault((os.getpid(), status.st_dev, status.st_ino), _Holder())
 
     def __enter__(self):
         self.holder.threads.acquire()

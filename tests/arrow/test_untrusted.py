@@ -100,3 +100,13 @@ def test_shared_values_are_expanded_a_little_at_a_time(column, monkeypatch):
     with open(os.devnull, "wb") as out:
         write_table(pa.table({"x": column}), out)
     assert sum(sizes) > 60_000_000 and max(sizes) < 2_000_000
+
+
+@pytest.mark.parametrize("type", [pa.string_view(), pa.binary_view()])
+def test_a_negative_length_under_a_null_view_is_refused(type):
+    valid, views, *data = pa.array([None, "x" * 80], type).buffers()
+    views = pa.py_buffer(b"\0\0\0\xd3" + views.to_pybytes()[4:])
+    values = pa.Array.from_buffers(type, 2, [valid, views, *data])
+    for column in (values, pa.ListArray.from_arrays([0, 2], values)):
+        with pytest.raises(EncodeError, match="length of a view"):
+            write_table(pa.table({"x": column}), io.BytesIO())
