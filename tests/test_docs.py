@@ -12,7 +12,7 @@ def test_the_examples_of_a_page_run(page, tmp_path):
 
 
 def test_the_demo_runs():
-    assert run_script("demo.py").count("times as fast as fastavro") == 2
+    assert run_script("demo.py").count("times as fast as fastavro") == 3
 
 
 def test_the_change_events_reach_the_newer_consumer():
