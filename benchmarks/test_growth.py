@@ -11,6 +11,7 @@ from itertools import count
 
 import pyarrow as pa
 import pytest
+from support.kit import lookalikes
 
 import avrocore
 from avrocore import arrow
@@ -26,12 +27,7 @@ def record(name, **fields):
 
 
 def nested(depth):
-    """At each level two records look alike until their last field."""
-    schema, value = "long", 1
-    for level in range(depth):
-        again = [f"A{level - 1}", f"B{level - 1}"] if level else "long"
-        schema = [record(f"A{level}", c=schema, t="int"), record(f"B{level}", c=again, t="string")]
-        value = {"c": value, "t": "text"}
+    schema, value = lookalikes(depth)
     return record(f"R{next(NUMBERS)}", c=schema), value
 
 

@@ -18,6 +18,7 @@ from support.kit import (
     fixed,
     header,
     load,
+    lookalikes,
     mapping,
     record,
     varint,
@@ -129,18 +130,8 @@ def test_columns_that_are_mostly_null_pass():
     assert len(arrow.read_table(io.BytesIO(data), limits=SMALL)) == 100_000
 
 
-def nested(depth):
-    """At each level two records look alike until their last field."""
-    schema, value = "long", 1
-    for level in range(depth):
-        again = [f"A{level - 1}", f"B{level - 1}"] if level else "long"
-        schema = [record(f"A{level}", c=schema, t="int"), record(f"B{level}", c=again, t="string")]
-        value = {"c": value, "t": "text"}
-    return schema, value
-
-
 def test_choosing_among_nested_unions_ends(in_scratch_folder):
-    schema, value = nested(30)
+    schema, value = lookalikes(30)
     wrapped = record("R", c=field(schema, default=value))
     assert load(dump(wrapped, [{}])) == [{"c": value}]
     arrow.write_table(pa.table({"c": [value]}), "a.avro", schema=wrapped)

@@ -1,6 +1,5 @@
 """Writes the rows of a table as the blocks of a file."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol
@@ -13,7 +12,7 @@ from avrocore._columns.layouts import Convert, with_children
 from avrocore._columns.row_writers import ArrowWriters, ColumnOptions, ObjectWriters
 from avrocore._columns.sizes import may_share_values
 from avrocore._columns.temporal import local_time_is_utc
-from avrocore._columns.validity import SharedParts, check_valid
+from avrocore._columns.validity import SharedParts, when_valid
 from avrocore._columns.values import check_distinct_names, values_of
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.value_writers import has_writer_hook
@@ -31,7 +30,7 @@ class Blocks(Protocol):
 
     largest_shared: int
 
-    def frame(self, count: int, data: bytes) -> bytes: ...
+    def frame(self, count: int, data: bytes | memoryview) -> bytes: ...
 
     def framed(self, binding: Binding, records: list[Any], interval: int, before: int) -> bytes: ...
 
@@ -78,7 +77,7 @@ class TableEncoder:
         self.sharing_columns = [
             i for i in self._columns.values() if may_share_values(given[i].type)
         ]
-        self.own_columns = [i for i in self._columns.values() if i not in self.sharing_columns]
+        self.own_columns = sorted({*self._columns.values()} - {*self.sharing_columns})
         self._converts: list[Convert | None] = [None] * len(given)
         self._object_programs: dict[int, tuple[Binding, Type]] = {}
         self._adapters = Adapters(options)
@@ -134,7 +133,7 @@ class TableEncoder:
 
     def _plain(self, rows: Rows, shared: SharedParts) -> pa.StructArray | None:
         """The columns in the layouts that the program reads, or None if one cannot be proven."""
-        converts = [one and partial(_when_valid, one, shared) for one in self._converts]
+        converts = [one and partial(when_valid, one, shared) for one in self._converts]
         for column, (binding, expected) in self._object_programs.items():
             converts[column] = partial(_encoded_objects, binding, expected, rows.objects[column])
         try:
@@ -161,7 +160,7 @@ class TableEncoder:
                 is_objects = column in rows.objects
                 array = rows.columns.field(column)
                 columns.append(
-                    rows.objects[column] if is_objects else _when_valid(values_of, shared, array)
+                    rows.objects[column] if is_objects else when_valid(values_of, shared, array)
                 )
             except AvroError as error:
                 raise error.within(f".{name}") if name else error from None
@@ -186,9 +185,3 @@ def _columns_by_field(root: Type, names: list[str], options: ColumnOptions) -> d
 
 def _encoded_objects(binding: Binding, expected: Type, values: list[Any], _: pa.Array) -> pa.Array:
     return encoded_column(binding, expected, values)
-
-
-def _when_valid(function: Callable[[pa.Array], Any], shared: SharedParts, array: pa.Array) -> Any:
-    """pyarrow's own functions trust an array, and crash on a bad one."""
-    check_valid(array, shared)
-    return function(array)

@@ -101,11 +101,17 @@ def _write_date(
     return Adapter(operations.plain(type), cast(given, wanted)) if types.is_date(given) else None
 
 
+def _units_per_day(time: Type) -> int:
+    assert time.logical
+    return int(86_400 * 10**time.logical.scale)
+
+
 def _read_time(step: Step, target: Target) -> Op:
-    assert step.reader.logical
-    day = 86_400 * 10**step.reader.logical.scale
     return operations.read_scaled(
-        step.writer, target, added_scale=_added_scale(step), units_per_day=day
+        step.writer,
+        target,
+        added_scale=_added_scale(step),
+        units_per_day=_units_per_day(step.reader),
     )
 
 
@@ -114,7 +120,9 @@ def _write_time(
 ) -> Adapter | None:
     if not types.is_time(given):
         return None
-    return Adapter(operations.write_time(type), in_unit(given, wanted, lossless))
+    return Adapter(
+        operations.write_time(type, _units_per_day(type)), in_unit(given, wanted, lossless)
+    )
 
 
 def _derive_time(type: pa.DataType) -> Json:

@@ -19,9 +19,8 @@ from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 SCHEMA_KEY = b"avro.schema"
-BATCH = (
-    6 << 20
-)  # A batch ends after a block once its input and its columns come to this many bytes.
+# A batch ends after a block once its input and its columns come to this many bytes.
+BATCH = 6 << 20
 _LARGEST_IDLE = 2 * BATCH
 _idle: deque[tuple["TableReader", BatchBuilder]] = deque(maxlen=4)
 
@@ -99,20 +98,16 @@ class TableReader:
         except IndexError:
             table = None
         if table is not self:
-            builder = BatchBuilder(self._shape)
+            builder = BatchBuilder(self._shape, _allocate)
         yield builder
         if builder.largest <= _LARGEST_IDLE:
             _idle.append((self, builder))
 
     def finish(self, builder: BatchBuilder, budget: Budget | None) -> pa.RecordBatch:
         """A stream has no budget: its batches do not pile up."""
-
-        def allocate(size: int) -> object:
-            if budget:
-                budget.spend(builder.input_size, size)
-            return _allocate(size)
-
-        return pa.record_batch(_Exported(self.schema, builder.finish(allocate)))
+        if budget:
+            budget.spend(builder.input_size, builder.size)
+        return pa.record_batch(_Exported(self.schema, builder.finish()))
 
 
 def _program(writer: CompiledSchema, table: TableReader) -> Program:

@@ -103,6 +103,12 @@ def check_valid(array: pa.Array, shared: SharedParts) -> None:
         _check_null_count(array)
 
 
+def when_valid(function: Callable[[pa.Array], T], shared: SharedParts, array: pa.Array) -> T:
+    """pyarrow's own functions trust an array, and crash on a bad one."""
+    check_valid(array, shared)
+    return function(array)
+
+
 def _check_null_count(array: pa.Array) -> None:
     """pyarrow's functions size their output by it."""
     if types.is_nested(array.type) and (bits := array.buffers()[0]) is not None:

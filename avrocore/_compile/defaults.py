@@ -11,7 +11,7 @@ from avrocore._compile.writers import writing
 from avrocore._engine.program import Binding
 from avrocore._engine.rows.streams import index_in, to_bytes, varint
 from avrocore._model.fit import Coerced, Coercion, Loss, Unfit
-from avrocore._model.json_values import from_json
+from avrocore._model.json_values import from_json, real_in_default
 from avrocore._model.types import NO_DEFAULT, Field, Json, Type, Union, takes_null
 from avrocore.errors import AvroError
 from avrocore.limits import Limits
@@ -92,8 +92,6 @@ class _DefaultWriters(JsonWriters):
 
 
 def _real(expected: Type, value: Json) -> Coerced:
-    """Schemas spell a real number as text too, and their other readers take that."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return float(value), Loss.CONVERTED
+    if isinstance(value, str) and (real := real_in_default(value)) is not None:
+        return real, Loss.CONVERTED
     return from_json(expected, value)

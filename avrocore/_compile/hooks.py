@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from avrocore._compile.logical_ops import read_logical, write_logical
+from avrocore._compile.logical_ops import read_logical, write_logical, write_underlying
 from avrocore._compile.rescale import converter
 from avrocore._engine.program import outdate_programs
 from avrocore._engine.rows import operations
 from avrocore._model.logical import LOGICAL_TYPES
 from avrocore._model.parser import Parser
-from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Json, Type
 from avrocore.errors import EncodeTypeError
 from avrocore.limits import DEFAULT_LIMITS
@@ -59,8 +58,7 @@ class _BuiltIn:
 class _BuiltInReader(_BuiltIn):
     def __call__(self, data: Any, writer_schema: Json = None, reader_schema: Json = None) -> Any:
         type = self.type(writer_schema)
-        write = operations.underlying(type, coerce=COERCIONS[type.kind])
-        return converter(write, read_logical(type), type, DEFAULT_LIMITS)(data)
+        return converter(write_underlying(type), read_logical(type), type, DEFAULT_LIMITS)(data)
 
 
 class _BuiltInWriter(_BuiltIn):

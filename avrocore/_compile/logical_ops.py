@@ -8,6 +8,7 @@ from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
 from avrocore._model import logical
 from avrocore._model.fit import Coerced, Coercion
+from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Type
 
 _IN_ENGINE: dict[logical.Family, Callable[..., Op]] = {
@@ -39,3 +40,7 @@ def write_logical(type: Type, coerce: Coercion = as_logical, *, always_coerce: b
     make = _IN_ENGINE.get(type.logical.family)
     op = (make or operations.underlying)(type, coerce=coerce)
     return op if make and not always_coerce else operations.coerced(op, coerce)
+
+
+def write_underlying(type: Type) -> Op:
+    return operations.underlying(type, coerce=COERCIONS[type.kind])

@@ -224,6 +224,11 @@ class Readers:
         return from_bytes(Binding(lambda: Program(op, step.writer, self.options.limits)), data)
 
 
+def reading(type: Type, options: ReadOptions) -> Binding:
+    """The program that reads a type as itself."""
+    return Binding(lambda: Readers(options).program(type, None))
+
+
 def _constant_branch(step: Step, default: bytes) -> Type | None:
     """The default's type, if it is immutable and cannot fail, so that all records may share it."""
     type = step.writer

@@ -12,7 +12,7 @@ from numbers import Real
 from typing import Any
 
 from avrocore._compile.options import ReadOptions, WriteOptions
-from avrocore._compile.readers import Readers
+from avrocore._compile.readers import reading
 from avrocore._compile.transcode import Transcoder
 from avrocore._compile.value_writers import ValueWriters, has_writer_hook
 from avrocore._compile.writers import Branch, writing
@@ -154,8 +154,7 @@ def _recoder(step: Step, options: WriteOptions) -> Callable[[Any, bytes], bytes 
 
 
 def _reading(type: Type, options: WriteOptions) -> Binding:
-    reading = ReadOptions(logical_types="all", limits=options.limits)
-    return Binding(lambda: Readers(reading).program(type, None))
+    return reading(type, ReadOptions(logical_types="all", limits=options.limits))
 
 
 def _unchanged_encoder(stored: Type, options: WriteOptions) -> Callable[[Any], bytes | None]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from avrocore._compile.logical_ops import read_logical, write_logical
+from avrocore._compile.logical_ops import read_logical, write_logical, write_underlying
 from avrocore._compile.options import ReadOptions, WriteOptions
 from avrocore._compile.readers import Readers, mismatch_op
 from avrocore._compile.rescale import converter
@@ -12,8 +12,6 @@ from avrocore._compile.writers import Writers, writing
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, to_bytes
-from avrocore._model.scalars import COERCIONS
-from avrocore._model.types import Type
 from avrocore._plan.changes import held_exactly, held_to_reader, may_round
 from avrocore._plan.steps import AddLogical, IntoBranch, Mismatch, Narrow, Step, Symbols
 from avrocore.errors import AvroError, ValueRangeError
@@ -91,20 +89,16 @@ class _Transcoders(BranchReaders):
         return op
 
 
-def _write_underlying(type: Type) -> Op:
-    return operations.underlying(type, coerce=COERCIONS[type.kind])
-
-
 def _unrounded(step: Step, limits: Limits) -> Callable[[Any], Any]:
     real = step.reader
-    stored = converter(_write_underlying(real), operations.underlying(real), real, limits)
+    stored = converter(write_underlying(real), operations.underlying(real), real, limits)
     return _checking(step, lambda number: stored(float(number)) == number)
 
 
 def _valid(step: Step, limits: Limits) -> Callable[[Any], Any]:
     """A valid underlying value reads as a logical one that can be written again."""
     type = step.reader
-    read = converter(_write_underlying(type), read_logical(type), type, limits)
+    read = converter(write_underlying(type), read_logical(type), type, limits)
     write = converter(write_logical(type), operations.underlying(type), type, limits)
     return _checking(step, lambda underlying: write(read(underlying)) is not None)
 

@@ -231,14 +231,15 @@ def decompressor(name: str) -> Callable[[bytes, Limits, int], bytes]:
     )
 
 
-def compressor(name: str) -> Callable[[bytes, int | None], bytes]:
+def compressor(name: str) -> Callable[[bytes, int | None], bytes] | None:
+    """None if blocks are stored as they are."""
     entry = BLOCK_WRITERS.get(name)
     if entry is None:
         raise UsageError(f"unrecognized codec: {name!r}; known are {', '.join(BLOCK_WRITERS)}")
     if isinstance(codec := getattr(entry, "__self__", None), Codec):
         # Import its library now: a signal handler that closes a writer cannot finish an import.
         codec.compress(b"", 1)
-        return codec.compress
+        return None if codec.name == "null" else codec.compress
 
     def compress(data: bytes, level: int | None) -> bytes:
         entry(out := io.BytesIO(), data, level)

@@ -36,7 +36,7 @@ def new_header(
     sync: bytes | None = None,
 ) -> Header:
     compress = compressor(codec)  # A bad codec or level is refused before anything is written.
-    if level is not None:
+    if compress and level is not None:
         try:
             compress(b"", level)
         except Exception as error:
@@ -82,13 +82,13 @@ class Sink:
     def start(self) -> None:
         self.channel.send(self.header.to_bytes())
 
-    def frame(self, count: int, data: bytes) -> bytes:
+    def frame(self, count: int, data: bytes | memoryview) -> bytes:
         """A block as the file holds it, if a reader would take it. Threads may call this."""
-        stored = self._compress(data, self.level)
+        stored = self._compress(bytes(data), self.level) if self._compress else data
         if len(data) > self._limits.block_allowance(len(stored)):
             raise self._limits.exceeded("max_block_size", f"a record of {len(data):,} bytes")
         if len(data) > count * self.largest_shared:
-            self._check_memory(Block(count, data, None, len(stored)))
+            self._check_memory(Block(count, bytes(data), None, len(stored)))
         return self.frame_stored(count, stored)
 
     def _check_memory(self, block: Block) -> None:
@@ -104,7 +104,7 @@ class Sink:
             except DecodeError:
                 return  # Such as the year 10000, which is no reason to refuse it.
 
-    def frame_stored(self, count: int, stored: bytes) -> bytes:
+    def frame_stored(self, count: int, stored: bytes | memoryview) -> bytes:
         return b"".join((varint(count), varint(len(stored)), stored, self.header.sync))
 
     def buffer(self, binding: Binding, interval: int) -> BlockBuffer:

@@ -50,7 +50,7 @@ class Scan:
     ) -> None:
         self._parts = parts
         self._budget: Budget | None = None
-        # A file is opened again later, but a stream or a pipe gives its header only once.
+        # Of many files each is opened again later, but a stream gives its header only once.
         self._opened: dict[int, tuple[IO[bytes], Header]] = {}
         with ExitStack() as files:
             if reader is None:
@@ -64,7 +64,7 @@ class Scan:
 
     def _header(self, index: int, files: ExitStack, limits: Limits) -> Header:
         location = self._parts[index].location
-        if location.can_reopen:
+        if location.can_reopen and len(self._parts) > 1:
             return read_header(location, limits)
         with _in_file(location):
             stream = files.enter_context(location.open())

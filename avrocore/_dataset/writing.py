@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from avrocore._columns.encoders import Rows, TableEncoder, encoder_for
 from avrocore._columns.row_writers import ColumnOptions
 from avrocore._columns.sizes import row_sizes, size_at_most
-from avrocore._columns.validity import SharedParts, check_valid
+from avrocore._columns.validity import SharedParts, when_valid
 from avrocore._container.sink import Sink
 from avrocore._dataset.parallel import in_order
 from avrocore._dataset.sources import Source
@@ -41,11 +41,10 @@ def write_rows(
                 if is_first:
                     sink.start()
             shared = shared.next_batch()
-            for start, count in _slices(batch.columns, encoder, shared):
+            for start, columns in _slices(batch.columns, encoder, shared):
+                count = len(columns)
                 objects = {i: values[start : start + count] for i, values in batch.objects.items()}
-                yield encode(
-                    encoder, Rows(batch.columns.slice(start, count), objects), shared, before
-                )
+                yield encode(encoder, Rows(columns, objects), shared, before)
                 before += count
 
     for blocks in in_order(tasks(), threads):
@@ -55,9 +54,10 @@ def write_rows(
 
 def _slices(
     columns: pa.StructArray, encoder: TableEncoder, shared: SharedParts
-) -> Iterator[tuple[int, int]]:
-    """The first row and the number of rows of each task."""
-    at_most, exactly = partial(size_at_most, shared=shared), partial(_checked_sizes, shared)
+) -> Iterator[tuple[int, pa.StructArray]]:
+    """The rows of each task, after the number of the first."""
+    at_most = partial(size_at_most, shared=shared)
+    exactly = partial(when_valid, partial(row_sizes, shared=shared), shared)
     total, step = len(columns), _MOST_ROWS
     # The buffers of a slice overstate its size, but its own size is slower to work out.
     if columns.get_total_buffer_size() > 4 * _TASK_SIZE:
@@ -66,15 +66,10 @@ def _slices(
     for start in range(0, total, step):
         rows, sharing = columns.slice(start, step), encoder.sharing_columns
         if sum(_of_column(at_most, rows, i) for i in sharing) <= 4 * _TASK_SIZE:
-            yield start, len(rows)
+            yield start, rows
             continue
         for first, count in _even_parts([_of_column(exactly, rows, i) for i in sharing], len(rows)):
-            yield start + first, count
-
-
-def _checked_sizes(shared: SharedParts, array: pa.Array) -> pa.Array:
-    check_valid(array, shared)
-    return row_sizes(array, shared)
+            yield start + first, rows.slice(first, count)
 
 
 def _of_column(function: Callable[[pa.Array], T], columns: pa.StructArray, index: int) -> T:

@@ -123,6 +123,7 @@ cdef class Child:
     cdef bint is_branch, is_foreign
 
 
+cdef Code underlying_code(object type) except *
 cdef Op new_op(Code code, object type)
 cdef Op new_record(Code code, record)
 cdef Op new_collection(collection, Op element)

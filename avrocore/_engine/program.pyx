@@ -4,6 +4,17 @@ cimport cython
 from cpython.mem cimport PyMem_Malloc, PyMem_Free
 
 epoch = 1
+cdef dict UNDERLYING_CODES = {
+    "null": NULL_,
+    "boolean": BOOLEAN,
+    "int": INT,
+    "long": LONG,
+    "float": FLOAT,
+    "double": DOUBLE,
+    "bytes": BYTES,
+    "string": STRING,
+    "fixed": FIXED,
+}
 
 
 @cython.final
@@ -25,6 +36,10 @@ cdef class Op:
 @cython.final
 cdef class Child:
     pass
+
+
+cdef Code underlying_code(object type) except *:
+    return UNDERLYING_CODES[type.kind]
 
 
 cdef Op new_op(Code code, object type):

@@ -14,6 +14,7 @@
 #define AVRO_UNLIKELY(x) (x)
 static inline int avro_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
 static inline int avro_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return (int)i; }
+static inline int avro_count_bits(uint64_t x) { int n = 0; for (; x; x &= x - 1) n++; return n; }
 static inline uint64_t avro_swap_bytes(uint64_t x) { return _byteswap_uint64(x); }
 #else
 #define AVRO_PREFETCH(x) __builtin_prefetch(x)
@@ -22,6 +23,7 @@ static inline uint64_t avro_swap_bytes(uint64_t x) { return _byteswap_uint64(x);
 #define AVRO_UNLIKELY(x) __builtin_expect(!!(x), 0)
 static inline int avro_lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 static inline int avro_highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
+static inline int avro_count_bits(uint64_t x) { return __builtin_popcountll(x); }
 static inline uint64_t avro_swap_bytes(uint64_t x) { return __builtin_bswap64(x); }
 #endif
 

@@ -12,6 +12,7 @@ cdef extern from "shims.h" nogil:
     Py_ssize_t write_to_descriptor "avro_write"(int, const char*, Py_ssize_t)
     int lowest_bit "avro_lowest_bit"(uint64_t)
     int highest_bit "avro_highest_bit"(uint64_t)
+    int count_bits "avro_count_bits"(uint64_t)
     uint64_t swap_bytes "avro_swap_bytes"(uint64_t)
     uint32_t load32 "avro_load32"(const uint8_t*)
     uint64_t load64 "avro_load64"(const uint8_t*)

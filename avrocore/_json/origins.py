@@ -7,7 +7,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from avrocore._compile.options import ReadOptions
-from avrocore._compile.readers import Readers
+from avrocore._compile.readers import reading
 from avrocore._engine.program import Binding
 from avrocore._engine.rows.streams import from_bytes, to_bytes
 from avrocore._json.plain_writing import plain_json
@@ -156,4 +156,4 @@ class Origins:
 
     def _reading(self, type: Type, logical_types: bool) -> Binding:
         options = ReadOptions(logical_types=logical_types and "all", limits=self._limits)
-        return Binding(lambda: Readers(options).program(type, None))
+        return reading(type, options)

@@ -19,16 +19,20 @@ JSON_CLASSES: dict[str, tuple[type, ...]] = {
 }
 
 
+def real_in_default(text: str) -> float | None:
+    """Schemas spell a real number as text too, and their other readers take that."""
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
 def has_shape_of(expected: Type, value: Json) -> bool:
     """Whether a default is the right kind of JSON. Its content is checked when it is encoded."""
     if isinstance(expected, Union):
         return any(has_shape_of(branch, value) for branch in expected.branches)
     if isinstance(value, str) and expected.kind in ("float", "double"):
-        try:
-            float(value)
-        except ValueError:
-            return False
-        return True
+        return real_in_default(value) is not None
     return type(value) in JSON_CLASSES[expected.kind]
 
 

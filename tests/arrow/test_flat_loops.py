@@ -14,6 +14,7 @@ from support.kit import (
     array,
     block,
     decimal,
+    decode,
     dump,
     encode,
     enum,
@@ -155,9 +156,9 @@ def test_a_changed_byte_is_judged_as_rows_judge_it(seed):
                 assert outcome(lambda t=table, r=reader: rows_of(t(), r)) == expected
 
 
-@pytest.mark.parametrize("ascii_size", [0, 70, 509, 510, 511, 512, 1023])
+@pytest.mark.parametrize("ascii_size", [0, 70, 1021, 1023, 1024, 1025, 1026, 1027, 2049])
 def test_long_text_is_judged_as_python_judges_it(ascii_size):
-    leads = b"\x7f\x80\xc0\xc1\xc2\xdf\xe0\xec\xed\xef\xf0\xf3\xf4\xf5\xff"
+    leads = b"\x7f\x80\xc0\xc1\xc2\xdf\xe0\xe1\xec\xed\xef\xf0\xf3\xf4\xf5\xff"
     seconds = b"a\x80\x8f\x90\x9f\xa0\xbf\xc2"
     for lead, second, tails, rest in itertools.product(leads, seconds, range(3), (0, 70)):
         text = b"a" * ascii_size + bytes([lead, second]) + b"\x80" * tails + b"z" * rest
@@ -188,3 +189,52 @@ def test_children_with_offsets_of_their_own_are_written():
     type = record("R", x=record("Inner", xs=array("double"), flag=["boolean", "null"]))
     arrow.write_table(table := pa.table({"x": inner}).slice(1), out := io.BytesIO(), schema=type)
     assert load(out.getvalue()) == table.to_pylist()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_batches_built_in_place_stay_as_they_were(seed):
+    """Each batch is laid out by those before: it fits, is far smaller, or outgrows its place."""
+    rng = random.Random(seed)
+    made = Generator(rng, recursive=False)
+    schema = record("R", x=made.schema, flag=["null", "boolean"], text=["null", "string"])
+    rows = [
+        {"x": made.value(named=True), "flag": rng.choice([None, True]), "text": text}
+        for text in rng.choices([None, "", "é" * 40, FAR * 30], [5, 5, 5, 1], k=400)
+    ]
+    messages = [encode(schema, row) for row in rows]
+    batches = [rng.sample(messages, size) for size in (300, 300, 290, 3, 300, 400, 400, 1, 399)]
+    tables = [arrow.decode_messages(batch, schema, logical_types=False) for batch in batches]
+    for batch, table in zip(batches, tables, strict=True):
+        table.validate(full=True)
+        expected = [decode(schema, message, logical_types=False) for message in batch]
+        assert exactly(rows_of(table, schema)) == exactly(expected)
+
+
+def test_a_small_table_after_large_ones_holds_little_memory():
+    message = encode("string", FAR)
+    for _ in range(3):
+        arrow.decode_messages([message] * 20_000, "string")
+    tables = [arrow.decode_messages([message], "string")]
+    before = pa.total_allocated_bytes()
+    tables += [arrow.decode_messages([message], "string") for _ in range(100)]
+    assert pa.total_allocated_bytes() - before < 200_000
+
+
+@pytest.mark.parametrize("change", [-1, 1])
+def test_a_long_message_of_the_wrong_size_is_refused(change):
+    schema = record("R", text="string", n="long")
+    good = encode(schema, {"text": "x" * 5000, "n": 10**9})
+    with pytest.raises(avrocore.DecodeError, match="message 1"):
+        arrow.decode_messages([good, (good + b"\0")[: len(good) + change], good], schema)
+
+
+@pytest.mark.parametrize("twice", ["", "a", "axa"])
+@pytest.mark.parametrize("place", [0, 127, 128, 129, 299])
+def test_a_key_that_comes_twice_is_found_among_many_maps(place, twice):
+    maps = [[(key, 1) for key in ("", "a", "axa", "aya")[n % 2 :]] for n in range(300)]
+    type = pa.map_(pa.string(), pa.int64())
+    arrow.write_table(pa.table({"m": pa.array(maps, type)}), out := io.BytesIO())
+    assert load(out.getvalue()) == [{"m": dict(one)} for one in maps]
+    maps[place] = [(twice, 1), ("b", 2), (twice, 3)]
+    with pytest.raises(avrocore.EncodeError, match="key"):
+        arrow.write_table(pa.table({"m": pa.array(maps, type)}), io.BytesIO())

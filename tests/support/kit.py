@@ -50,6 +50,16 @@ def optional(schema):
     return field(["null", schema], default=None)
 
 
+def lookalikes(depth):
+    """Nested unions with a value. At each level two records look alike until their last field."""
+    schema, value = "long", 1
+    for level in range(depth):
+        again = [f"A{level - 1}", f"B{level - 1}"] if level else "long"
+        schema = [record(f"A{level}", c=schema, t="int"), record(f"B{level}", c=again, t="string")]
+        value = {"c": value, "t": "text"}
+    return schema, value
+
+
 DATE = logical("int", "date")
 TIME_MILLIS, TIME_MICROS = logical("int", "time-millis"), logical("long", "time-micros")
 MILLIS, MICROS, NANOS = (logical("long", f"timestamp-{u}") for u in ("millis", "micros", "nanos"))

@@ -7,13 +7,14 @@ from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MIN, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from avrocore._engine.columns.arena cimport Arena
 from avrocore._engine.columns.column cimport Column, Columns, add_rows
 from avrocore._engine.cursor cimport aim
 from avrocore._engine.columns.decode cimport STOPPED, Reading, decode_rows
 from avrocore._engine.columns.decode_flat cimport decode_flat
 from avrocore._engine.columns.decode_scalars cimport LOOKAHEAD
 from avrocore._engine.columns.decode_steps cimport Step, Steps, steps_for
-from avrocore._engine.columns.export cimport export
+from avrocore._engine.columns.export cimport export, tree_size
 from avrocore._engine.guard cimport (
     BAD_TEXT,
     BAD_UUID,
@@ -24,7 +25,7 @@ from avrocore._engine.guard cimport (
     Fault,
     fault_error,
 )
-from avrocore._engine.output cimport Output, put_raw, release, reserve, rewind, used
+from avrocore._engine.output cimport Output, put_raw, release, reserve, rewind
 from avrocore._engine.program cimport Program
 from avrocore._engine.shims cimport prefetch
 
@@ -42,12 +43,14 @@ from avrocore.errors import (
 cdef enum:
     FULL_BATCH = 32 << 20  # The bytes of input and of columns after which a batch ends.
     GROUP = 1024  # The messages decoded in one go, unless they pass GROUP_SIZE first.
-    GROUP_SIZE = 1 << 15
+    GROUP_SIZE = 1 << 16
+    LONG_MESSAGE = 2048  # From this size on, a copy costs more than a slow path for the last bytes.
     MOST_PROGRAMS = 64  # Whose steps are kept from one block or group to the next.
 
 cdef struct Message:
     const Step* start  # NULL for a row of nulls.
     Py_ssize_t size
+    const uint8_t* body  # NULL if it is among the copies.
 
 
 @cython.final
@@ -55,12 +58,14 @@ cdef class BatchBuilder:
     """Decodes into one batch of columns after another. One thread may use it at a time.
 
     Every program given to it must have been compiled for its shape. After an error it is spent.
+    `allocate` is as for `take_memory`.
 
     The flat loop leaves checks to be made later and in bulk. If anything fails, the rows are read
     once more by the general path, only to find the value at fault.
     """
 
     cdef Columns columns
+    cdef Arena arena
     cdef Reading reading
     cdef Program program
     cdef const Step* start  # Of the program's steps.
@@ -72,12 +77,14 @@ cdef class BatchBuilder:
     cdef bytes data
     cdef object offset
     cdef int64_t left, number
-    # The messages at hand, copied together so that the flat loop can look past each:
+    # The messages at hand. Short ones are copied together, so the flat loop can look past each.
     cdef Output bodies
+    cdef list long_messages
     cdef Message[GROUP] messages
 
-    def __cinit__(self, shape):
-        self.columns, self.steps = Columns(shape), {}
+    def __cinit__(self, shape, allocate):
+        self.columns, self.steps, self.long_messages = Columns(shape), {}, []
+        self.arena = Arena(self.columns, allocate)
 
     def __dealloc__(self):
         release(&self.bodies)
@@ -86,9 +93,16 @@ cdef class BatchBuilder:
     def rows(self):
         return self.columns.root.length
 
-    def finish(self, allocate):
+    @property
+    def size(self):
+        """The bytes that the rows so far take in Arrow."""
+        self.arena.prepare()
+        return tree_size(self.columns.root, self.columns.root.length, False)
+
+    def finish(self):
         """An `arrow_array` capsule with the rows so far, as a struct. The next batch starts."""
-        capsule = export(self.columns, allocate)
+        self.arena.prepare()
+        capsule = export(self.arena)
         self.largest, self.taken, self.input_size = max(self.largest, self.taken), 0, 0
         return capsule
 
@@ -130,6 +144,7 @@ cdef class BatchBuilder:
         cdef int64_t start = reading.cursor.end - reading.cursor.pos + reading.memory_left
         cdef int64_t rows = table.length, full = start - (FULL_BATCH - self.taken)
         cdef int status
+        self.arena.prepare()
         with nogil:
             status = decode_flat(self.start, self.left, full, safe_end, reading)
             if status or not self.columns.has_valid_text():
@@ -160,12 +175,14 @@ cdef class BatchBuilder:
         if self.program is not None:
             self.arm(0)
         cdef Reading before = self.reading
+        self.arena.prepare()
         with nogil:
             status = self.decode_messages(count, &done)
             if status or not self.columns.has_valid_text():
                 reading[0], self.taken, done = before, taken, 0
                 reading.checks_text = True
                 status = found(self.decode_messages(count, &done))
+        self.long_messages.clear()
         if status:
             left = reading.cursor.end - reading.cursor.pos
             error = self.fault() if reading.culprit != NULL else leftover_error(left)
@@ -176,16 +193,17 @@ cdef class BatchBuilder:
         return first + done
 
     cdef Py_ssize_t gather(self, list buffers, Py_ssize_t first, programs, list starts) except -1:
-        cdef Py_ssize_t at = first, total = len(buffers), start = 0, size
+        cdef Py_ssize_t at = first, total = len(buffers), start = 0, size, taken = 0
+        cdef const char* body
         cdef bint mixed = type(programs) is list
         cdef PyObject* buffer
         rewind(&self.bodies, 0)
         self.forget_old_programs()
         if not mixed:
             self.use(programs)
-        while at < min(total, first + GROUP) and used(&self.bodies) < GROUP_SIZE:
+        while at < min(total, first + GROUP) and taken < GROUP_SIZE:
             prefetch(PyList_GET_ITEM(buffers, min(at + 16, total - 1)))
-            self.messages[at - first] = Message(NULL, 0)
+            self.messages[at - first] = Message(NULL, 0, NULL)
             if not mixed or (<list>programs)[at] is not None:
                 if mixed:
                     self.use((<list>programs)[at])
@@ -198,8 +216,13 @@ cdef class BatchBuilder:
                 size = PyBytes_GET_SIZE(<object>buffer) - start
                 if start < 0 or size < 0:
                     raise UsageError(f"the start {start} lies outside message {at}")
-                put_message(&self.bodies, PyBytes_AS_STRING(<object>buffer) + start, size)
-                self.messages[at - first] = Message(self.start, size)
+                body, taken = PyBytes_AS_STRING(<object>buffer) + start, taken + size
+                if size < LONG_MESSAGE:
+                    put_message(&self.bodies, body, size)
+                    body = NULL
+                else:
+                    self.long_messages.append(<object>buffer)
+                self.messages[at - first] = Message(self.start, size, <const uint8_t*>body)
             at += 1
         reserve(&self.bodies, LOOKAHEAD)
         memset(self.bodies.pos, 0, LOOKAHEAD)
@@ -208,7 +231,8 @@ cdef class BatchBuilder:
     cdef int decode_messages(self, Py_ssize_t count, Py_ssize_t* done) except -1 nogil:
         cdef Reading* reading = &self.reading
         cdef int64_t empty_left = reading.cursor.guard.empty_left, memory_left = reading.memory_left
-        cdef const uint8_t* body = self.bodies.start
+        cdef const uint8_t* next_copy = self.bodies.start
+        cdef const uint8_t* safe_end
         cdef Column* table = self.columns.root
         cdef const Message* message
         cdef int status
@@ -218,13 +242,17 @@ cdef class BatchBuilder:
                 add_rows(table, 1)
                 self.taken += table.row_size
             else:
-                aim(&reading.cursor, body, message.size)
-                body += message.size
+                if message.body == NULL:
+                    aim(&reading.cursor, next_copy, message.size)
+                    next_copy, safe_end = reading.cursor.end, self.bodies.pos
+                else:
+                    aim(&reading.cursor, message.body, message.size)
+                    safe_end = reading.cursor.end - LOOKAHEAD
                 if reading.checks_text:
                     status = decode_rows(message.start.node, table, 1, INT64_MIN, reading)
                 else:
-                    status = decode_flat(message.start, 1, INT64_MIN, self.bodies.pos, reading)
-                if status or reading.cursor.pos != body:
+                    status = decode_flat(message.start, 1, INT64_MIN, safe_end, reading)
+                if status or reading.cursor.pos != reading.cursor.end:
                     return STOPPED
                 self.taken += message.size + memory_left - reading.memory_left
                 reading.cursor.guard.empty_left, reading.memory_left = empty_left, memory_left

@@ -10,11 +10,12 @@ from libc.string cimport memcmp
 
 from avrocore._engine.columns.arrays cimport is_null, offset_at, value_at
 from avrocore._engine.program cimport Code
-from avrocore._engine.shims cimport load32, load64
-from avrocore._engine.values.text cimport is_ascii, is_utf8
+from avrocore._engine.shims cimport count_bits, load32, load64
+from avrocore._engine.values.text cimport ascii_prefix, is_utf8
 
 cdef enum:
     FEW_KEYS = 12  # Up to so many, comparing each pair beats hashing.
+    WINDOW = 512  # The keys whose marks are worked out at a time.
 
 
 cdef bint is_sound(
@@ -57,7 +58,7 @@ cdef bint has_sound_elements(
     const Node* node, const ArrowArray* array, int64_t first, int64_t end
 ) noexcept nogil:
     cdef const ArrowArray* items = array.children[0]
-    cdef int64_t at, start = offset_at(array, first), stop = offset_at(array, end)
+    cdef int64_t start = offset_at(array, first), stop = offset_at(array, end)
     if node.code == Code.ARRAY:
         return is_sound(node.children, items, start, stop)
     if start == stop:
@@ -66,12 +67,7 @@ cdef bint has_sound_elements(
         return False
     if not has_sound_children(node, items, items.offset + start, items.offset + stop):
         return False
-    cdef const ArrowArray* keys = items.children[0]
-    cdef int64_t shift = items.offset + keys.offset
-    for at in range(first, end):
-        if not keys_differ(keys, offset_at(array, at) + shift, offset_at(array, at + 1) + shift):
-            return False
-    return True
+    return have_distinct_keys(array, first, end)
 
 
 cdef bint offsets_ascend(const ArrowArray* array, int64_t first, int64_t end) noexcept nogil:
@@ -92,9 +88,9 @@ cdef bint is_text(const ArrowArray* array, int64_t first, int64_t end) noexcept 
     cdef const uint8_t* data = <const uint8_t*>array.buffers[2]
     cdef int64_t at, start = offset_at(array, first), stop = offset_at(array, end)
     cdef int inside = 0
-    while stop - start > 512 and is_ascii(data + start, 512):
-        start += 512
-    if start == stop or (stop - start <= 512 and is_ascii(data + start, stop - start)):
+    if start < stop:
+        start += ascii_prefix(data + start, stop - start)
+    if start == stop:
         return True
     while offset_at(array, end - 1) == stop:  # Empty strings at the end start after the bytes.
         end -= 1
@@ -130,19 +126,48 @@ cdef inline bint same_key(const ArrowArray* keys, int64_t one, int64_t other) no
     )
 
 
-cdef bint keys_differ(const ArrowArray* keys, int64_t first, int64_t end) noexcept nogil:
+cdef bint have_distinct_keys(const ArrowArray* maps, int64_t first, int64_t end) noexcept nogil:
+    """Most keys differ in their size or at an end, and so in a mark of one bit made from those.
+
+    The marks of a map's keys differ if as many bits are left after XOR. Running totals give that
+    with no loop for each map, whose length the processor could not predict.
+    """
+    cdef const ArrowArray* keys = maps.children[0].children[0]
+    cdef int64_t shift = maps.children[0].offset + keys.offset
+    cdef int64_t at, start, stop, base = 0, marked = -1, last = offset_at(maps, end) + shift
+    cdef uint64_t[WINDOW + 1] totals
+    for at in range(first, end):
+        start, stop = offset_at(maps, at) + shift, offset_at(maps, at + 1) + shift
+        if stop - start <= FEW_KEYS:
+            if stop > marked:
+                base, marked = start, min(start + WINDOW, last)
+                total_marks(keys, base, marked, totals)
+            if count_bits(totals[stop - base] ^ totals[start - base]) == stop - start:
+                continue
+        if not keys_differ(keys, start, stop):
+            return False
+    return True
+
+
+cdef void total_marks(
+    const ArrowArray* keys, int64_t first, int64_t end, uint64_t* totals
+) noexcept nogil:
     cdef const uint8_t* data = <const uint8_t*>keys.buffers[2]
-    cdef int64_t one, other, start, size
-    cdef uint64_t bit, seen = 0, seen_twice = 0
+    cdef const uint8_t* offsets = value_at(keys, first, 4)
+    cdef int64_t key, start, stop = load32(offsets)
+    cdef uint64_t total = 0
+    totals[0] = 0
+    for key in range(1, end - first + 1):
+        start, stop = stop, load32(offsets + 4 * key)
+        if stop > start:  # An empty key has no mark, so its map gets a closer look.
+            total ^= 1ULL << (5 * (stop - start) + 3 * data[start] + data[stop - 1] & 63)
+        totals[key] = total
+
+
+cdef bint keys_differ(const ArrowArray* keys, int64_t first, int64_t end) noexcept nogil:
+    cdef int64_t one, other
     if end - first > FEW_KEYS:
         return many_keys_differ(keys, first, end)
-    for one in range(first, end):  # Most keys differ in their size or at an end.
-        start = offset_at(keys, one)
-        size = offset_at(keys, one + 1) - start
-        bit = 1ULL << (5 * size + 3 * data[start] + data[start + size - 1] & 63 if size else 0)
-        seen, seen_twice = seen | bit, seen_twice | seen & bit
-    if not seen_twice:
-        return True
     for one in range(first + 1, end):
         for other in range(first, one):
             if same_key(keys, one, other):

@@ -31,6 +31,9 @@ cdef struct Column:
     int64_t row_size  # The bytes that a row takes here and in the struct's children.
     Py_ssize_t checked  # The bytes of `data` that are known to be UTF-8.
     bint nullable, is_text
+    bint may_be_skipped  # It or a struct above it is nullable.
+    bint owns_values  # They do not lie in an arena.
+    int64_t planned_rows, planned_bytes  # For the next arena: of a group, and of `data`.
 
 
 cdef class Columns:
@@ -40,7 +43,17 @@ cdef class Columns:
     cdef bint has_valid_text(self) noexcept nogil
 
 
+cdef int extend(uint8_t** buffer, bint is_owned, size_t old, size_t size) except -1 nogil
 cdef int enlarge(Column* head, int64_t rows) except -1 nogil
+
+
+cdef inline bint has_offsets(const Column* column) noexcept nogil:
+    return column.layout == Layout.VARIABLE or column.layout == Layout.LIST
+
+
+cdef inline bint has_arrow_values(const Column* column) noexcept nogil:
+    """Whether Arrow takes `values` as they are."""
+    return column.layout not in (Layout.NULLS, Layout.BITS, Layout.STRUCT)
 
 
 cdef inline int64_t add_rows(Column* head, int64_t count) except -1 nogil:

@@ -4,17 +4,20 @@ cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.stdlib cimport free, realloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from avrocore._engine.output cimport put_raw, release, rewind, used
 from avrocore._engine.values.text cimport is_utf8
 
 
-cdef int extend(uint8_t** buffer, size_t old, size_t size) except -1 nogil:
-    cdef uint8_t* memory = <uint8_t*>realloc(buffer[0], size)
+cdef int extend(uint8_t** buffer, bint is_owned, size_t old, size_t size) except -1 nogil:
+    """Keep `old` bytes, and add zeros up to `size`. The buffer is then owned."""
+    cdef uint8_t* memory = <uint8_t*>realloc(buffer[0] if is_owned else NULL, size or 1)
     if memory == NULL:
         with gil:
             raise MemoryError
+    if old and not is_owned:
+        memcpy(memory, buffer[0], old)
     memset(memory + old, 0, size - old)
     buffer[0] = memory
     return 0
@@ -23,9 +26,10 @@ cdef int extend(uint8_t** buffer, size_t old, size_t size) except -1 nogil:
 cdef int resize(Column* column, int64_t old, int64_t rows) except -1 nogil:
     cdef int i
     if column.width:
-        extend(&column.values, old * column.width, rows * column.width)
+        extend(&column.values, column.owns_values, old * column.width, rows * column.width)
+        column.owns_values = True
     if column.nullable:
-        extend(&column.valid, old, rows)
+        extend(&column.valid, True, old, rows)
     if column.layout == STRUCT:
         for i in range(column.count):
             resize(&column.children[i], old, rows)
@@ -39,20 +43,19 @@ cdef int enlarge(Column* head, int64_t rows) except -1 nogil:
     return 0
 
 
-cdef void wipe(Column* column, int64_t rows, bint may_be_skipped) noexcept nogil:
+cdef void wipe(Column* column, int64_t rows) noexcept nogil:
     cdef int i
-    may_be_skipped |= column.nullable
     if rows and column.nullable:
         memset(column.valid, 0, rows)
-    if rows and column.width and may_be_skipped:
+    if rows and column.width and column.may_be_skipped:
         memset(column.values, 0, rows * column.width)
     rewind(&column.data, 0)
     column.length = column.checked = 0
     if column.layout == LIST:
-        wipe(column.children, column.children.length, False)
+        wipe(column.children, column.children.length)
     elif column.layout == STRUCT:
         for i in range(column.count):
-            wipe(&column.children[i], rows, may_be_skipped)
+            wipe(&column.children[i], rows)
 
 
 @cython.final
@@ -62,7 +65,7 @@ cdef class Columns:
     def __cinit__(self, shape):
         cdef list shapes = [shape]
         cdef Column* column
-        cdef Py_ssize_t placed = 1
+        cdef Py_ssize_t i, placed = 1
         cdef int64_t row
         cdef bytes symbol
         for shape in shapes:
@@ -75,6 +78,9 @@ cdef class Columns:
             column.layout, column.width, column.row_size = shape.layout, shape.width, shape.row_size
             column.nullable, column.is_text = shape.nullable, shape.is_text
             column.count, column.children = len(shape.children), self.root + placed
+            column.may_be_skipped |= column.nullable
+            for i in range(column.count if column.layout == STRUCT else 0):
+                column.children[i].may_be_skipped = column.may_be_skipped
             for symbol in shape.symbols:
                 row = add_rows(column, 1)
                 put_raw(&column.data, <const char*>symbol, len(symbol))
@@ -85,14 +91,15 @@ cdef class Columns:
     def __dealloc__(self):
         cdef Py_ssize_t i
         for i in range(self.size):
-            free(self.root[i].values)
+            if self.root[i].owns_values:
+                free(self.root[i].values)
             free(self.root[i].valid)
             release(&self.root[i].data)
         PyMem_Free(self.root)
 
     cdef void clear(self) noexcept nogil:
         """Remove all rows. The memory is kept, since it is warm."""
-        wipe(self.root, self.root.length, False)
+        wipe(self.root, self.root.length)
 
     cdef bint has_valid_text(self) noexcept nogil:
         """Check the text that came since the last call at once, which beats value by value."""

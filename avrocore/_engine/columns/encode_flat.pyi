@@ -7,5 +7,5 @@ def encode_blocks(
     capsule: object,
     interval: int,
     largest_shared: int,
-    frame: Callable[[int, bytes], bytes],
+    frame: Callable[[int, memoryview], bytes],
 ) -> list[bytes] | None: ...

@@ -3,9 +3,10 @@
 It holds no GIL and touches no Python object. What a step cannot write goes to the general path.
 """
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from avrocore._engine.columns.arrays cimport bit_at, is_null, value_at
@@ -22,7 +23,7 @@ from avrocore._engine.columns.encode_scalars cimport (
     put_tag,
     put_text,
 )
-from avrocore._engine.columns.encode_steps cimport DEEPEST, Kind, Step, Steps, steps_for
+from avrocore._engine.columns.encode_steps cimport DEEPEST, NO_TAG, Kind, Step, Steps, steps_for
 from avrocore._engine.guard cimport TOO_MANY_EMPTY, spend_on_fields, spend_on_items
 from avrocore._engine.output cimport release, reserve, rewind, store_long, used
 from avrocore._engine.program cimport Program
@@ -30,11 +31,28 @@ from avrocore._engine.shims cimport likely, load32, unlikely, unreachable
 from avrocore._engine.values.uuids cimport UUID_SIZE, UUID_TEXT_SIZE, format_uuid
 
 
+cdef inline uint8_t* put_texts(
+    const Step* step, int64_t* item, int64_t items_end, uint8_t* to, const uint8_t* end
+) noexcept nogil:
+    """Write whole items up to the end, or to one that needs its own steps, which follow `step`."""
+    cdef uint8_t* after
+    while item[0] < items_end and likely(end - to >= 2 * STEP_ROOM):
+        after = put_text(step + 1, item[0], to, False)
+        if step.size == 2 and likely(after != NULL):
+            after = put_text(step + 2, item[0], after, False)
+        if unlikely(after == NULL):
+            break
+        to = after
+        item[0] += 1
+    return to
+
+
 cdef inline int encode_row(const Step* step, int64_t row, Writing* writing) except -1 nogil:
     cdef uint8_t* to = writing.out.pos
     cdef uint8_t* end = writing.out.end
     cdef uint8_t* after
-    cdef int64_t last = 0, first, count, chosen  # In an array, `row` is the item's up to `last`.
+    cdef int64_t last = 0  # In an array, `row` is the item's, and counts up to `last`.
+    cdef int64_t first, count, items_end, chosen
     cdef int64_t[DEEPEST] outer_rows, outer_lasts
     cdef bint present
     cdef Kind kind
@@ -57,9 +75,10 @@ cdef inline int encode_row(const Step* step, int64_t row, Writing* writing) exce
             after = to
         elif kind == Kind.UNLESS_NULL:
             present = step.validity == NULL or bit_at(step.validity, row + step.shift)
-            after = put_tag(step, -<int64_t>present, to)
-            if not present and after != NULL:
-                to, step = after, step + step.jump
+            if likely(present):
+                after = put_tag(step, <uint64_t>-1, to, False)
+            elif step.null_tag != NO_TAG:
+                to, step = put_tag(step, 0, to, True), step + step.jump
                 continue
         elif kind == Kind.CHOOSE:
             chosen = child_with_value(step.node, step.array, row + step.shift)
@@ -69,15 +88,19 @@ cdef inline int encode_row(const Step* step, int64_t row, Writing* writing) exce
                 step += step.jump
                 continue
 
-        elif kind == Kind.FIRST_ITEM:
+        elif kind == Kind.FIRST_ITEM or kind == Kind.TEXT_ITEMS:
             first = <int32_t>load32(step.values + 4 * row)
             count = <int32_t>load32(step.values + 4 * row + 4) - first
             after = store_long(to, count)
-            if count == 0:
-                to, step = after, step + step.jump
+            items_end = first + count
+            if kind == Kind.TEXT_ITEMS:
+                after = put_texts(step, &first, items_end, after, end)
+            if first == items_end:
+                after[0] = 0
+                to, step = after + (count != 0), step + step.jump
                 continue
             outer_rows[step.depth], outer_lasts[step.depth] = row, last
-            row, last = first, first + count
+            row, last = first, items_end
         elif kind == Kind.NEXT_ITEM:
             row += 1
             if row < last:
@@ -173,10 +196,10 @@ cdef int64_t encode_block(
 def encode_blocks(
     Program program not None, capsule, Py_ssize_t interval, Py_ssize_t largest_shared, frame
 ):
-    """`frame(count, bytes)` for each block of the struct in an `arrow_array` capsule, or None.
+    """`frame(count, data)` for each block of the struct in an `arrow_array` capsule, or None.
 
     The array must have the layout that the program was compiled for. The other arguments are those
-    of `BlockBuffer`.
+    of `BlockBuffer`, but `data` is a view that `frame` must not keep.
     """
     cdef const ArrowArray* array = <ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array")
     cdef Py_ssize_t largest = min(program.limits.max_block_size, 2**62)
@@ -203,8 +226,10 @@ def encode_blocks(
                 )
             if count == 0:
                 return None
-            data = PyBytes_FromStringAndSize(<char*>writing.out.start, used(&writing.out))
-            blocks.append(frame(count, data))
+            with PyMemoryView_FromMemory(
+                <char*>writing.out.start, used(&writing.out), PyBUF_READ
+            ) as data:
+                blocks.append(frame(count, data))
             row += count
         return blocks
     finally:

@@ -1,7 +1,8 @@
 """The common values of the flat loop, written with next to no branch: a null is a mask.
 
 Each function may touch STEP_ROOM bytes, and returns the position after the value, or NULL to leave
-it to the general path. `masked` is a constant that says whether the array has nulls.
+it to the general path. `masked` is a constant that says whether the array has nulls, for which
+the step must then have a branch.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -21,16 +22,16 @@ cdef inline uint64_t presence(const Step* step, int64_t row, bint masked) noexce
     return -<uint64_t>bit_at(step.validity, row + step.shift) if masked else <uint64_t>-1
 
 
-cdef inline uint8_t* put_tag(const Step* step, uint64_t present, uint8_t* to) noexcept nogil:
+cdef inline uint8_t* put_tag(
+    const Step* step, uint64_t present, uint8_t* to, bint masked
+) noexcept nogil:
     """The index of the branch, if there is one."""
-    if unlikely(step.null_tag == NO_TAG and not present):
-        return NULL
     to[0] = step.null_tag ^ (step.null_tag ^ step.tag) & present
-    return to + (step.tag != NO_TAG)
+    return to + (masked or step.tag != NO_TAG)
 
 
 cdef inline uint8_t* put_varint(uint64_t bits, uint64_t present, uint8_t* to) noexcept nogil:
-    if unlikely(to == NULL or bits >> 56):
+    if unlikely(bits >> 56):
         return NULL
     cdef int tails = varint_tails(bits)
     store64(to, spread_varint(bits, tails))
@@ -43,7 +44,7 @@ cdef inline uint8_t* put_integer(
     cdef uint64_t present = presence(step, row, masked)
     cdef const uint8_t* value = step.values + width * row
     cdef int64_t number = <int64_t>load64(value) if width == 8 else <int32_t>load32(value)
-    return put_varint(zigzag(number) & present, present, put_tag(step, present, to))
+    return put_varint(zigzag(number) & present, present, put_tag(step, present, to, masked))
 
 
 cdef inline uint8_t* put_symbol(
@@ -53,7 +54,7 @@ cdef inline uint8_t* put_symbol(
     cdef int64_t index = load32(step.values + 4 * row) & present
     if unlikely(index >= step.size):
         return NULL
-    return put_varint(2 * index, present, put_tag(step, present, to))
+    return put_varint(2 * index, present, put_tag(step, present, to, masked))
 
 
 cdef inline uint8_t* put_real(
@@ -61,9 +62,7 @@ cdef inline uint8_t* put_real(
 ) noexcept nogil:
     cdef uint64_t present = presence(step, row, masked)
     cdef const uint8_t* value = step.values + width * row
-    to = put_tag(step, present, to)
-    if unlikely(to == NULL):
-        return NULL
+    to = put_tag(step, present, to, masked)
     memcpy(to, value, width)
     return to + (present & width)
 
@@ -73,9 +72,7 @@ cdef inline uint8_t* put_flag(
 ) noexcept nogil:
     cdef uint64_t present = presence(step, row, masked)
     cdef uint8_t flag = bit_at(step.values, row + step.shift)
-    to = put_tag(step, present, to)
-    if unlikely(to == NULL):
-        return NULL
+    to = put_tag(step, present, to, masked)
     to[0] = flag
     return to + (present & 1)
 
@@ -89,11 +86,11 @@ cdef inline uint8_t* put_text(
     if unlikely(size > 63 or start + 64LL > step.size):
         return NULL
     cdef const uint8_t* text = step.data + start
-    to = put_tag(step, present, to)
-    if unlikely(to == NULL):
-        return NULL
+    to = put_tag(step, present, to, masked)
     to[0] = <uint8_t>(2 * size)
-    memcpy(to + 1, text, 64)
+    memcpy(to + 1, text, 32)
+    if size > 32:
+        memcpy(to + 33, text + 32, 32)
     return to + (present & 1) + size
 
 

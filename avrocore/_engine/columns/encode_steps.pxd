@@ -12,6 +12,7 @@ cdef enum Kind:
     UNLESS_NULL  # Writes the branch's index, and jumps past the value at a null.
     CHOOSE  # One JUMP follows for each child of a union's struct.
     FIRST_ITEM
+    TEXT_ITEMS  # As FIRST_ITEM, for items that are `size` TEXT steps, one or two.
     NEXT_ITEM
     COPY_ITEMS  # A whole array of items of `size` bytes each.
     UUID
@@ -58,6 +59,7 @@ cdef class Steps:
     cdef void add_child(
         self, const Node* child, const ArrowArray* parent, int64_t shift, int depth
     ) noexcept
+    cdef void make_scalar(self, int index, Kind kind, const Node* value) noexcept
     cdef void add_present(
         self, const Node* node, const ArrowArray* array, int64_t shift, int depth
     ) noexcept

@@ -89,12 +89,12 @@ cdef class Steps:
             return
         step.tag, step.null_tag = tag_of(index), tag_of(null_index)
         step.validity = validity_of(array)
-        if kind != GENERAL:
-            step.kind = <int>kind + (step.validity != NULL)
-            step.values, step.size = value_at(array, shift, width_of(kind)), value.symbol_count
-            if kind == TEXT:
-                step.data = <const uint8_t*>array.buffers[2]
-                step.size = offset_at(array, array.offset + array.length)
+        if kind != GENERAL and step.validity != NULL and null_index < 0:
+            step.kind = UNLESS_NULL  # Such nulls are common below a null struct.
+            self.make_scalar(self.add(kind, value, array, shift, depth), kind, value)
+            self.end_value(first)
+        elif kind != GENERAL:
+            self.make_scalar(first, kind, value)
         elif node.code == Code.UNION:
             self.add_union(node, array, shift, depth)
         elif is_branch or step.validity != NULL:
@@ -104,6 +104,15 @@ cdef class Steps:
         else:
             self.count -= 1
             self.add_present(node, array, shift, depth)
+
+    cdef void make_scalar(self, int index, Kind kind, const Node* value) noexcept:
+        cdef Step* step = self.steps + index
+        cdef const ArrowArray* array = step.array
+        step.kind = <int>kind + (step.validity != NULL)
+        step.values, step.size = value_at(array, step.shift, width_of(kind)), value.symbol_count
+        if kind == TEXT:
+            step.data = <const uint8_t*>array.buffers[2]
+            step.size = offset_at(array, array.offset + array.length)
 
     cdef void add_present(
         self, const Node* node, const ArrowArray* array, int64_t shift, int depth
@@ -164,6 +173,8 @@ cdef class Steps:
             self.add_child(node.children, array, 0, depth + 1)
         last = self.add(NEXT_ITEM, node, array, shift, depth)
         self.steps[last].jump = first + 1 - last
+        if last - first <= 3 and self.steps[first + 1].kind == self.steps[last - 1].kind == TEXT:
+            step.kind, step.size = TEXT_ITEMS, last - first - 1
         self.end_value(first)
 
 

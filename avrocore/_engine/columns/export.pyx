@@ -1,22 +1,24 @@
 """Hands columns to pyarrow through the Arrow C data interface.
 
-A batch is one allocation of its exact size, which only its root frees. The interface lets a
-consumer move a child out of its parent; pyarrow, the only consumer here, never does. The memory
-comes from pyarrow's pool, since malloc returns such sizes to the system and faults them in again.
+Only a batch's root frees memory. The interface lets a consumer move a child out of its parent;
+pyarrow, the only consumer here, never does.
+
+With `in_place`, the values stay in their arena. Otherwise they are copied to memory of their size.
 """
 
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
+from avrocore._engine.columns.arena cimport ALIGNMENT, free_memory, padded, take_memory
 from avrocore._engine.columns.arrow_abi cimport ArrowArray
-from avrocore._engine.columns.column cimport Column, Layout
+from avrocore._engine.columns.column cimport Layout, has_arrow_values, has_offsets
 from avrocore._engine.output cimport used
 from avrocore._engine.shims cimport load64
 
-cdef enum:
-    ALIGNMENT = 64
+cdef struct Owners:
+    ArrowArray copies, arena
 
 
 cdef void release_child(ArrowArray* array) noexcept nogil:
@@ -24,20 +26,16 @@ cdef void release_child(ArrowArray* array) noexcept nogil:
 
 
 cdef void release_root(ArrowArray* array) noexcept nogil:
-    cdef ArrowArray owner = (<ArrowArray*>array.private_data)[0]  # It lies in what it frees.
-    owner.release(&owner)
+    cdef Owners owners = (<Owners*>array.private_data)[0]  # They lie in what they free.
+    free_memory(&owners.arena)
+    free_memory(&owners.copies)
     array.release = NULL
 
 
 cdef void discard(capsule) noexcept:
     cdef ArrowArray* array = <ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array")
-    if array.release != NULL:
-        array.release(array)
+    free_memory(array)
     free(array)
-
-
-cdef inline size_t padded(size_t size) noexcept nogil:
-    return size + ALIGNMENT - 1 & ~<size_t>(ALIGNMENT - 1)
 
 
 cdef inline void* carve(uint8_t** memory, size_t size) noexcept nogil:
@@ -51,40 +49,37 @@ cdef inline size_t struct_size(const Column* column) noexcept nogil:
     return 3 * sizeof(void*) + column.count * (sizeof(void*) + sizeof(ArrowArray))
 
 
-cdef inline bint has_offsets(const Column* column) noexcept nogil:
-    return column.layout == Layout.VARIABLE or column.layout == Layout.LIST
-
-
 cdef inline int64_t child_rows(const Column* column, int64_t rows) noexcept nogil:
     return rows if column.layout == Layout.STRUCT else column.children.length
 
 
-cdef size_t tree_size(const Column* column, int64_t rows) noexcept nogil:
+cdef size_t tree_size(const Column* column, int64_t rows, bint in_place) noexcept nogil:
+    """The bytes that `export` allocates for the column and those below it."""
     cdef int i
-    cdef size_t size = padded(struct_size(column)) + padded(used(&column.data))
-    size += padded((rows + 7) // 8) * column.nullable
-    if column.layout == Layout.BITS:
-        size += padded((rows + 7) // 8)
-    else:
-        size += padded((rows + has_offsets(column)) * column.width)
+    cdef size_t size = padded(struct_size(column))
+    size += padded((rows + 7) // 8) * (column.nullable + (column.layout == Layout.BITS))
+    if has_arrow_values(column) and not in_place:
+        size += padded((rows + has_offsets(column)) * column.width) + padded(used(&column.data))
+    in_place &= column.layout != Layout.SYMBOLS
     for i in range(column.count):
-        size += tree_size(&column.children[i], child_rows(column, rows))
+        size += tree_size(&column.children[i], child_rows(column, rows), in_place)
     return size
 
 
-cdef uint8_t* add_buffer(ArrowArray* array, size_t size, uint8_t** memory) noexcept nogil:
-    cdef uint8_t* buffer = <uint8_t*>carve(memory, size)
-    if size:
-        memset(buffer + padded(size) - ALIGNMENT, 0, ALIGNMENT)  # No stale bytes in the padding.
+cdef inline uint8_t* add_buffer(ArrowArray* array, void* buffer, size_t size) noexcept nogil:
+    if size % ALIGNMENT:
+        memset(<uint8_t*>buffer + size, 0, padded(size) - size)  # No stale bytes in the padding.
     array.buffers[array.n_buffers] = buffer
     array.n_buffers += 1
-    return buffer
+    return <uint8_t*>buffer
 
 
 cdef int64_t add_bits(ArrowArray* array, const uint8_t* flags, uint8_t** memory) noexcept nogil:
     """Add a byte for each row as a buffer of bits, and return how many are set."""
     cdef int64_t i, rows = array.length, count = 0
-    cdef uint8_t* bits = add_buffer(array, (rows + 7) // 8, memory)
+    cdef uint8_t* bits = add_buffer(array, carve(memory, (rows + 7) // 8), (rows + 7) // 8)
+    if rows % 8:
+        bits[rows // 8] = 0
     for i in range(rows // 8):
         bits[i] = <uint8_t>(load64(flags + 8 * i) * 0x0102040810204080ULL >> 56)
         count += load64(flags + 8 * i) * 0x0101010101010101ULL >> 56
@@ -94,26 +89,34 @@ cdef int64_t add_bits(ArrowArray* array, const uint8_t* flags, uint8_t** memory)
     return count
 
 
-cdef void add_offsets(ArrowArray* array, const int32_t* ends, uint8_t** memory) noexcept nogil:
-    cdef int32_t* offsets = <int32_t*>add_buffer(array, 4 * (array.length + 1), memory)
-    cdef int32_t last = 0
-    cdef int64_t i, rows = array.length
-    offsets[0] = 0
-    for i in range(rows):
-        last = max(last, ends[i])  # A row that was never stored ends where the one before did.
-        offsets[i + 1] = last
-
-
-cdef void add_copy(
-    ArrowArray* array, const uint8_t* data, size_t size, uint8_t** memory
+cdef void add_offsets(
+    ArrowArray* array, const Column* column, bint in_place, uint8_t** memory
 ) noexcept nogil:
-    cdef uint8_t* buffer = add_buffer(array, size, memory)
-    if size:
+    cdef int64_t i, rows = array.length
+    cdef size_t size = 4 * (rows + 1)
+    cdef void* buffer = <void*>(column.values - 4) if in_place else carve(memory, size)
+    cdef int32_t* offsets = <int32_t*>add_buffer(array, buffer, size)
+    cdef const int32_t* ends = <const int32_t*>column.values
+    cdef int32_t last = 0
+    offsets[0] = 0
+    if column.may_be_skipped:
+        for i in range(rows):
+            last = max(last, ends[i])  # A row that was never stored ends where the one before did.
+            offsets[i + 1] = last
+    elif rows and not in_place:
+        memcpy(offsets + 1, ends, 4 * rows)
+
+
+cdef void add_bytes(
+    ArrowArray* array, uint8_t* data, size_t size, bint in_place, uint8_t** memory
+) noexcept nogil:
+    cdef uint8_t* buffer = add_buffer(array, data if in_place else carve(memory, size), size)
+    if size and not in_place:
         memcpy(buffer, data, size)
 
 
-cdef void copy_tree(
-    const Column* column, int64_t rows, ArrowArray* array, uint8_t** memory
+cdef void export_tree(
+    const Column* column, int64_t rows, ArrowArray* array, bint in_place, uint8_t** memory
 ) noexcept nogil:
     cdef int i
     array.buffers = <const void**>memset(carve(memory, struct_size(column)), 0, struct_size(column))
@@ -130,35 +133,34 @@ cdef void copy_tree(
     if column.layout == Layout.BITS:
         add_bits(array, column.values, memory)
     elif has_offsets(column):
-        add_offsets(array, <const int32_t*>column.values, memory)
-    elif column.layout == Layout.FIXED_WIDTH or column.layout == Layout.SYMBOLS:
-        add_copy(array, column.values, rows * column.width, memory)
+        add_offsets(array, column, in_place, memory)
+    elif has_arrow_values(column):
+        add_bytes(array, column.values, rows * column.width, in_place, memory)
     if column.layout == Layout.VARIABLE:
-        add_copy(array, column.data.start, used(&column.data), memory)
-    for i in range(column.count):
-        array.children[i] = &children[i]
-        copy_tree(&column.children[i], child_rows(column, rows), &children[i], memory)
+        add_bytes(array, column.data.start, used(&column.data), in_place, memory)
     if column.layout == Layout.SYMBOLS:
-        array.dictionary = children
+        array.dictionary, in_place = children, False
     else:
         array.n_children = column.count
+    for i in range(column.count):
+        array.children[i] = &children[i]
+        export_tree(&column.children[i], child_rows(column, rows), &children[i], in_place, memory)
 
 
-cdef object export(Columns columns, allocate):
-    """An `arrow_array` capsule with the rows of the columns, which are left empty.
-
-    `allocate(size)` returns such a capsule of an array of bytes, whose memory is taken over.
-    """
-    cdef Column* root = columns.root
-    allocation = allocate(tree_size(root, root.length) + sizeof(ArrowArray))
-    cdef ArrowArray* owner = <ArrowArray*>PyCapsule_GetPointer(allocation, "arrow_array")
-    cdef uint8_t* memory = <uint8_t*>owner.buffers[1]
+cdef object export(Arena arena):
+    """An `arrow_array` capsule with the rows of the arena's columns, which are left empty."""
+    cdef Column* root = arena.columns.root
+    cdef Owners owners
     cdef ArrowArray* array = <ArrowArray*>calloc(1, sizeof(ArrowArray))
     if array == NULL:
         raise MemoryError
+    capsule = PyCapsule_New(array, "arrow_array", discard)
+    cdef bint in_place = arena.is_worth_keeping(tree_size(root, root.length, False))
+    cdef size_t size = tree_size(root, root.length, in_place) + sizeof(Owners)
+    memset(&owners, 0, sizeof(Owners))
+    cdef uint8_t* memory = take_memory(arena.allocate, size, &owners.copies)
     with nogil:
-        copy_tree(root, root.length, array, &memory)
-        columns.clear()
-    array.private_data = memcpy(memory, owner, sizeof(ArrowArray))
-    array.release, owner.release = release_root, NULL
-    return PyCapsule_New(array, "arrow_array", discard)
+        export_tree(root, root.length, array, in_place, &memory)
+    arena.end_batch(&owners.arena if in_place else NULL)
+    array.private_data, array.release = memcpy(memory, &owners, sizeof(Owners)), release_root
+    return capsule

@@ -6,19 +6,15 @@ leaves whatever it cannot write to the row encoder.
 
 from array import array
 
-from avrocore._engine.program cimport Child, Code, Op, new_collection, new_op, new_record
-
-cdef dict PLAIN_CODES = {
-    "null": Code.NULL_,
-    "boolean": Code.BOOLEAN,
-    "int": Code.INT,
-    "long": Code.LONG,
-    "float": Code.FLOAT,
-    "double": Code.DOUBLE,
-    "bytes": Code.BYTES,
-    "string": Code.STRING,
-    "fixed": Code.FIXED,
-}
+from avrocore._engine.program cimport (
+    Child,
+    Code,
+    Op,
+    new_collection,
+    new_op,
+    new_record,
+    underlying_code,
+)
 
 
 cdef Op aimed(Op op, target):
@@ -39,7 +35,7 @@ cdef int safe_size(bound) except -1:
 
 def plain(type, target=None):
     """A primitive or a fixed, in the Arrow type of the same width."""
-    return aimed(new_op(PLAIN_CODES[type.kind], type), target)
+    return aimed(new_op(underlying_code(type), type), target)
 
 
 def uuid_text(type, target=None):
@@ -159,10 +155,10 @@ def write_enum(enum):
     return op
 
 
-def write_time(type):
+def write_time(type, units_per_day):
     """A count that must be a time of day."""
     cdef Op op = plain(type)
-    op.node.units_per_day = 86_400 * 10**type.logical.scale
+    op.node.units_per_day = units_per_day
     return op
 
 

@@ -1,21 +1,18 @@
 """One constructor for each operation of the row loops."""
 
-from avrocore._engine.program cimport Child, Code, Op, new_collection, new_op, new_record
+from avrocore._engine.program cimport (
+    Child,
+    Code,
+    Op,
+    new_collection,
+    new_op,
+    new_record,
+    underlying_code,
+)
 from avrocore._engine.rows.choices cimport Choices, Fill
 
 from avrocore._model import logical
 
-cdef dict UNDERLYING_CODES = {
-    "null": Code.NULL_,
-    "boolean": Code.BOOLEAN,
-    "int": Code.INT,
-    "long": Code.LONG,
-    "float": Code.FLOAT,
-    "double": Code.DOUBLE,
-    "bytes": Code.BYTES,
-    "string": Code.STRING,
-    "fixed": Code.FIXED,
-}
 cdef dict TEMPORAL_CODES = {
     logical.DATE: Code.DATE,
     logical.TIME: Code.TIME,
@@ -35,7 +32,7 @@ cdef Op new_scalar(Code code, object type, coerce):
 
 def underlying(type, *, coerce=None, bytes error_handler=None):
     """A primitive or a fixed, whatever its logical type."""
-    cdef Op op = new_scalar(UNDERLYING_CODES[type.kind], type, coerce)
+    cdef Op op = new_scalar(underlying_code(type), type, coerce)
     op.node.error_handler = op.hold(error_handler)
     return op
 

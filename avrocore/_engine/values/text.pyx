@@ -18,7 +18,7 @@ ctypedef fused Unit:
     uint32_t
 
 cdef enum:
-    ASCII_STRETCH = 512
+    STRETCH = 1024
     KEY_SLOTS = 1024
     LONGEST_KEY = 32
     LONGEST_SCANNED = 96  # Beyond this, CPython's single pass repays its allocations.
@@ -63,35 +63,66 @@ cdef inline Py_ssize_t scan(
     return at
 
 
-cdef inline uint8_t misfit(
-    uint8_t third, uint8_t second, uint8_t last, uint8_t byte
-) noexcept nogil:
-    """Whether a byte cannot follow the three before it."""
-    # The leads after which this byte would be overlong, a surrogate or beyond Unicode.
-    cdef uint8_t bad_lead_of_3 = 0xE0 | -<uint8_t>(byte >= 0xA0) & 0x0D
-    cdef uint8_t bad_lead_of_4 = 0xF0 | -<uint8_t>(byte >= 0x90) & 0x04
-    return (
-        (<int8_t>byte < -64) != ((last >= 0xC0) | (second >= 0xE0) | (third >= 0xF0))
-    ) | (last == bad_lead_of_3) | (last == bad_lead_of_4)
+cdef inline bint continues_utf8(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """Whether each byte can follow the three before it, which must be there to read.
+
+    Compilers vectorize these loops, which have no branch, unlike `scan`.
+    """
+    cdef uint8_t byte, last, wrong = 0, rare = 0, largest = 0
+    cdef Py_ssize_t at
+    for at in range(size):
+        last = data[at - 1]
+        wrong |= -<uint8_t>(<int8_t>data[at] < -64) ^ -<uint8_t>(
+            (last >= 0xC0) | (data[at - 2] >= 0xE0) | (data[at - 3] >= 0xF0)
+        )
+        rare |= -<uint8_t>((last & 0xDE == 0xC0) | (last == 0xED))
+        largest = max(largest, last)
+    if not rare and largest < 0xF0:
+        return not wrong
+    for at in range(size):  # Only a few leads can be overlong, a surrogate or beyond Unicode.
+        last, byte = data[at - 1], data[at]
+        wrong |= -<uint8_t>(
+            (last == <uint8_t>(0xED if byte >= 0xA0 else 0xE0))
+            | (last == <uint8_t>(0xF4 if byte >= 0x90 else 0xF0))
+            | (last & 0xFE == 0xC0)
+        )
+    return not wrong and largest < 0xF5
+
+
+cdef inline bint is_ascii_stretch(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """As `is_ascii`, for long text. It gives up early on text in another script."""
+    cdef uint64_t[8] seen = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef Py_ssize_t at, word
+    if size < 64 or not is_ascii(data + size - 64, 64):
+        return size < 64 and is_ascii(data, size)
+    for at in range(size // 64):
+        for word in range(8):
+            seen[word] |= load64(data + 64 * at + 8 * word)
+    return is_ascii(<const uint8_t*>seen, 64)
+
+
+cdef Py_ssize_t ascii_prefix(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """So many bytes at the start are sure to be ASCII; all of them if all are."""
+    cdef Py_ssize_t at = 0
+    while at < size and is_ascii_stretch(data + at, min(size - at, <Py_ssize_t>STRETCH)):
+        at += STRETCH
+    return min(at, size)
 
 
 cdef bint is_utf8(const uint8_t* data, Py_ssize_t size) noexcept nogil:
-    """For whole columns: compilers vectorize this loop, which has no branch, unlike `scan`."""
-    cdef uint8_t wrong = 0, largest = 0, from_c0 = 0xFF  # C0, C1, and F5 on are never valid.
-    cdef Py_ssize_t at, length = 0
-    while size > ASCII_STRETCH and is_ascii(data, ASCII_STRETCH):
-        data, size = data + ASCII_STRETCH, size - ASCII_STRETCH
+    """For whole columns."""
+    cdef uint8_t largest = 0
+    cdef Py_ssize_t at = 3, length = 0
     if size < 64:
-        return is_ascii(data, size) or scan(data, size, &length, &wrong) == size
-    for at in range(3):
-        largest, from_c0 = max(largest, data[at]), min(from_c0, <uint8_t>(data[at] ^ 0xC0))
-    for at in range(3, size):
-        wrong |= misfit(data[at - 3], data[at - 2], data[at - 1], data[at])
-        largest, from_c0 = max(largest, data[at]), min(from_c0, <uint8_t>(data[at] ^ 0xC0))
-    wrong |= misfit(0, 0, 0, data[0]) | misfit(0, 0, data[0], data[1])
-    wrong |= misfit(0, data[0], data[1], data[2])
-    wrong |= misfit(data[size - 3], data[size - 2], data[size - 1], 0)
-    return not wrong and largest < 0xF5 and from_c0 > 1
+        return is_ascii(data, size) or scan(data, size, &length, &largest) == size
+    cdef uint8_t[6] first = [0, 0, 0, data[0], data[1], data[2]]
+    cdef uint8_t[4] last = [data[size - 3], data[size - 2], data[size - 1], 0]
+    while at < size:
+        length = min(size - at, <Py_ssize_t>STRETCH)
+        if not (is_ascii_stretch(data + at - 3, length + 3) or continues_utf8(data + at, length)):
+            return False
+        at += length
+    return continues_utf8(&first[3], 3) and continues_utf8(&last[3], 1)
 
 
 cdef inline void widen(const uint8_t* data, const uint8_t* end, Unit* to) noexcept:

@@ -1,0 +1,117 @@
+"""One piece of pyarrow's memory in which a batch is built, so that it needs no copy at its end.
+
+Its buffers are sized by the batches before. One that outgrows its place moves to memory of its own.
+The memory comes from pyarrow's pool, since malloc returns such sizes to the system and faults them
+in again.
+"""
+
+cimport cython
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from avrocore._engine.columns.column cimport (
+    Column,
+    Layout,
+    extend,
+    has_arrow_values,
+    has_offsets,
+)
+from avrocore._engine.output cimport begin, release, used
+
+
+cdef uint8_t* take_memory(allocate, size_t size, ArrowArray* owner) except NULL:
+    """`allocate(size)` returns an `arrow_array` capsule of bytes, which moves to `owner`."""
+    capsule = allocate(size or 1)
+    cdef ArrowArray* array = <ArrowArray*>PyCapsule_GetPointer(capsule, "arrow_array")
+    owner[0], array.release = array[0], NULL
+    return <uint8_t*>owner.buffers[1]
+
+
+cdef bint plan(Column* column, bint is_head) noexcept:
+    """Plan more for what outgrew its place, and return whether anything did."""
+    cdef bint outgrew = column.data.owned
+    cdef int i
+    if column.data.owned:
+        column.planned_bytes = used(&column.data) * 9 // 8 + 256
+    if is_head and column.capacity > column.planned_rows:
+        column.planned_rows, outgrew = column.length * 9 // 8 + 8, True
+    if column.layout != Layout.SYMBOLS:
+        for i in range(column.count):
+            outgrew |= plan(&column.children[i], column.layout == Layout.LIST)
+    return outgrew
+
+
+cdef inline int64_t planned_child_rows(const Column* column, int64_t rows) noexcept:
+    return column.children.planned_rows if column.layout == Layout.LIST else rows
+
+
+cdef inline size_t values_size(const Column* column, int64_t rows) noexcept:
+    return padded((rows + has_offsets(column)) * column.width) if has_arrow_values(column) else 0
+
+
+cdef size_t planned_size(const Column* column, int64_t rows) noexcept:
+    cdef size_t size = values_size(column, rows) + padded(column.planned_bytes)
+    cdef int i
+    if column.layout != Layout.SYMBOLS:
+        for i in range(column.count):
+            size += planned_size(&column.children[i], planned_child_rows(column, rows))
+    return size
+
+
+cdef uint8_t* place(Column* column, int64_t rows, uint8_t* memory) except NULL:
+    """Give the column and those below it empty buffers, and return the end of what they take."""
+    cdef int i
+    if has_arrow_values(column):
+        if column.owns_values:
+            free(column.values)
+        column.values, column.owns_values = memory + 4 * has_offsets(column), False
+        memset(memory, 0, values_size(column, rows) if column.may_be_skipped else 0)
+        memory += values_size(column, rows)
+    elif column.layout == Layout.BITS:
+        extend(&column.values, column.owns_values, 0, rows)
+        column.owns_values = True
+    if column.nullable:
+        extend(&column.valid, True, 0, rows)
+    release(&column.data)
+    begin(&column.data, memory, padded(column.planned_bytes))
+    memory += padded(column.planned_bytes)
+    column.capacity, column.length, column.checked = rows, 0, 0
+    if column.layout != Layout.SYMBOLS:
+        for i in range(column.count):
+            memory = place(&column.children[i], planned_child_rows(column, rows), memory)
+    return memory
+
+
+@cython.final
+cdef class Arena:
+    def __cinit__(self, Columns columns not None, allocate):
+        self.columns, self.allocate, self.is_ready = columns, allocate, True
+
+    def __dealloc__(self):
+        free_memory(&self.owner)
+
+    cdef int prepare(self) except -1:
+        """Call it before rows are added."""
+        cdef Column* root = self.columns.root
+        if not self.is_ready:
+            free_memory(&self.owner)
+            self.size = planned_size(root, root.planned_rows)
+            place(root, root.planned_rows, take_memory(self.allocate, self.size, &self.owner))
+            self.is_ready = True
+        return 0
+
+    cdef bint is_worth_keeping(self, size_t batch_size) noexcept:
+        """Whether a batch of that size lies in the arena, and leaves little of it unused."""
+        self.is_ready = not plan(self.columns.root, True)
+        return self.is_ready and self.size > 0 and batch_size >= self.size // 4 * 3
+
+    cdef void end_batch(self, ArrowArray* heir) noexcept:
+        """Empty the columns. If there is an `heir`, it now owns the memory that they were in."""
+        if heir != NULL:
+            heir[0], self.owner.release, self.is_ready = self.owner, NULL, False
+        if self.is_ready:
+            with nogil:
+                self.columns.clear()
+        self.columns.root.length = 0
