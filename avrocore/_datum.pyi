@@ -1,8 +1,9 @@
 from collections.abc import Iterable
-from typing import IO, Any, Self, final
+from types import GenericAlias
+from typing import IO, Any, Generic, Self, final
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import LogicalTypes
+from avrocore._compile.options import Annotation, LogicalTypes, Read
 from avrocore.limits import Limits
 from avrocore.types import Schema
 
@@ -18,8 +19,8 @@ def schemaless_reader(
     *,
     logical_types: LogicalTypes = True,
     limits: Limits | None = None,
-    type: Any = None,
-) -> Any: ...
+    type: Annotation[Read] = ...,
+) -> Read: ...
 def schemaless_writer(
     fo: IO[bytes],
     schema: Schema,
@@ -66,7 +67,7 @@ class Encoder:
     def encode_after(self, prefix: bytes, value: Any, /) -> bytes: ...
 
 @final
-class Decoder:
+class Decoder(Generic[Read]):
     def __new__(
         cls,
         writer_schema: Schema | CompiledSchema,
@@ -79,9 +80,11 @@ class Decoder:
         return_named_type_override: bool = False,
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
-        type: Any = None,
+        type: Annotation[Read] = ...,
     ) -> Self: ...
-    def decode(self, buffer: bytes | bytearray | memoryview, /) -> Any: ...
+    @classmethod
+    def __class_getitem__(cls, item: Any, /) -> GenericAlias: ...
+    def decode(self, buffer: bytes | bytearray | memoryview, /) -> Read: ...
     def decode_from(
         self, buffer: bytes | bytearray | memoryview, start: int, stored_size: int = -1, /
-    ) -> Any: ...
+    ) -> Read: ...

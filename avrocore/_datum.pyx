@@ -8,9 +8,11 @@ from avrocore._engine.program cimport Binding, current
 from avrocore._engine.rows.encode cimport refusals_of
 from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes
 
+from functools import partial
+from types import GenericAlias
+
 from avrocore._compile.cache import keep
 from avrocore._compile.options import ReadOptions, WriteOptions
-from avrocore._compile.validator import validation_error
 from avrocore.errors import LimitError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -161,18 +163,21 @@ cdef bint are_valid(records, Binding binding, field, bint raise_errors) except -
             raise
         return False
     if refusals:
+        from avrocore._compile.validator import validation_error  # Most programs never need it.
+
         raise validation_error(refusals, field)
     return True
 
 
 @cython.final
 cdef class Encoder:
-    """Turns values of one schema into bytes. Threads may share it.
+    """Turns values of one schema into bytes. Threads may share it, and it pickles.
 
     It keeps the schema as it is now. The options are those of `writer`.
     """
 
     cdef Binding binding
+    cdef object remake
 
     def __cinit__(
         self,
@@ -184,9 +189,17 @@ cdef class Encoder:
         limits=None,
         _stored_as=None,
     ):
+        schema = compiled(schema, limits)
         self.binding = writing(
             schema, strict, strict_allow_default, disable_tuple_notation, limits, _stored_as
         )
+        self.remake = partial(
+            Encoder, schema, strict=strict, strict_allow_default=strict_allow_default,
+            disable_tuple_notation=disable_tuple_notation, limits=limits, _stored_as=_stored_as,
+        )
+
+    def __reduce__(self):
+        return self.remake, ()
 
     def encode(self, value, /):
         """The Avro binary encoding of the value."""
@@ -199,12 +212,13 @@ cdef class Encoder:
 
 @cython.final
 cdef class Decoder:
-    """Turns bytes of one writer schema into values. Threads may share it.
+    """Turns bytes of one writer schema into values. Threads may share it, and it pickles.
 
     It keeps the schemas as they are now. The options are those of `reader`.
     """
 
     cdef Binding binding
+    cdef object remake
 
     def __cinit__(
         self,
@@ -220,11 +234,26 @@ cdef class Decoder:
         limits=None,
         type=None,
     ):
+        writer = compiled(writer_schema, limits)
+        reader = compiled(reader_schema, limits) if reader_schema else None
         self.binding = reading(
-            writer_schema, reader_schema, return_record_name, return_record_name_override,
-            handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
-            limits, type,
+            writer, reader, return_record_name, return_record_name_override, handle_unicode_errors,
+            return_named_type, return_named_type_override, logical_types, limits, type,
         )
+        self.remake = partial(
+            Decoder, writer, reader, return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors, return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override, logical_types=logical_types,
+            limits=limits, type=type,
+        )
+
+    def __reduce__(self):
+        return self.remake, ()
+
+    @classmethod
+    def __class_getitem__(cls, item, /):
+        return GenericAlias(cls, item)
 
     def decode(self, buffer, /):
         """The one datum that the buffer holds. Bytes left over are an error."""

@@ -90,6 +90,34 @@ class AvroError(Exception):
         return self.describe(self.advice.text if self.advice else None)
 
 
+class _PlaceNote(str):
+    where: AvroError
+
+
+def add_place(
+    error: BaseException | None,
+    *,
+    step: str | None = None,
+    record: int | None = None,
+    offset: int | None = None,
+) -> None:
+    """Say more of where an error arose. One of the user's, such as a validator's, gets a note."""
+    if isinstance(error, AvroError):
+        where = error
+    elif isinstance(error, Exception):
+        notes = vars(error).setdefault("__notes__", [])
+        where = notes.pop().where if notes and isinstance(notes[-1], _PlaceNote) else AvroError()
+    else:
+        return
+    if step is not None:
+        where.within(step)
+    if record is not None:
+        where.record, where.offset = record, offset
+    if where is not error:
+        notes.append(note := _PlaceNote(f"at {where.place}"))
+        note.where = where
+
+
 class _CauseFirstError(AvroError):
     """An error whose text starts with the cause, since programs match on that."""
 
@@ -121,6 +149,10 @@ class SchemaResolutionError(_CauseFirstError):
 
 class ClassMismatchError(SchemaResolutionError, TypeError):
     """A class does not fit the schema, or describes none."""
+
+
+class UnusableClassError(ClassMismatchError):
+    """A class has a fault of its own, such as an annotation that does not resolve."""
 
 
 class SchemaRepositoryError(AvroError):

@@ -1,13 +1,16 @@
 """Single messages: bare, or in the single-object encoding, which names the writer schema."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
+from typing import Any, Generic
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, Read
 from avrocore._datum import Decoder, Encoder
 from avrocore._model.canonical import canonical_form, digest
 from avrocore._plan.changes import same_bytes
 from avrocore.errors import FramingError, UnknownSchemaError, UsageError
+from avrocore.limits import Limits
 from avrocore.types import Schema
 
 __all__ = ["Decoder", "Encoder", "SchemaStore", "SingleObjectDecoder", "SingleObjectEncoder"]
@@ -54,17 +57,31 @@ class SchemaStore:
 class SingleObjectEncoder:
     """Writes `C3 01`, the schema's fingerprint, and the value. Options are those of `Encoder`."""
 
-    def __init__(self, schema: Schema, **options: Any) -> None:
-        compiled = compile_schema(schema, options.get("limits"))
+    def __init__(
+        self,
+        schema: Schema,
+        *,
+        strict: bool = False,
+        strict_allow_default: bool = False,
+        disable_tuple_notation: bool = False,
+        limits: Limits | None = None,
+    ) -> None:
+        compiled = compile_schema(schema, limits)
         self._header = _MARKER + _fingerprint(compiled)
-        self._encoder = Encoder(compiled, **options)
+        self._encoder = Encoder(
+            compiled,
+            strict=strict,
+            strict_allow_default=strict_allow_default,
+            disable_tuple_notation=disable_tuple_notation,
+            limits=limits,
+        )
 
     def encode(self, value: Any) -> bytes:
         """The message for the value."""
         return self._encoder.encode_after(self._header, value)
 
 
-class SingleObjectDecoder:
+class SingleObjectDecoder(Generic[Read]):
     """Reads messages of any schema in the store. Options are those of `Decoder`.
 
     Args:
@@ -75,14 +92,32 @@ class SingleObjectDecoder:
         self,
         store: SchemaStore | Iterable[Schema],
         reader_schema: Schema | None = None,
-        **options: Any,
+        *,
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+        type: Annotation[Read] = UNTYPED,
     ) -> None:
         self.store = store if isinstance(store, SchemaStore) else SchemaStore(store)
-        self._reader = None if reader_schema is None else compile_schema(reader_schema)
-        self._options = options
-        self._decoders: dict[bytes, Decoder] = {}
+        self._decoder_for: partial[Decoder[Read]] = partial(
+            Decoder,
+            reader_schema=None if reader_schema is None else compile_schema(reader_schema, limits),
+            return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors,
+            return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override,
+            logical_types=logical_types,
+            limits=limits,
+            type=type,
+        )
+        self._decoders: dict[bytes, Decoder[Read]] = {}
 
-    def decode(self, message: bytes | bytearray | memoryview) -> Any:
+    def decode(self, message: bytes | bytearray | memoryview) -> Read:
         """The value in the message."""
         header = bytes(message[:_HEADER_SIZE])
         decoder = self._decoders.get(header)
@@ -92,5 +127,5 @@ class SingleObjectDecoder:
             if not header.startswith(_MARKER):
                 raise FramingError(f"wrong magic bytes {header[:2].hex()}: expected c301")
             writer = self.store._find(header[len(_MARKER) :])
-            decoder = self._decoders[header] = Decoder(writer, self._reader, **self._options)
+            decoder = self._decoders[header] = self._decoder_for(writer)
         return decoder.decode_from(message, _HEADER_SIZE)

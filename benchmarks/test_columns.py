@@ -8,6 +8,7 @@ from functools import cache
 import fastavro
 import pytest
 from shapes import SHAPES, records_of
+from workloads import WORKLOADS
 
 import avrocore
 from avrocore import arrow
@@ -56,6 +57,19 @@ def read_with_duckdb(path, columns=("*",)):
     return database().execute(query, [str(path)]).to_arrow_table()
 
 
+@pytest.fixture(params=[*WORKLOADS, *SHAPES])
+def case(request, tmp_path):
+    """The table of the report, a name, a schema, its records, and a file that holds them."""
+    name = request.param
+    if name in SHAPES:
+        table, (schema, make) = "column shapes", SHAPES[name]
+        records = records_of(make, 50_000 if name == "three fields" else 2000)
+    else:
+        table, schema, records = "columns", WORKLOADS[name].schema, WORKLOADS[name].records(0.5)
+    avrocore.writer(path := tmp_path / "rows.avro", schema, records, sync_interval=64_000)
+    return table, name, schema, records, path
+
+
 @pytest.fixture
 def path(workload, tmp_path):
     _, shape, records = workload
@@ -90,12 +104,13 @@ READERS = {
 
 
 @pytest.mark.parametrize("library", READERS)
-def test_read_table(measure, workload, path, library):
+def test_read_table(measure, case, library):
+    table, name, _, _, path = case
     if library == "avrocore":
         check(READERS[library](path), path)
     else:
         assert attempt(lambda: READERS[library](path)) is not None
-    measure("columns", "read", workload[0], library, "fastavro", lambda: READERS[library](path))
+    measure(table, "read", name, library, "fastavro", lambda: READERS[library](path))
 
 
 @pytest.mark.parametrize("library", READERS)
@@ -116,49 +131,36 @@ def test_one_field(measure, workload, path, library):
     measure("columns", "one field", name, library, "fastavro", run)
 
 
-@pytest.mark.parametrize("library", READERS)
-@pytest.mark.parametrize("name", SHAPES)
-def test_other_shapes(measure, tmp_path, name, library):
-    schema, make = SHAPES[name]
-    records = records_of(make, 50_000 if name == "three fields" else 2000)
-    avrocore.writer(path := tmp_path / "rows.avro", schema, records, sync_interval=64_000)
-    if library == "avrocore":
-        check(READERS[library](path), path)
-    else:
-        assert attempt(lambda: READERS[library](path)) is not None
-    measure("column shapes", "read", name, library, "fastavro", lambda: READERS[library](path))
-
-
 @pytest.mark.parametrize("library", ["fastavro", "avrocore", "pyruhvro"])
-def test_decode_messages(measure, workload, path, library):
-    name, shape, records = workload
-    messages = list(map(avrocore.Encoder(shape.schema).encode, records))
-    parsed, text = fastavro.parse_schema(shape.schema), json.dumps(shape.schema)
+def test_decode_messages(measure, case, library):
+    table, name, schema, records, path = case
+    messages = list(map(avrocore.Encoder(schema).encode, records))
+    parsed, text = fastavro.parse_schema(schema), json.dumps(schema)
     run = {
         "fastavro": lambda: [
             fastavro.schemaless_reader(io.BytesIO(one), parsed) for one in messages
         ],
-        "avrocore": lambda: arrow.decode_messages(messages, shape.schema),
+        "avrocore": lambda: arrow.decode_messages(messages, schema),
         "pyruhvro": lambda: pyruhvro.deserialize_array(messages, text),
     }[library]
     if library == "avrocore":
         check(run(), path)
     else:
         assert len(attempt(run)) == len(messages)
-    measure("columns", "messages", name, library, "fastavro", run)
+    measure(table, "messages", name, library, "fastavro", run)
 
 
 @pytest.mark.parametrize("library", ["fastavro", "avrocore", "polars", "polars-avro"])
-def test_write_table(measure, workload, path, library):
-    name, shape, records = workload
+def test_write_table(measure, case, library):
+    table, name, schema, records, path = case
     data = (
         attempt(lambda: polars_avro.read_avro(path))
         if "polars" in library
         else arrow.read_table(path)
     )
     write = {
-        "fastavro": lambda out: fastavro.writer(out, shape.schema, records),
-        "avrocore": lambda out: arrow.write_table(data, out, schema=shape.schema, threads=1),
+        "fastavro": lambda out: fastavro.writer(out, schema, records),
+        "avrocore": lambda out: arrow.write_table(data, out, schema=schema, threads=1),
         "polars": lambda out: data.write_avro(out, name="Row"),
         "polars-avro": lambda out: polars_avro.write_avro(data, out),
     }[library]
@@ -167,7 +169,7 @@ def test_write_table(measure, workload, path, library):
         assert rows_in(copy) == rows_in(path)
     else:
         attempt(lambda: write(io.BytesIO()))
-    measure("columns", "write", name, library, "fastavro", lambda: write(io.BytesIO()))
+    measure(table, "write", name, library, "fastavro", lambda: write(io.BytesIO()))
 
 
 @pytest.mark.parametrize("threads", [1, 2])

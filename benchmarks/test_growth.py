@@ -6,6 +6,7 @@ import io
 import json
 import os
 import time
+import typing
 from dataclasses import make_dataclass
 from itertools import count
 
@@ -64,6 +65,18 @@ def typed_enum(size, _):
     return lambda: avrocore.Decoder(schema, type=cls).decode(b"\0")
 
 
+def typed_union(size, _):
+    classes = [make_dataclass(f"B{n}", [("x", int)]) for n in range(100 * size)]
+    schema = [record(f"s{next(NUMBERS)}.{cls.__name__}", x="long") for cls in classes]
+    wanted = typing.Union[tuple(classes)]  # noqa: UP007
+
+    def run():
+        encoder, decoder = avrocore.Encoder(schema), avrocore.Decoder(schema, type=wanted)
+        return [decoder.decode(encoder.encode(cls(1))) for cls in classes]
+
+    return run
+
+
 def writing(column):
     table = pa.table({"x": column})
     return lambda: arrow.write_table(table, os.devnull, threads=1)
@@ -86,6 +99,7 @@ CASES = {
     "nested unions in `write_table`, 3 levels": struct_column,
     "resolving a union of 300 records": resolution,
     "an `Enum` class of 1,000 symbols": typed_enum,
+    "a union of 100 classes": typed_union,
     "writing a dictionary column, 50 MB expanded": dictionary,
     "writing a run-end column, 50 MB expanded": runs,
 }

@@ -1,6 +1,10 @@
+import pickle
+
 import pytest
+from support import kit
 from support.kit import MICROS, MILLIS, ROW, ROWS, optional, record
 
+import avrocore
 from avrocore.errors import FramingError, UnknownSchemaError, UsageError
 from avrocore.messages import SchemaStore, SingleObjectDecoder, SingleObjectEncoder
 
@@ -30,3 +34,20 @@ def test_a_bad_header(message, text):
 def test_schemas_that_a_fingerprint_cannot_tell_apart_are_refused():
     with pytest.raises(UsageError, match="misread"):
         SchemaStore([record("R", at=MILLIS), record("R", at=MICROS)])
+
+
+def test_encoders_and_decoders_pickle_with_their_schemas_and_options():
+    known = {}
+    avrocore.parse_schema(kit.enum("E", "A"), known)
+    nan = kit.field(["string", "double"], default=float("nan"))
+    writer = avrocore.parse_schema(kit.record("R", e="E", day=kit.DATE), known)
+    reader = kit.record("R", day=kit.DATE, added=nan)
+    encoder = avrocore.Encoder(writer, strict=True)
+    decoder = avrocore.Decoder(writer, reader, logical_types=False)
+    single = SingleObjectEncoder(writer), SingleObjectDecoder([writer])
+    reader["fields"].clear()
+    encode, decode, single = pickle.loads(pickle.dumps((encoder.encode, decoder.decode, single)))
+    assert repr(decode(encode({"e": "A", "day": 3}))) == "{'day': 3, 'added': nan}"
+    assert single[1].decode(single[0].encode({"e": "A", "day": 3}))["e"] == "A"
+    with pytest.raises(avrocore.EncodeError, match="more fields"):
+        encode({"e": "A", "day": 3, "other": 1})

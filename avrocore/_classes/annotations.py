@@ -1,73 +1,139 @@
-"""What a dataclass's annotations and fields say."""
+"""What an annotation says: its alternatives, their marks, and the elements of a container."""
 
-import dataclasses
-import types
+import datetime as dt
+import sys
 import typing
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Collection, Iterator
+from types import NoneType, SimpleNamespace
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-from avrocore._engine.values.attributes import avro_name
-from avrocore.errors import ClassMismatchError
+from typing_inspection import typing_objects
+from typing_inspection.introspection import (
+    UNKNOWN,
+    AnnotationSource,
+    get_literal_values,
+    inspect_annotation,
+    is_union_origin,
+)
+
+from avrocore._classes.generics import bound
+from avrocore.errors import UnusableClassError
 
 
-class Attribute(NamedTuple):
-    field: "dataclasses.Field[Any]"
-    annotation: Any
+class As:
+    """Gives a field's Avro type outright: `Annotated[int, As("int")]`."""
+
+    def __init__(self, schema: Any) -> None:
+        self.schema = schema
 
 
-def attributes_of(cls: type) -> dict[str, Attribute]:
-    """The fields of a dataclass by their names in a schema."""
+class Alternative(NamedTuple):
+    """One member of a union, with the marks of every `Annotated` around it, innermost first."""
+
+    type: Any
+    marks: tuple[Any, ...] = ()
+
+
+LOCAL_TIMESTAMP = {"type": "long", "logicalType": "local-timestamp-micros"}
+# Classes that serve only as annotations, and have no instances.
+_STAND_INS = {
+    "pydantic.types.NaiveDatetime": Annotated[dt.datetime, As(LOCAL_TIMESTAMP)],
+    "pydantic.types.AwareDatetime": dt.datetime,
+    "pydantic.types.PastDatetime": dt.datetime,
+    "pydantic.types.FutureDatetime": dt.datetime,
+    "pydantic.types.PastDate": dt.date,
+    "pydantic.types.FutureDate": dt.date,
+    "pydantic.networks.EmailStr": str,
+    "dataclasses_avroschema.types.Fixed": bytes,
+}
+_ARRAYS = (list, set, frozenset, tuple, deque)  # The first that an abstract class allows is built.
+
+
+def alternatives(annotation: Any) -> list[Alternative]:
+    """The members of a union, or the annotation alone. All literal strings make one member."""
     try:
-        try:
-            hints = typing.get_type_hints(cls, include_extras=True)
-        except NameError:  # A class in a function can still refer to itself.
-            hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
-    except (NameError, TypeError) as error:
-        raise ClassMismatchError(
-            f"the annotations of {cls.__name__} do not resolve: {error}"
-        ) from None
-    fields = dataclasses.fields(cls)
-    attributes = {avro_name(field): Attribute(field, hints[field.name]) for field in fields}
-    if len(attributes) < len(fields):
-        raise ClassMismatchError(f"two fields of {cls.__name__} have the same avro_name")
-    return attributes
+        found = list(_members(annotation, ()))
+    except NameError as error:
+        raise UnusableClassError(f"{annotation} does not resolve: {error}") from None
+    # Those with a type of their own, such as an enum given by `As`, stay apart.
+    literals = [one for one in found if get_origin(one.type) is Literal and not _has_as(one)]
+    if literals[1:]:
+        symbols = tuple(symbol for one in literals for symbol in get_args(one.type))
+        merged = literals[0]._replace(type=Literal[symbols])
+        return [merged if one is literals[0] else one for one in found if one not in literals[1:]]
+    return found
 
 
-def alternatives(annotation: Any, *, extras: bool = False) -> list[Any]:
-    """The members of a union, or the annotation alone. `Annotated` stays only with `extras`."""
-    origin = typing.get_origin(annotation)
-    if origin in (typing.Union, types.UnionType):
-        return [
-            one for part in typing.get_args(annotation) for one in alternatives(part, extras=extras)
-        ]
-    if origin is typing.Final or (origin is typing.Annotated and not extras):
-        return alternatives(typing.get_args(annotation)[0], extras=extras)
-    if isinstance(annotation, typing.NewType):
-        return alternatives(annotation.__supertype__, extras=extras)
-    if type(annotation).__name__ == "TypeAliasType":
-        return alternatives(annotation.__value__, extras=extras)
-    return [type(None) if annotation is None else annotation]
+def _has_as(alternative: Alternative) -> bool:
+    return any(isinstance(mark, As) for mark in alternative.marks)
 
 
-def element_of(annotation: Any, kind: str) -> Any:
-    """The annotation of an array's items or a map's values, or None if this is no such thing."""
-    origin, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if not isinstance(origin, type) or origin is object:
+def _members(annotation: Any, outer_marks: tuple[Any, ...]) -> Iterator[Alternative]:
+    inspected = inspect_annotation(annotation, annotation_source=AnnotationSource.ANY)
+    annotation, marks = inspected.type, (*_unpacked(inspected.metadata), *outer_marks)
+    origin = get_origin(annotation)
+    if is_union_origin(origin):
+        for part in get_args(annotation):
+            yield from _members(part, marks)
+    elif typing_objects.is_literal(origin):
+        values = list(get_literal_values(annotation))
+        if symbols := tuple(value for value in values if type(value) is str):
+            yield Alternative(Literal[symbols], marks)
+        for cls in dict.fromkeys(type(value) for value in values if type(value) is not str):
+            yield Alternative(cls, marks)
+    elif (meant := _meaning(annotation)) is not annotation:
+        yield from _members(meant, marks)
+    else:
+        yield Alternative(annotation, marks)
+
+
+def _unpacked(marks: list[Any]) -> Iterator[Any]:
+    """pydantic's `Field` holds marks of its own."""
+    for mark in marks:
+        if isinstance(inner := getattr(mark, "metadata", None), list):
+            yield from _unpacked(inner)
+        yield mark
+
+
+def _meaning(annotation: Any) -> Any:
+    """What another name for a type stands for; any other annotation as it is."""
+    alias = get_origin(annotation) or annotation
+    if typing_objects.is_typealiastype(alias):
+        holder = SimpleNamespace(__annotations__={"value": alias.__value__})  # It may be quoted.
+        names = vars(sys.modules.get(alias.__module__ or "", typing))
+        own = {alias.__name__: alias}
+        value = typing.get_type_hints(holder, names, own, include_extras=True)["value"]
+        return bound(value, dict(zip(alias.__type_params__, get_args(annotation), strict=False)))
+    if typing_objects.is_newtype(annotation):
+        return annotation.__supertype__
+    if isinstance(annotation, TypeVar):
+        limit = annotation.__bound__ or Any
+        return typing.Union[annotation.__constraints__ or (limit,)]  # noqa: UP007
+    if isinstance(annotation, type):
+        return _STAND_INS.get(f"{annotation.__module__}.{annotation.__name__}", annotation)
+    return NoneType if annotation is None else Any if annotation is UNKNOWN else annotation
+
+
+def qualifiers_of(annotation: Any) -> Collection[str]:
+    """Such as `"not_required"`."""
+    return inspect_annotation(annotation, annotation_source=AnnotationSource.ANY).qualifiers
+
+
+def types_in(annotation: Any) -> list[Any]:
+    return [one.type for one in alternatives(annotation)]
+
+
+def container_of(annotation: Any, kind: str) -> tuple[type, Any] | None:
+    """The class to build for an array or a map, and the annotation of its elements."""
+    origin, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if not isinstance(origin, type) or origin is object or hasattr(origin, "__required_keys__"):
         return None
     if kind == "map":
-        fits = (
-            issubclass(dict, origin)
-            and hasattr(origin, "items")
-            and parts[:1] in ((), (str,), (Any,))
-        )
-    else:
-        fits = issubclass(list, origin) or (
-            origin is tuple and parts[1:] in ((), (...,)) and len(parts) != 1
-        )
-    if not fits:
+        has_text_keys = not parts or types_in(parts[0]) in ([str], [Any])
+        is_map = issubclass(dict, origin) and hasattr(origin, "items") and has_text_keys
+        return (dict, parts[1] if parts else Any) if is_map else None
+    cls = next((one for one in _ARRAYS if issubclass(one, origin)), None)
+    if cls is None or (cls is tuple and parts and parts[1:] != (...,)):
         return None
-    element = parts[kind == "map"] if parts else Any
-    return type(None) if element is None else element
-
-
-def is_dataclass(annotation: Any) -> bool:
-    return isinstance(annotation, type) and dataclasses.is_dataclass(annotation)
+    return cls, parts[0] if parts else Any

@@ -1,95 +1,102 @@
-"""Which named type a class stands for, and which symbol a member of an `Enum` does."""
+"""Which named type a class stands for."""
 
 import enum
-from collections.abc import Mapping
+import re
+from collections import defaultdict
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, get_args, get_origin
 
-from avrocore._model.fit import UNFIT, Coerced, Loss
-from avrocore._model.parser import is_simple_name
-from avrocore._model.scalars import as_string
-from avrocore._model.types import Enum, Named, Record, Type
-
-
-def declared_name(cls: type) -> str:
-    return str(vars(cls).get("__avro_name__", cls.__name__))
+from avrocore._classes.stated import stated_by, stating_class
+from avrocore._model.types import Named, Type
+from avrocore._plan.matching import match
 
 
-def kinship(cls: type, named: Type) -> int:
-    """2 if the class bears the type's full name, 1 if its short name or an alias, and else 0."""
-    if not isinstance(named, Named):
-        return 0
-    name = declared_name(cls)
-    if name == named.full_name:
-        return 2
-    return name.rpartition(".")[2] == named.name or name in named.aliases
+class Names(NamedTuple):
+    """What a class is called: by itself, and then by its bases, up to one that states its name.
 
+    Each is a type with no content, so that the rules of resolution can compare it.
+    """
 
-def branch_of_object(branches: tuple[Type, ...], value: Any) -> int | None:
-    """The branch that a value's class or its "-type" key picks, if any."""
-    cls: type = type(value)
-    if isinstance(value, enum.Enum):
-        return _branch_of_class(branches, cls, "enum")
-    if hasattr(cls, "__dataclass_fields__"):
-        return _branch_of_class(branches, cls, "record")
-    name = value.get("-type") if isinstance(value, Mapping) else None
-    if name is None:
+    known: tuple[Named, ...]
+    is_stated: bool
+
+    def distance(self, named: Type) -> tuple[int, int] | None:
+        """How well the class's name matches the type's, where less is better; None if not."""
+        for depth, own in enumerate(self.known):
+            if ranks := {match(named, own), match(own, named)} - {None}:
+                return depth, min(rank or 0 for rank in ranks)
         return None
-    records = (i for i, branch in enumerate(branches) if isinstance(branch, Record))
-    return next((i for i in records if branches[i].label == name), None)
+
+    def objection_to(self, named: Type) -> str | None:
+        """Why the class cannot stand for the type. One that states no name can stand for any."""
+        if not self.is_stated or self.distance(named) is not None:
+            return None
+        return f"the class {self.known[0].name} is made for {self.known[-1]}, not for {named}"
+
+
+def generic_parts(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A class without its type arguments, and those."""
+    generic = getattr(annotation, "__pydantic_generic_metadata__", None)
+    if generic and generic["origin"]:
+        return generic["origin"], generic["args"]
+    return get_origin(annotation) or annotation, get_args(annotation)
+
+
+def own_name(annotation: Any) -> str:
+    """`__avro_name__`, or else the class's name with its type arguments: `Envelope_Row`."""
+    cls, arguments = generic_parts(annotation)
+    if "__avro_name__" in getattr(cls, "__dict__", ()):
+        return str(cls.__avro_name__)
+    if cls is None or cls is type(None):
+        return "None"
+    # A union's class has another name in each spelling, and in each version of Python.
+    is_union = getattr(cls, "__name__", "") in ("Union", "UnionType")
+    head = [] if is_union else [getattr(cls, "__name__", cls if isinstance(cls, str) else "")]
+    parts = [own_name(one).rpartition(".")[2] for one in arguments]
+    return "_".join(re.sub(r"\W", "_", part) for part in (*head, *parts) if part)
 
 
 @lru_cache(1024)
-def _branch_of_class(branches: tuple[Type, ...], cls: type, kind: str) -> int | None:
-    """The branch of that kind which the class, or else its nearest base, is named after."""
-    for base in cls.__mro__:
-        ranks = [kinship(base, branch) * (branch.kind == kind) for branch in branches]
-        if max(ranks, default=0):
-            return ranks.index(max(ranks))
-    return None
+def names_of(annotation: Any) -> Names:
+    """For an `Enum`, or a class whose instances are records."""
+    cls = get_origin(annotation) or annotation
+    kind, stating = "enum" if issubclass(cls, enum.Enum) else "record", stating_class(cls)
+    known: list[Named] = []
+    for base in [annotation] * (annotation is not cls and stating is not cls) + list(cls.__mro__):
+        if base is stating:
+            return Names((*known, stated_by(base)[0]), is_stated=True)
+        if base.__module__.partition(".")[0] not in _LIBRARIES or base is cls:
+            known.append(Named(kind, {}, own_name(base), ()))
+        if isinstance(base, type) and "__avro_name__" in vars(base):
+            return Names(tuple(known), is_stated=True)
+    return Names(tuple(known), is_stated=False)
 
 
-def _members(cls: type[enum.Enum]) -> list[enum.Enum]:
-    """Without aliases, but with the named members of a `Flag` that iterating leaves out."""
-    return [member for name, member in cls.__members__.items() if member.name == name]
+# A record that is called `Struct` or `Generic` has nothing to do with these bases.
+_LIBRARIES = ("builtins", "enum", "msgspec", "pydantic", "typing")
 
 
-def own_symbols(cls: type[enum.Enum]) -> list[str]:
-    """The symbols of a class's own schema: its values if all are Avro names, or else its names."""
-    values = [member.value for member in _members(cls)]
-    by_value = all(isinstance(value, str) and is_simple_name(value) for value in values)
-    return values if by_value else [member.name for member in _members(cls)]
+def short_names(named: Named) -> set[str]:
+    """Two types can match only if they share one of these."""
+    return {name.rpartition(".")[2] for name in (named.full_name, *named.aliases)}
 
 
-@lru_cache(1024)
-def members_by_symbol(cls: type[enum.Enum], expected: Enum) -> dict[str, enum.Enum]:
-    """One way of spelling serves the whole class, so that no member is taken for another."""
-    symbols, members = set(expected.symbols), _members(cls)
-    values = [member.value if isinstance(member.value, str) else "" for member in members]
-    names = [member.name for member in members]
-    spellings = next((one for one in (values, names) if symbols.issuperset(one)), own_symbols(cls))
-    found = dict(zip(spellings, members, strict=True))
-    for member, value, spelling in zip(members, values, spellings, strict=True):
-        if spelling not in symbols:  # The other way, unless that is another member's.
-            found.setdefault(value if value in symbols else member.name, member)
-    return {symbol: member for symbol, member in found.items() if symbol in symbols}
+class BranchesByName:
+    """Finds the branch that a class is named after, without looking at all of them."""
 
+    def __init__(self, branches: tuple[Type, ...]) -> None:
+        self._branches = branches
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, branch in enumerate(branches):
+            for name in short_names(branch) if isinstance(branch, Named) else ():
+                self._positions[name].append(position)
 
-@lru_cache(1024)
-def _coerced_members(cls: type[enum.Enum], expected: Enum) -> dict[str, Coerced]:
-    """By the member's name. One that is a number or text itself is more that than a stranger's."""
-    is_kin = any(kinship(base, expected) for base in cls.__mro__)
-    is_data = issubclass(cls, int | float | str | bytes)
-    return {
-        member.name: (
-            symbol,
-            Loss.NARROWED if is_data and not is_kin and member.value != symbol else None,
-        )
-        for symbol, member in members_by_symbol(cls, expected).items()
-    }
-
-
-def as_symbol(expected: Type, value: Any) -> Coerced:
-    if isinstance(value, enum.Enum):
-        return _coerced_members(type(value), expected).get(value._name_, UNFIT)
-    return as_string(expected, value)
+    def best(self, cls: type) -> int | None:
+        """None if no branch stands out."""
+        names = names_of(cls)
+        near = {
+            i for own in names.known for n in short_names(own) for i in self._positions.get(n, ())
+        }
+        distances = {i: found for i in near if (found := names.distance(self._branches[i]))}
+        best = [i for i, distance in distances.items() if distance == min(distances.values())]
+        return best[0] if len(best) == 1 else None

@@ -5,6 +5,7 @@ cimport cython
 from avrocore._compile.snapshot cimport is_untouched, plain_copy, snapshot, inventory_of
 
 import json
+import sys
 from functools import partial
 
 from avrocore._compile.options import DEFAULT_READ_OPTIONS, DEFAULT_WRITE_OPTIONS
@@ -12,6 +13,7 @@ from avrocore._compile.readers import Readers
 from avrocore._compile.snapshot import check_nesting
 from avrocore._compile.value_writers import ValueWriters
 from avrocore._model.parser import Parser, check_depth
+from avrocore._model.render import render
 from avrocore.errors import SchemaParseException
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -41,7 +43,7 @@ cpdef object keep(dict cache, key, value, Py_ssize_t most):
 def _reading_program(writer, reader, options):
     if options.type is None:
         return Readers(options).program(writer, reader)
-    from avrocore._compile.typed import typed_program  # It imports dataclasses, which is slow.
+    from avrocore._compile.typed import typed_program  # It is slow to import.
 
     return typed_program(writer, reader, options)
 
@@ -75,6 +77,9 @@ cdef class CompiledSchema:
         self.root = parser.parse(source)
         self.depth = parser.depth
         self.derived = {}
+
+    def __reduce__(self):
+        return _unpickled, (self.source if self.parser.verbatim else render(self.root),)
 
     def derive(self, function, *args):
         """`function(self, *args)`, computed once."""
@@ -122,6 +127,12 @@ cdef class CompiledSchema:
         elif stored_as is None:
             self.last_writing = options, binding
         return binding
+
+
+def _unpickled(source):
+    """It was parsed before, and the limits are checked again wherever it is used."""
+    limits = DEFAULT_LIMITS._replace(max_schema_depth=sys.maxsize)
+    return CompiledSchema(source, Parser(limits, foreign=True))
 
 
 cpdef CompiledSchema compile_schema(

@@ -4,11 +4,24 @@
 bytes. fastavro's JSON functions pass their values through it, since they keep a float's digits.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 LogicalTypes = bool | Literal["all"]
+
+# `Read` is what a reader gives, and `Annotation[Read]` the `type=` that asks for it.
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm, TypeVar
+
+    Read = TypeVar("Read", default=Any)
+    Annotation: TypeAlias = TypeForm[Read]
+else:
+    from typing import TypeVar
+
+    Read = TypeVar("Read")
+    Annotation = type
+UNTYPED: Any = None  # With `Annotation[Read] | None`, mypy would not take `A | B` as a type.
 
 
 class ReadOptions(NamedTuple):

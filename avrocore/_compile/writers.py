@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from avrocore._classes.names import as_symbol, branch_of_object
+from avrocore._classes.enums import as_symbol
+from avrocore._classes.instances import as_array, as_text, branch_finder, holding_of
 from avrocore._compile.options import WriteOptions
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
 from avrocore._engine.rows.choices import Choices, Fill
 from avrocore._model import types
-from avrocore._model.containers import as_dict, as_list
+from avrocore._model.containers import as_dict
 from avrocore._model.fit import Coercion, ExtraKeys, Loss, Unfit
 from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Enum, Field, Record, Type, Union
@@ -18,7 +19,14 @@ from avrocore._plan.dispatch import Takes, python_values, rarest_required_fields
 
 # Sees a union's value first, and may narrow the choice: see `Choices`.
 Shortlist = Callable[[Any], tuple[Collection[int], Any] | Unfit | None]
-_COERCIONS = {**COERCIONS, "enum": as_symbol, "array": as_list, "map": as_dict, "record": as_dict}
+_COERCIONS = {
+    **COERCIONS,
+    "string": as_text,
+    "enum": as_symbol,
+    "array": as_array,
+    "map": as_dict,
+    "record": as_dict,
+}
 
 
 class Branch(NamedTuple):
@@ -96,7 +104,7 @@ class Writers:
         return self.scalar(type)
 
     def record(self, record: Record) -> Op:
-        return operations.write_record(record, self.coercion(record), self.extra_keys)
+        return operations.write_record(record, self.coercion(record), self.extra_keys, holding_of)
 
     def _add_fields(self, op: Op, record: Record) -> None:
         for field in record.fields:
@@ -112,7 +120,7 @@ class Writers:
         union = type if isinstance(type, Union) else None
         shortlist = self.shortlist(union) if union else None
         choices = Choices(
-            union, tuple([one.type for one in branches]), self.takes, branch_of_object, shortlist
+            union, tuple([one.type for one in branches]), self.takes, branch_finder, shortlist
         )
         is_plain = shortlist is None and [one.stored_index for one in branches] == [0, 1]
         if union and is_plain and self.none_is_null(union):

@@ -4,10 +4,17 @@ import io
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
-from typing import IO, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Generic, Self
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.options import DEFAULT_READ_OPTIONS, LogicalTypes, ReadOptions
+from avrocore._compile.options import (
+    DEFAULT_READ_OPTIONS,
+    UNTYPED,
+    Annotation,
+    LogicalTypes,
+    Read,
+    ReadOptions,
+)
 from avrocore._compile.schema_json import as_stored, plain_form
 from avrocore._compile.snapshot import plain_copy
 from avrocore._container import source
@@ -27,7 +34,7 @@ _FASTAVRO_OPTIONS = (
 )
 
 
-class FileReader:
+class FileReader(Generic[Read]):
     """What `reader` and `block_reader` share: the header, the schemas and the stream.
 
     Args:
@@ -41,7 +48,7 @@ class FileReader:
         logical_types: False gives underlying values; `"all"` also converts `uuid` on `fixed` and
             `big-decimal`.
         limits: Other bounds than the default `Limits`.
-        type: A dataclass, or any annotation, to build in place of dicts.
+        type: A class, or any annotation, to build in place of dicts.
     """
 
     fo: IO[bytes]
@@ -59,7 +66,7 @@ class FileReader:
         *,
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
-        type: Any = None,
+        type: Annotation[Read] = UNTYPED,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
         self._options = ReadOptions(  # Keywords would add a tenth to the cost of a small file.
@@ -146,14 +153,22 @@ class FileReader:
         return {"magic": MAGIC, "meta": dict(self._head.meta), "sync": self._head.sync}
 
 
-class reader(FileReader):
+class _RecordReader(FileReader[Read]):
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[Read]: ...
+
+        def __next__(self) -> Read: ...
+
+
+class reader(_RecordReader[Read]):
     """Iterates over the records of a container file, holding one block at a time."""
 
     def _start(self) -> Iterator[Any]:
         return Records(self._binding, blocks(self.fo, self._head, self._limits, owned=self._owned))
 
 
-class read_split(FileReader):
+class read_split(_RecordReader[Read]):
     """Iterates over the records of one byte range of a file, as Hadoop reads a split.
 
     Ranges that tile the file yield every record exactly once, in order. A stream must be seekable.
@@ -166,19 +181,38 @@ class read_split(FileReader):
         start: int,
         end: int,
         reader_schema: Schema | None = None,
-        **options: Any,
+        *,
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+        type: Annotation[Read] = UNTYPED,
     ) -> None:
         self._split = Split(start, end)
         if not is_path(fo):
             fo.seek(0)  # type: ignore[union-attr]
-        super().__init__(fo, reader_schema, **options)
+        super().__init__(
+            fo,
+            reader_schema,
+            return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors,
+            return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override,
+            logical_types=logical_types,
+            limits=limits,
+            type=type,
+        )
 
     def _start(self) -> Iterator[Any]:
         own = blocks(self.fo, self._head, self._limits, self._split, owned=self._owned)
         return Records(self._binding, own)
 
 
-class Block:
+class Block(Generic[Read]):
     """One block of a file. Iterating over it, any number of times, yields its records.
 
     Attributes:
@@ -188,7 +222,9 @@ class Block:
         size: Its size there, with the sync marker.
     """
 
-    def __init__(self, file: FileReader, data: bytes, count: int, offset: int, size: int) -> None:
+    def __init__(
+        self, file: FileReader[Read], data: bytes, count: int, offset: int, size: int
+    ) -> None:
         self.bytes_ = io.BytesIO(data)
         self.num_records = count
         self.offset = offset
@@ -203,20 +239,26 @@ class Block:
     def _as_read(self) -> source.Block:
         return source.Block(self.num_records, self.bytes_.getvalue(), self.offset, self.size)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Read]:
         return Records(self._binding, [self._as_read()])
 
     def __repr__(self) -> str:
         return f"<Block of {self.num_records} records, {self.size} bytes at {self.offset}>"
 
 
-class block_reader(FileReader):
+class block_reader(FileReader[Read]):
     """Iterates over the blocks of a container file. It follows a `seek` made between blocks."""
 
-    def _start(self) -> Iterator[Block]:
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[Block[Read]]: ...
+
+        def __next__(self) -> Block[Read]: ...
+
+    def _start(self) -> Iterator[Block[Read]]:
         return Guarded(self._blocks())
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[Block[Read]]:
         frames = Frames(self.fo, self._head.sync, self._head.size)
         decompress = decompressor(self.codec)
         try:

@@ -37,6 +37,8 @@ cdef enum Code:
     UUID_FIXED
     UNROUNDED_FLOAT
     OBJECT
+    TUPLE
+    ARGUMENTS
     LABEL
     CALL
     COERCED
@@ -55,6 +57,7 @@ cdef struct Node:
     int count  # Of the children.
     Node* children  # Side by side, so that a record's fields are read in memory order.
     PyObject* name  # Of a field.
+    PyObject* key  # Under which a field that is read is stored: in a dict, or as an attribute.
     int null_index  # Of a union; -1 if it has no null.
     int column  # The child of the parent's struct that holds the values.
     int symbol_count
@@ -67,15 +70,18 @@ cdef struct Node:
     # The values that take no bytes: of a record at any depth, or of one item of an array.
     int64_t empty_values
     int64_t memory  # What reading it builds, in bytes, beside the objects of its children.
-    PyObject* slot  # The descriptor of a field in an object, or NULL.
+    int slot  # Which of an object's pointers or of a tuple's items a field is; -1 for none.
+    int slot_count  # The items of a tuple, or the arguments of a call.
     PyObject* choices  # Of a union that is written.
+    PyObject* layouts  # Of a record that is written.
+    PyObject* members  # Of an enum that is written.
     PyObject* required_key  # A dict without this key is no value of the branch; or NULL.
     int branch_index  # What is written before a branch's value; -1 for nothing.
     int bits  # Of the stored integer.
     int64_t units_per_second
     int64_t fixed_size  # -1 where the size is stored with the value.
     unsigned char stores_none  # A record's template may lack a field, or hold another's value.
-    unsigned char has_mismatches  # Some of the symbols are functions that raise.
+    unsigned char has_mismatches  # Some of the symbols are functions to call.
     unsigned char is_branch
     unsigned char is_foreign  # A branch that the caller's schema lacks.
     unsigned char stays_underlying  # By default, the logical type is read as its underlying value.
@@ -96,6 +102,7 @@ cdef struct Node:
     PyObject* extra_advice  # The way out when a record refuses a key, or None.
     PyObject* cls
     PyObject* post_init  # Or NULL.
+    PyObject* keywords  # Of a call's last arguments.
 
     # For columns:
     PyObject* target  # What words a node's errors.
@@ -118,8 +125,8 @@ cdef class Op:
 # An operation in its parent, with the fields of `Node` that differ from parent to parent.
 cdef class Child:
     cdef Op op
-    cdef object name, slot, required_key, fill, aliases
-    cdef int column, branch_index
+    cdef object name, key, required_key, fill, aliases
+    cdef int slot, column, branch_index
     cdef bint is_branch, is_foreign
 
 

@@ -82,7 +82,7 @@ cdef void place(Node* node, Op op, Node* children) noexcept:
 
 cdef void place_in_parent(Node* node, Child child) noexcept:
     node.name, node.aliases = <PyObject*>child.name, <PyObject*>child.aliases
-    node.fill, node.slot = <PyObject*>child.fill, or_null(child.slot)
+    node.fill, node.key, node.slot = <PyObject*>child.fill, <PyObject*>child.key, child.slot
     node.required_key = or_null(child.required_key)
     node.column, node.branch_index = child.column, child.branch_index
     node.is_branch, node.is_foreign = child.is_branch, child.is_foreign
@@ -123,7 +123,7 @@ cdef class Program:
             for child in op.children:
                 place(node, child.op, self.root + <Py_ssize_t>first_child[child.op])
                 place_in_parent(node, child)
-                self.held += (child.name, child.aliases, child.fill, child.slot, child.required_key)
+                self.held += (child.name, child.aliases, child.fill, child.key, child.required_key)
                 node += 1
         self.limits = limits
         self.tuples, self.validating, self.exact = tuples, validating, exact

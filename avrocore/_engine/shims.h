@@ -5,6 +5,7 @@
 #include <Python.h>
 #include <stdint.h>
 #include <string.h>
+#include <structmember.h>
 
 #if defined(_MSC_VER)
 #include <intrin.h>
@@ -59,6 +60,23 @@ static inline void avro_store64(uint8_t *at, uint64_t x) { x = AVRO_LITTLE64(x);
 /* Sets an attribute through its slot's descriptor, with no lookup by name. */
 static inline int avro_set_slot(PyObject *slot, PyObject *instance, PyObject *value) {
     return Py_TYPE(slot)->tp_descr_set(slot, instance, value);
+}
+
+/* Where instances of the class keep the object behind a slot's descriptor; -1 for any other. */
+static inline Py_ssize_t avro_slot_offset(PyObject *cls, PyObject *descriptor) {
+    if (!Py_IS_TYPE(descriptor, &PyMemberDescr_Type)) return -1;
+    PyMemberDef *member = ((PyMemberDescrObject *)descriptor)->d_member;
+    int is_own = PyType_IsSubtype((PyTypeObject *)cls, PyDescr_TYPE(descriptor));
+    return is_own && member->type == T_OBJECT_EX && member->flags == 0 ? member->offset : -1;
+}
+
+static inline int avro_has_plain_getattr(PyObject *cls) {
+    return ((PyTypeObject *)cls)->tp_getattro == PyObject_GenericGetAttr;
+}
+
+/* tuple.__new__(cls, *arguments) */
+static inline PyObject *avro_new_tuple(PyTypeObject *cls, PyObject *arguments) {
+    return PyTuple_Type.tp_new(cls, arguments, NULL);
 }
 
 /* The unsigned integer of 16 big-endian bytes. */

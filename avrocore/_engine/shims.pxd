@@ -21,6 +21,9 @@ cdef extern from "shims.h" nogil:
 
 cdef extern from "shims.h":
     int set_slot "avro_set_slot"(PyObject*, object, object) except -1
+    Py_ssize_t slot_offset "avro_slot_offset"(object, object)
+    bint has_plain_getattr "avro_has_plain_getattr"(object)
+    object new_tuple "avro_new_tuple"(PyTypeObject*, tuple)
     object int_from_16_bytes "avro_int_from_16_bytes"(const uint8_t*)
 
 cdef extern from "Python.h":
@@ -36,6 +39,8 @@ cdef extern from "Python.h":
     PyObject* PyDict_GetItemWithError(object, object) except? NULL
     long long PyLong_AsLongLongAndOverflow(object, int* overflow)
     object PyObject_CallOneArg(object, object)
+    object PyObject_GenericGetDict(object, void*)
+    object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
     Py_ssize_t Py_REFCNT(object)
     void PyObject_GC_Track(void*)

@@ -171,10 +171,14 @@ def _build() -> tuple[_Parser, Any]:
     )
 
     add = command(
-        "codegen", "schemas", "generate dataclasses from schemas", "order.avsc -o orders.py"
+        "codegen", "schemas", "generate Python classes from schemas", "order.avsc -o orders.py"
     )
     add("sources", nargs="+", metavar="SCHEMA", help=_SCHEMA)
     add("-o", "--output", default="-", metavar="DESTINATION", help=_DESTINATION)
+    styles = ("dataclass", "pydantic", "msgspec")
+    add(
+        "--style", choices=styles, default=styles[0], help="the kind of class; dataclass by default"
+    )
 
     add = command("random", "produce", "print sample records as JSON lines", "--count 3 order.avsc")
     add("schema", metavar="SCHEMA", help=_SCHEMA)

@@ -42,6 +42,6 @@ def codegen(args: Namespace) -> None:
             one for schema in schemas for one in (schema if isinstance(schema, list) else [schema])
         ]
         schemas = [list({json.dumps(branch): branch for branch in branches}.values())]
-    code = generate_module(schemas[0])
+    code = generate_module(schemas[0], args.style)
     with destination(args.output, args.sources, force=True, binary=False) as out:
         out.write(code.encode())

@@ -1,7 +1,7 @@
 """The forms in which a schema reaches a serializer, and the subjects that it is filed under."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_origin
 
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema, json_of
 from avrocore._compile.schema_json import standard_text
@@ -30,6 +30,12 @@ def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSche
     return compile_foreign(schema.text.encode(), limits, references)
 
 
+def is_annotation(schema: Any) -> bool:
+    """A class, or a union, an alias or a generic class with its arguments."""
+    is_alias = hasattr(schema, "__value__") or hasattr(schema, "__supertype__")
+    return isinstance(schema, type) or get_origin(schema) is not None or is_alias
+
+
 def given_schema(
     schema: Any, registry: Registry, limits: Limits, *, is_stored: bool = False
 ) -> tuple[CompiledSchema, Any]:
@@ -45,7 +51,7 @@ def given_schema(
         tuple('{["')
     ):
         return compile_schema(json_of(text.encode(), limits), limits, any_default=is_stored), text
-    if isinstance(schema, type):
+    if is_annotation(schema):
         from avrocore.records import schema_of
 
         schema = schema_of(schema)

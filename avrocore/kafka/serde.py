@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
 from avrocore._compile.cache import CompiledSchema, keep
+from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, Read
 from avrocore._container.frames import sized
 from avrocore._datum import Decoder, Encoder
 from avrocore._extras import require
@@ -17,7 +19,7 @@ from avrocore.kafka.schemas import (
     registry_of,
     subject_for,
 )
-from avrocore.limits import DEFAULT_LIMITS
+from avrocore.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     import pyarrow
@@ -41,14 +43,15 @@ class Serializer:
 
     Args:
         registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
-        schema: A schema, its JSON text, a dataclass, or confluent-kafka's `Schema` with
+        schema: A schema, its JSON text, a class, or confluent-kafka's `Schema` with
             references. It may be None with `use_latest`.
         subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
             name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
         auto_register: Register the schema if the subject lacks it. Without this, that is an error.
         use_latest: Write with the subject's latest version, as it is at the first message. Values
             of `schema` are converted to it exactly, or refused.
-        options: Those of `Encoder`.
+
+    The other options are those of `Encoder`.
     """
 
     def __init__(
@@ -59,15 +62,17 @@ class Serializer:
         subject_strategy: str | SubjectStrategy = "topic",
         auto_register: bool = True,
         use_latest: bool = False,
-        **options: Any,
+        strict: bool = False,
+        strict_allow_default: bool = False,
+        disable_tuple_notation: bool = False,
+        limits: Limits | None = None,
     ) -> None:
         if not callable(subject_strategy) and subject_strategy not in _STRATEGIES:
             raise UsageError(f"subject_strategy is a function or one of {', '.join(_STRATEGIES)}")
         if schema is None and not use_latest:
             raise UsageError("pass a schema, or use_latest=True")
-        Encoder("null", **options)  # A wrong option fails now, not at the first message.
         self.registry = registry_of(registry)
-        self._limits = options.get("limits") or DEFAULT_LIMITS
+        self._limits = limits or DEFAULT_LIMITS
         self._schema: CompiledSchema | None = None
         self._text = None
         if schema is not None:
@@ -77,7 +82,13 @@ class Serializer:
             self._text = None if use_latest else text
         self._strategy = subject_strategy
         self._create = auto_register
-        self._options = options
+        self._encoder_for = partial(
+            Encoder,
+            strict=strict,
+            strict_allow_default=strict_allow_default,
+            disable_tuple_notation=disable_tuple_notation,
+            limits=limits,
+        )
         self._routes: dict[Hashable, _Route] = {}
         self._lock = threading.Lock()
 
@@ -108,7 +119,7 @@ class Serializer:
             frame = self.registry.frame(registered.id, field_of(ctx))
             raw_bytes = registered.raw_bytes and schema.root.kind == "bytes"
             plain = not (raw_bytes or frame.header or frame.pack)
-            encoder = Encoder(self._schema or schema, _stored_as=schema, **self._options)
+            encoder = self._encoder_for(self._schema or schema, _stored_as=schema)
             route = _Route(encoder, plain, frame, raw_bytes)
             return keep(self._routes, key, route, _MOST_CACHED)
 
@@ -139,26 +150,58 @@ class _Writer(NamedTuple):
     schema: CompiledSchema
 
 
-class Deserializer:
+class Deserializer(Generic[Read]):
     """Turns Kafka messages into values when called as `(message, ctx)`. Threads may share it.
 
     Args:
         registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
         reader_schema: The schema to resolve every message to, in any form that `Serializer` takes.
-        options: Those of `Decoder`.
+
+    The other options are those of `Decoder`.
     """
 
-    def __init__(self, registry: Any, reader_schema: Any = None, **options: Any) -> None:
+    def __init__(
+        self,
+        registry: Any,
+        reader_schema: Any = None,
+        *,
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+        type: Annotation[Read] = UNTYPED,
+    ) -> None:
         self.registry = registry_of(registry)
-        self._limits = options.get("limits") or DEFAULT_LIMITS
+        self._limits = limits or DEFAULT_LIMITS
         self._reader = None
         if reader_schema is not None:
             self._reader = given_schema(reader_schema, self.registry, self._limits)[0]
-        checked = options if self._reader else options | {"type": None}
-        Decoder(self._reader or "null", **checked)  # A wrong option fails now.
-        self._options = options
+        self._decoder_for = partial(
+            Decoder,
+            reader_schema=self._reader,
+            return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors,
+            return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override,
+            logical_types=logical_types,
+            limits=limits,
+            type=type,
+        )
+        # A wrong option fails now, not at the first message.
+        self._decoder_for(self._reader or "null", type=type if self._reader else UNTYPED)
+        self._logical_types = logical_types
         self._writers: dict[Hashable, _Writer] = {}
         self._lock = threading.Lock()
+
+    @overload
+    def __call__(self, message: Buffer, ctx: Any = None) -> Read: ...
+
+    @overload
+    def __call__(self, message: Buffer | None, ctx: Any = None) -> Read | None: ...
 
     def __call__(self, message: Buffer | None, ctx: Any = None) -> Any:
         """The value in the message. None, a tombstone, passes through."""
@@ -213,8 +256,7 @@ class Deserializer:
             schemas.append(schema)
             buffers.append(buffer)
             starts.append(start)
-        logical_types = self._options.get("logical_types", True)
-        settings = {"logical_types": logical_types, "limits": self._limits, **options}
+        settings = {"logical_types": self._logical_types, "limits": self._limits, **options}
         return mixed_table(schemas, buffers, starts, self._reader, **settings)
 
     def _writer(self, schema_id: Hashable) -> _Writer:
@@ -224,5 +266,5 @@ class Deserializer:
             registered = self.registry.look_up(schema_id)
             schema = compile_registered(registered, self._limits)
             raw_bytes = registered.raw_bytes and schema.root.kind == "bytes"
-            writer = _Writer(Decoder(schema, self._reader, **self._options), raw_bytes, schema)
+            writer = _Writer(self._decoder_for(schema), raw_bytes, schema)
             return keep(self._writers, schema_id, writer, _MOST_CACHED)

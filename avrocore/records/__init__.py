@@ -1,6 +1,7 @@
-"""Dataclasses as records: a schema from a class, and classes from a schema."""
+"""Classes as records: a schema from a class, and classes from a schema."""
 
+from avrocore._classes.annotations import As
 from avrocore.records.codegen import generate_module
-from avrocore.records.derive import As, schema_of
+from avrocore.records.derive import schema_of
 
 __all__ = ["As", "generate_module", "schema_of"]

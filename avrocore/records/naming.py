@@ -25,9 +25,11 @@ _GLOBALS = {
 }
 
 
-def identifiers(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
+def identifiers(
+    names: Iterable[str], taken: Collection[str] = (), odd_start: re.Pattern[str] | None = None
+) -> list[str]:
     """A distinct identifier for each name. A name that is fine as it is never changes."""
-    wanted = [(name, _identifier(name)) for name in names]
+    wanted = [(name, _identifier(name, odd_start)) for name in names]
     fine = {name for name, spelled in wanted if name == spelled and name not in taken}
     chosen: dict[str, None] = {}
     for name, spelled in wanted:
@@ -37,16 +39,17 @@ def identifiers(names: Iterable[str], taken: Collection[str] = ()) -> list[str]:
     return list(chosen)
 
 
-def _identifier(name: str) -> str:
+def _identifier(name: str, odd_start: re.Pattern[str] | None) -> str:
     normal = unicodedata.normalize("NFKC", name)  # As Python's parser reads it.
     spelled = "".join(c if f"_{c}".isidentifier() else "_" for c in normal)
-    if not spelled.isidentifier() or re.match("__|_.*_$|_$", spelled):  # Mangled, or special.
+    is_special = re.match("__|_.*_$|_$", spelled) or (odd_start and odd_start.match(spelled))
+    if is_special or not spelled.isidentifier():
         spelled = f"x{spelled}"
     return f"{spelled}_" if keyword.iskeyword(spelled) else spelled
 
 
-def class_names(types: list[Named]) -> dict[Named, str]:
+def class_names(types: list[Named], library: str) -> dict[Named, str]:
     """The short name, unless two types share it."""
     counts = Counter(type.name for type in types)
     wanted = (type.name if counts[type.name] == 1 else type.full_name for type in types)
-    return dict(zip(types, identifiers(wanted, _GLOBALS), strict=True))
+    return dict(zip(types, identifiers(wanted, {*_GLOBALS, library}), strict=True))

@@ -98,15 +98,15 @@ def test_a_class_is_made_as_its_constructor_would_make_it():
     ("annotation", "schema", "message"),
     [
         (int, "string", "int cannot hold"),
-        (int, ["null", "int"], "null"),
+        (int, ["null", "string"], "cannot hold a string"),
         (float, "long", "float cannot hold"),
         (list[int], kit.array("string"), "int cannot hold"),
-        (Mode, kit.enum("Mode", "ON", "IDLE"), "lacks the symbol IDLE"),
+        (Mode, kit.enum("Mode", "IDLE"), "lacks the symbol IDLE"),
         (Cat, record("Cat", age="int"), "Cat.name has no default"),
         (Cat | Dog, record("Fish", name="string"), "named like"),
-        (Cat, [record("Cat", name="string"), record("Dog", name="string")], "named like"),
-        (Mode, [kit.enum("Mode", "ON"), kit.enum("Lamp", "ON")], "named like"),
-        (dataclasses.make_dataclass("S", [("n", InitVar[int])]), record("S"), "arguments"),
+        (Cat, [record("Eel", name="string"), record("Dog", name="string")], "named like"),
+        (Mode, [kit.enum("Fan", "ON"), kit.enum("Lamp", "ON")], "named like"),
+        (dataclasses.make_dataclass("S", [("n", InitVar[int])]), record("S"), "no default"),
     ],
 )
 def test_a_class_that_does_not_fit_is_refused_before_any_data(annotation, schema, message):

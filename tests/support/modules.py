@@ -22,6 +22,12 @@ def class_named(module, full_name):
 
 def check_types(folder):
     report, errors, status = api.run(
-        ["--strict", "--config-file=", f"--cache-dir={folder}/.cache", str(folder)]
+        [
+            "--strict",
+            "--config-file=",
+            "--follow-imports=silent",
+            f"--cache-dir={folder}/.cache",
+            str(folder),
+        ]
     )
     assert status == 0, report + errors

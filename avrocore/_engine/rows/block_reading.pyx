@@ -13,7 +13,7 @@ from avrocore._engine.shims cimport unlikely
 import sys
 
 from avrocore._engine.interruption import interruption_by
-from avrocore.errors import AvroError, CorruptFileError, TruncatedError, UsageError
+from avrocore.errors import AvroError, CorruptFileError, TruncatedError, UsageError, add_place
 
 
 cpdef int check_block(Program program, int64_t count, Py_ssize_t size, offset) except -1:
@@ -110,7 +110,9 @@ cdef class Records:
         self.left, self.data, self.blocks = 0, None, iter(())
         error = sys.exception()
         self.interruption = interruption_by(error)
-        if self.offset is not None and isinstance(error, AvroError) and error.offset != self.offset:
+        if self.offset is not None and not isinstance(error, AvroError):
+            add_place(error, record=self.number, offset=self.offset)
+        elif self.offset is not None and error.offset != self.offset:
             placed = damage_in_block(error, 0, self.number, self.offset)
             if placed is not error:
                 raise placed from None

@@ -12,11 +12,12 @@ cdef enum ValueClass:
 cdef class Choices:
     cdef readonly tuple branches
     cdef readonly object union
-    cdef object takes, branch_of_object, shortlist
+    cdef object takes, branch_finder, find_branch, shortlist
     cdef bytes table
-    cdef dict positions
+    cdef dict positions, by_class
     cdef int make_table(self) except -1
     cdef object position_of(self, name)
+    cdef object position_of_class(self, cls)
     cdef object record_named(self, name)
 
 

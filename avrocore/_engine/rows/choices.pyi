@@ -16,7 +16,7 @@ class Choices:
         union: Union | None,
         branches: tuple[Type, ...],
         takes: Callable[[Type], Takes],
-        branch_of_object: Callable[[tuple[Type, ...], Any], int | None],
+        branch_finder: Callable[[tuple[Type, ...]], Callable[[type], int | None]],
         shortlist: Callable[[Any], tuple[Collection[int], Any] | Unfit | None] | None = None,
     ) -> Self: ...
 

@@ -48,16 +48,17 @@ cdef class Choices:
     Args:
         union: The caller's union, whose branches come first in `branches`; None if it has none.
         takes: Says which classes of values a branch takes.
-        branch_of_object: Gives the position that a value's own class or marks pick, or None.
+        branch_finder: Given the branches, makes the function from a class to the position that it
+            is named after, or None.
         shortlist: Sees every value first. It gives None, an `Unfit`, or the positions to choose
             among together with the value to write.
     """
 
-    def __cinit__(self, union, tuple branches not None, takes, branch_of_object, shortlist=None):
+    def __cinit__(self, union, tuple branches not None, takes, branch_finder, shortlist=None):
         self.union = union
         self.branches = branches
         self.takes = takes
-        self.branch_of_object = branch_of_object
+        self.branch_finder = branch_finder
         self.shortlist = shortlist
 
     cdef int make_table(self) except -1:
@@ -83,6 +84,15 @@ cdef class Choices:
                 positions.setdefault(branch, position)
             self.positions = positions
         return positions.get(name)
+
+    cdef object position_of_class(self, cls):
+        if self.by_class is None or len(self.by_class) > len(self.branches) + 256:
+            self.find_branch = self.branch_finder(self.branches)
+            self.by_class = {}
+        position = self.by_class.get(cls, self)
+        if position is self:
+            position = self.by_class[cls] = self.find_branch(cls)
+        return position
 
     cdef object record_named(self, name):
         position = self.position_of(name) if isinstance(name, str) else None

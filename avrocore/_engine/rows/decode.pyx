@@ -5,9 +5,10 @@ from cpython.dict cimport PyDict_Copy, PyDict_SetItem
 from cpython.float cimport PyFloat_FromDouble
 from cpython.list cimport PyList_Append, PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_FromLongLong
-from cpython.object cimport Py_TYPE, PyObject_GenericSetAttr, PyTypeObject
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_GET_ITEM
+from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericSetAttr, PyTypeObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New
 from libc.stdint cimport int64_t, uint8_t
 
 from avrocore._engine.cursor cimport (
@@ -40,12 +41,13 @@ from avrocore._engine.shims cimport (
     PyObject_CallOneArg,
     PyObject_GC_Track,
     PyObject_GC_UnTrack,
+    PyObject_Vectorcall,
     PyType_GenericAlloc,
     Py_REFCNT,
     bytes_at,
     bytes_size,
     likely,
-    set_slot,
+    new_tuple,
     unlikely,
 )
 from avrocore._engine.rows.skip cimport skip
@@ -54,9 +56,10 @@ from avrocore._engine.values.text cimport ascii_text, is_ascii, map_key, wide_te
 from avrocore._engine.values.uuids cimport UUID_SIZE, uuid_of_text, uuid_value
 
 import sys
+from functools import partial
 from reprlib import repr as brief
 
-from avrocore.errors import AvroError, DecodeError
+from avrocore.errors import DecodeError, add_place
 
 cdef enum:
     # A list is allocated at once only up to this claimed count; longer ones grow as items arrive.
@@ -79,9 +82,7 @@ cdef int note_step(str form, step) except -1:
 
     The loops call this from `finally`, which unlike `except` costs nothing while all is well.
     """
-    error = sys.exception()
-    if isinstance(error, AvroError):
-        error.within(form.format(step))
+    add_place(sys.exception(), step=form.format(step))
     return 0
 
 
@@ -146,7 +147,7 @@ cdef inline object decode(const Node* node, Cursor* cursor):
     elif node.code == Code.ENUM:
         check(cursor, read_index(cursor, node.symbol_count, BAD_SYMBOL, &number))
         symbol = <object>PyTuple_GET_ITEM(<object>node.symbols, number)
-        return symbol() if unlikely(node.has_mismatches) and callable(symbol) else symbol
+        return symbol() if unlikely(node.has_mismatches) and type(symbol) is partial else symbol
     elif node.code == Code.RECORD:
         return decode_record(node, cursor)
     elif node.code == Code.OBJECT:
@@ -178,7 +179,7 @@ cdef object decode_record(const Node* node, Cursor* cursor):
             else:
                 value = decode(field, cursor)
                 if value is not None or node.stores_none:
-                    PyDict_SetItem(record, <object>field.name, value)
+                    PyDict_SetItem(record, <object>field.key, value)
                     values += 1
             field += 1
     finally:
@@ -190,30 +191,53 @@ cdef object decode_record(const Node* node, Cursor* cursor):
 
 
 cdef object decode_object(const Node* node, Cursor* cursor):
-    """As `decode_record`, for a dataclass whose `__init__` would only set these fields."""
+    """For a class whose `__init__` would only set these fields."""
+    instance = PyType_GenericAlloc(<PyTypeObject*>node.cls, 0)
+    decode_into(node, instance, <PyObject**><PyObject*>instance, cursor)
+    if node.post_init != NULL:
+        PyObject_CallOneArg(<object>node.post_init, instance)
+    return instance
+
+
+cdef object decode_by_tuple(const Node* node, Cursor* cursor):
+    """For a named tuple, or for a class that is called."""
+    values = PyTuple_New(node.slot_count)
+    PyObject_GC_UnTrack(<PyObject*>values)  # A hook must not find it while it has empty items.
+    cdef PyObject** items = PySequence_Fast_ITEMS(values)
+    decode_into(node, values, items, cursor)
+    if node.code == Code.TUPLE:
+        return new_tuple(<PyTypeObject*>node.cls, (values,))
+    cdef Py_ssize_t by_name = PyTuple_GET_SIZE(<object>node.keywords)
+    return PyObject_Vectorcall(
+        <object>node.cls, items, node.slot_count - by_name, node.keywords if by_name else NULL
+    )
+
+
+cdef inline int decode_into(const Node* node, holder, PyObject** slots, Cursor* cursor) except -1:
+    """As `decode_record`, into the slots of an object or the items of a tuple."""
     cdef const Node* field = node.children
     cdef const Node* end = field + node.count
+    cdef PyObject* replaced
     check(cursor, descend(&cursor.guard))
     if unlikely(node.empty_values != 0):
         check(cursor, spend_on_fields(&cursor.guard, node.empty_fields, node.empty_values))
-    instance = PyType_GenericAlloc(<PyTypeObject*>node.cls, 0)
     try:
         while field < end:
             if unlikely(field.code == Code.SKIP):
                 check(cursor, skip(field.children, cursor))
-            elif likely(field.slot != NULL):
-                set_slot(field.slot, instance, decode(field, cursor))
+            elif likely(field.slot >= 0):
+                value = decode(field, cursor)
+                Py_INCREF(value)  # The slot's own reference.
+                replaced, slots[field.slot] = slots[field.slot], <PyObject*>value
+                Py_XDECREF(replaced)  # Another writer's record may have two fields of one name.
             else:
-                PyObject_GenericSetAttr(instance, <object>field.name, decode_datum(field, cursor))
+                PyObject_GenericSetAttr(holder, <object>field.key, decode_datum(field, cursor))
             field += 1
     finally:
         if unlikely(field < end):
             note_step(".{}", <object>field.name)
     cursor.guard.depth -= 1
-    use_memory(cursor, node.memory)
-    if node.post_init != NULL:
-        PyObject_CallOneArg(<object>node.post_init, instance)
-    return instance
+    return use_memory(cursor, node.memory)
 
 
 cdef inline int next_run(const Node* node, Cursor* cursor, Run* run) except -1:
@@ -286,7 +310,9 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
     cdef const uint8_t* data = NULL
     cdef int64_t number = 0
     cdef Code code = node.code
-    if code == Code.TIMESTAMP or code == Code.LOCAL_TIMESTAMP or code == Code.TIME:
+    if code == Code.TUPLE or code == Code.ARGUMENTS:
+        return decode_by_tuple(node, cursor)
+    elif code == Code.TIMESTAMP or code == Code.LOCAL_TIMESTAMP or code == Code.TIME:
         check(cursor, read_long(cursor, &number))
         return temporal_value(node, number)
     elif code == Code.DATE:

@@ -6,6 +6,7 @@ from cpython.dict cimport PyDict_Next
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_CLEAR
 from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcmp, memmove, memset
 
@@ -23,13 +24,16 @@ from avrocore._engine.rows.choices cimport (
     content_of,
     table_of,
 )
+from avrocore._engine.rows.objects cimport Layout, Members, Place, Source, layout_of
 from avrocore._engine.rows.scalars cimport put_common, put_uncommon
 from avrocore._engine.rows.state cimport (
     DROPPED,
     DROPPED_NULL,
     FOREIGN,
     LOSSES,
+    NARROWED,
     REFUSED,
+    RESPELLED,
     WRITTEN,
     Cost,
     Notes,
@@ -46,6 +50,7 @@ from avrocore._engine.shims cimport (
     PyDict_GET_SIZE,
     PyDict_GetItemWithError,
     PyObject_CallOneArg,
+    PyObject_GenericGetDict,
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
     PyUnicode_IS_COMPACT_ASCII,
@@ -55,9 +60,9 @@ from avrocore._engine.shims cimport (
 from avrocore._engine.values.text cimport put_text
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 
 from avrocore._engine.rows import refusals
-from avrocore._engine.values.attributes import attribute_names
 from avrocore._model.types import Type
 from avrocore.errors import EncodeError
 
@@ -96,7 +101,9 @@ cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) ex
     """Go on from `encode`, which for a nullable node has chosen `leaf` and written its index."""
     cdef Code code = leaf.code
     if code == Code.RECORD and type(value) is dict:
-        return encode_record(leaf, value, state)
+        return encode_record(leaf, value, NULL, None, state)
+    if code == Code.RECORD and (layout := layout_of(leaf, value)) is not None:
+        return encode_object(leaf, value, layout, state)
     if code == Code.ARRAY and type(value) is list:
         return encode_array(leaf, value, state)
     if code == Code.MAP and type(value) is dict:
@@ -105,8 +112,6 @@ cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) ex
         return WRITTEN
     guarded(state, -(state.guard.fault != NO_FAULT))
     if node != leaf:
-        if code == Code.RECORD and attribute_names(type(value)) is not None:
-            return encode_container(leaf, value, state)
         state.out.pos -= 1
     if node.code in (Code.UNION, Code.NULLABLE):
         return encode_union(node, value, state)
@@ -148,6 +153,8 @@ cdef int encode_coerced(const Node* node, value, State* state) except -1:
         return refuse(state, node, value, "wrong_value", plain)
     if type(plain) in (int, bytes, str):
         state.cost = before  # An underlying value is the coercion's spelling, which it has graded.
+    if node.code == Code.ENUM and loss is None and isinstance(value, Enum):
+        (<Members>node.members).add(value, (<dict>node.symbols)[plain], len(<dict>node.symbols))
     return accept(state, node, value, loss)
 
 
@@ -170,16 +177,11 @@ cdef int encode_container(const Node* node, value, State* state) except -1:
     """Write a record, array or map from something other than a plain dict or list."""
     if node.code == Code.ARRAY and type(value) is tuple:
         return encode_array(node, value, state)
+    if node.code == Code.ARRAY and state.in_object and type(value) in (set, frozenset):
+        return encode_array(node, list(value), state)
     if node.code == Code.RECORD and isinstance(value, dict) and is_plain_lookup(type(value)):
-        return encode_record(node, value, state)
-    names = attribute_names(type(value)) if node.code == Code.RECORD else None
-    if names is not None:
-        fields = {name: getattr(value, attribute) for name, attribute in <tuple>names}
-        tuples, state.tuples = state.tuples, False  # In a class, a tuple is an array.
-        try:
-            return encode_record(node, fields, state)
-        finally:
-            state.tuples = tuples
+        return encode_record(node, value, NULL, None, state)
+    count_loss(state, NARROWED, is_named_tuple(value))  # As an array it loses its names.
     # All arrays share what one of them made of a value, since that may have used it up.
     cdef const void* place = <void*><size_t>Code.ARRAY if node.code == Code.ARRAY else node.type
     result = recall(state, place, value)
@@ -207,6 +209,39 @@ cdef inline bint is_plain_lookup(cls) except -1:
     return cls.get is DICT_GET and cls.__getitem__ is DICT_GETITEM
 
 
+cdef inline bint is_named_tuple(value) except -1:
+    return isinstance(value, tuple) and type(value) is not tuple and hasattr(value, "_fields")
+
+
+cdef int encode_object(const Node* node, instance, Layout layout, State* state) except -1:
+    cdef bint was_in_object = state.in_object
+    cdef int status
+    if unlikely(layout.objection is not None):
+        return refuse_unfit(state, node, instance, layout.objection)
+    count_loss(state, RESPELLED, not layout.is_namesake)
+    state.in_object = True
+    if unlikely(layout.is_open or (
+        layout.has_extras and (state.trials or node.refuses_extra_values)
+    )):
+        status = encode_record(node, layout.as_dict(instance), NULL, None, state)
+    else:
+        entries = PyObject_GenericGetDict(instance, NULL) if layout.has_entries else None
+        status = encode_record(node, entries, layout.sources, instance, state)
+    state.in_object = was_in_object
+    return status
+
+
+cdef inline PyObject* find_in_object(const Source* source, instance, entries) except? NULL:
+    """NULL for a value that only `getattr` can give."""
+    if source.place == Place.SLOT:
+        return (<PyObject**><PyObject*>instance)[source.index]
+    if source.place == Place.ENTRY:
+        return PyDict_GetItemWithError(entries, <object>source.name)
+    if source.place == Place.ITEM and 0 <= source.index < PyTuple_GET_SIZE(instance):
+        return PyTuple_GET_ITEM(instance, source.index)
+    return NULL
+
+
 cdef inline bint same_name(PyObject* key, PyObject* name) noexcept:
     return key == name or (
         type(<object>key) is str
@@ -221,10 +256,14 @@ cdef inline bint same_name(PyObject* key, PyObject* name) noexcept:
     )
 
 
-cdef int encode_record(const Node* node, record, State* state) except -1:
+cdef int encode_record(
+    const Node* node, record, const Source* source, instance, State* state
+) except -1:
+    """Write a dict; or with a `source` for each field an instance, whose dict `record` may be."""
     cdef const Node* field = node.children
     cdef const Node* end = field + node.count
-    cdef Py_ssize_t size = PyDict_GET_SIZE(record), extra = size - node.count
+    cdef Py_ssize_t size = PyDict_GET_SIZE(record) if source == NULL else 0
+    cdef Py_ssize_t extra = size - node.count
     cdef Py_ssize_t at = 0, placed = state.refusals
     cdef PyObject* key = NULL
     cdef PyObject* found = NULL
@@ -234,8 +273,16 @@ cdef int encode_record(const Node* node, record, State* state) except -1:
     if unlikely(node.empty_values != 0):
         guarded(state, spend_on_fields(&state.guard, node.empty_fields, node.empty_values))
     while field < end:
+        if source != NULL:
+            found = find_in_object(source, instance, record)
+            if found == NULL and source.place != Place.NOWHERE:
+                value = getattr(instance, <object>source.name)
+                found = <PyObject*>value
+            source += 1
         # Walking the dict beside the fields is cheaper than hashing, while the keys agree.
-        if not (in_step and PyDict_Next(record, &at, &key, &found) and same_name(key, field.name)):
+        elif not (
+            in_step and PyDict_Next(record, &at, &key, &found) and same_name(key, field.name)
+        ):
             in_step = False
             found = PyDict_GetItemWithError(record, <object>field.name)
             if unlikely(found == NULL):
@@ -255,6 +302,8 @@ cdef int encode_record(const Node* node, record, State* state) except -1:
                 break
         field += 1
     state.guard.depth -= 1
+    if source != NULL:
+        return outcome
     if unlikely(PyDict_GET_SIZE(record) != size):
         changed_size(node)
     if unlikely(extra > 0) and outcome == WRITTEN:
@@ -392,7 +441,9 @@ cdef int encode_union(const Node* node, value, State* state) except -1:
         if unlikely(hint != NULL):
             position = choices.record_named(<object>hint)
     elif cls == IS_OTHER:
-        if state.tuples and isinstance(value, tuple):
+        if state.tuples and not state.in_object and isinstance(value, tuple) and (
+            not is_named_tuple(value)
+        ):
             if len(value) == 2 and isinstance(value[0], (str, Type)):
                 position = choices.position_of(value[0])
             if position is not None:
@@ -400,7 +451,9 @@ cdef int encode_union(const Node* node, value, State* state) except -1:
             elif choices.union is not None:
                 return refuse(state, node, value, "bad_tuple")
         elif node.code == Code.UNION:
-            position = choices.branch_of_object(choices.branches, value)
+            position = choices.position_of_class(type(value))
+            if position is None and isinstance(value, Mapping):
+                position = choices.record_named(value.get("-type"))
     if position is not None:
         return encode_branch(node, position, value, state)
     cdef const int32_t* table = table_of(choices)
@@ -483,6 +536,7 @@ cdef int encode_best_branch(
 
 cdef inline int run(Program program, value, State* state) except -1:
     state.trials = state.guard.depth = 0
+    state.in_object = False
     state.guard.fault = NO_FAULT
     state.cost = FREE
     state.unwritten = state.refusals = state.guard.memory_used = 0

@@ -10,6 +10,10 @@ from avrocore._engine.program cimport (
     underlying_code,
 )
 from avrocore._engine.rows.choices cimport Choices, Fill
+from avrocore._engine.rows.objects cimport Layouts, Members, slot_index
+
+import sys
+from functools import partial
 
 from avrocore._model import logical
 
@@ -74,10 +78,10 @@ def call(Op inner not None, function, *, memory=64):
 
 
 def read_enum(enum, tuple values not None):
-    """`values` has one for each of the writer's symbols, or a function that raises."""
+    """`values` has one for each of the writer's symbols, or a `partial` that gives it or raises."""
     cdef Op op = new_op(Code.ENUM, enum)
     op.node.symbols, op.node.symbol_count = op.hold(values), len(values)
-    op.node.has_mismatches = any([callable(value) for value in values])
+    op.node.has_mismatches = any([type(value) is partial for value in values])
     return op
 
 
@@ -107,19 +111,42 @@ def read_record(record, dict template not None, *, bint stores_none, text_size=0
     return op
 
 
-def read_object(record, cls, post_init):
+def read_object(record, cls, int count, post_init):
     """A record as an instance whose `__init__` would only set its fields and call `post_init`."""
-    cdef Op op = new_record(Code.OBJECT, record)
-    op.node.cls, op.node.memory = op.hold(cls), 64 + 32 * len(cls.__dataclass_fields__)
+    cdef Op op = new_instance(Code.OBJECT, record, cls, count)
     if post_init is not None:
         op.node.post_init = op.hold(post_init)
     return op
 
 
-def add_read_field(Op record not None, Op value not None, str name, slot=None):
-    """Read the next field. `slot` is its descriptor, if the record is an object that has one."""
+def read_tuple(record, cls, int count):
+    """A record as an instance of a subclass of `tuple`. Every item must get a field."""
+    if not issubclass(cls, tuple):
+        raise TypeError(f"{cls} is no tuple")
+    return new_instance(Code.TUPLE, record, cls, count)
+
+
+def read_call(record, cls, int positional, tuple keywords not None):
+    """A record as what calling the class gives. Every argument must get a field."""
+    cdef Op op = new_instance(Code.ARGUMENTS, record, cls, positional + len(keywords))
+    op.node.keywords = op.hold(tuple([sys.intern(keyword) for keyword in keywords]))
+    return op
+
+
+cdef Op new_instance(Code code, record, cls, int count):
+    cdef Op op = new_record(code, record)
+    op.node.cls, op.node.slot_count, op.node.memory = op.hold(cls), count, 64 + 32 * count
+    return op
+
+
+def add_read_field(Op record not None, Op value not None, str name, place=None):
+    """Read the next field into a key, an attribute or an item; by default the key `name`."""
     cdef Child child = record.adopt(value)
-    child.name, child.slot = name, slot
+    child.name, child.key, child.slot = name, name if place is None else place, -1
+    if type(place) is int:
+        child.slot = place
+    elif place is not None and record.node.code == Code.OBJECT:
+        child.key, child.slot = sys.intern(place), slot_index(<object>record.node.cls, place)
 
 
 def read_union(union, list branches not None):
@@ -168,6 +195,7 @@ def mismatch(type, fail):
 def write_enum(enum, coerce):
     cdef Op op = new_scalar(Code.ENUM, enum, coerce)
     op.node.symbols = op.hold({symbol: index for index, symbol in enumerate(enum.symbols)})
+    op.node.members = op.hold(Members.__new__(Members))
     return op
 
 
@@ -197,10 +225,10 @@ def write_collection(collection, Op element not None, coerce):
     return op
 
 
-def write_record(record, coerce, extra_keys):
-    """`extra_keys` is an `ExtraKeys`."""
+def write_record(record, coerce, extra_keys, holding_of):
+    """`extra_keys` is an `ExtraKeys`, and `holding_of` is as for `Layouts`."""
     cdef Op op = new_record(Code.RECORD, record)
-    op.node.coerce = op.hold(coerce)
+    op.node.coerce, op.node.layouts = op.hold(coerce), op.hold(Layouts(holding_of))
     op.node.refuses_extra_values = extra_keys.refuses_values
     op.node.refuses_extra_nulls = extra_keys.refuses_nulls
     op.node.extra_advice = op.hold(extra_keys.advice)

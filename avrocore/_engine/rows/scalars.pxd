@@ -19,6 +19,7 @@ from avrocore._engine.shims cimport (
     likely,
     unlikely,
 )
+from avrocore._engine.rows.objects cimport Members, symbol_index
 from avrocore._engine.rows.state cimport RESPELLED, State, count_loss, may_narrow
 from avrocore._engine.values.temporal cimport (
     CHANGES_CLASS,
@@ -42,6 +43,7 @@ from avrocore._engine.values.uuids cimport (
 cdef inline int put_common(const Node* node, value, State* state) except -1:
     """The cases that most fields meet; small enough to inline into every loop."""
     cdef PyObject* index
+    cdef int known
     if node.code == Code.STRING:
         return put_text(&state.out, value) if likely(type(value) is str) else 0
     elif node.code == Code.LONG or node.code == Code.INT:
@@ -61,6 +63,10 @@ cdef inline int put_common(const Node* node, value, State* state) except -1:
         if likely(type(value) is str):
             index = PyDict_GetItemWithError(<object>node.symbols, value)
             return put_integer(<object>index, True, state) if likely(index != NULL) else 0
+        known = symbol_index(<Members>node.members, value)
+        if likely(known >= 0):
+            put_long(&state.out, known)
+            return 1
     elif node.code == Code.NULL_:
         return value is None
     return 0

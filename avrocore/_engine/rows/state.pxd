@@ -32,7 +32,8 @@ cdef struct State:
     Py_ssize_t refusals
     bint validating  # Take only valid values, and go on after a refusal.
     bint exact  # Refuse to narrow a value.
-    bint tuples
+    bint tuples  # A tuple in a union names a branch.
+    bint in_object  # The value lies in an instance of a class, whose tuples and sets are arrays.
     PyObject* program
     PyObject* notes  # Owned; made when first needed.
 

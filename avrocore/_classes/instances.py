@@ -1,0 +1,97 @@
+"""How the writers take instances of the user's classes."""
+
+import enum
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from avrocore._classes.adapter import Adapter, by_field_name
+from avrocore._classes.adapters import adapter_for
+from avrocore._classes.names import BranchesByName, names_of
+from avrocore._model.containers import as_list
+from avrocore._model.fit import Coerced, Loss, Unfit
+from avrocore._model.scalars import as_string
+from avrocore._model.types import Record, Type
+
+
+class Holding(NamedTuple):
+    """Where the instances of one class hold the fields of one record.
+
+    Attributes:
+        attributes: The name of the attribute for each field, or None.
+        in_dict: Those of them that are best taken from the instance's `__dict__`.
+        as_dict: Gives all that an instance holds, by the record's names where it has some.
+        has_extras: The class has attributes that the record lacks.
+        is_open: An instance may hold fields that its class does not declare.
+        is_namesake: The class is named after the record.
+        objection: Why the class is no value of the record, if it is none.
+    """
+
+    attributes: list[str | None]
+    in_dict: frozenset[str]
+    as_dict: Callable[[Any], dict[str, Any]]
+    has_extras: bool
+    is_open: bool
+    is_namesake: bool
+    objection: Unfit | None
+
+
+def _writing_adapter(cls: type) -> Adapter | None:
+    """A mapping is asked for its keys, unless it is a dataclass and no dict."""
+    is_mapping = issubclass(cls, dict if hasattr(cls, "__dataclass_fields__") else Mapping)
+    return None if is_mapping else adapter_for(cls)
+
+
+def holding_of(cls: type, record: Record, keys: list[tuple[str, ...]]) -> Holding | None:
+    """None for a class that is no record. `keys` has the names that each field is known by."""
+    if (adapter := _writing_adapter(cls)) is None:
+        return None
+    stored = [one for one in adapter.attributes if one.is_written]
+    found = by_field_name(stored + adapter.computed(), {key for names in keys for key in names})
+    used = [next((key for key in names if key in found), None) for names in keys]
+    held = {key: found[key].name for key in used if key is not None}
+    written = set(held.values())
+    extras = {one.avro_name: one.name for one in stored if one.name not in written}
+    names, extra_values = names_of(cls), adapter.extra_values()
+    objection = names.objection_to(record)
+    return Holding(
+        attributes=[None if key is None else held[key] for key in used],
+        in_dict=frozenset(one.name for one in stored if adapter.is_in_dict),
+        as_dict=partial(_as_dict, extras | held, extra_values),
+        has_extras=bool(extras),
+        is_open=extra_values is not None,
+        is_namesake=names.distance(record) is not None,
+        objection=Unfit(objection) if objection else None,
+    )
+
+
+def _as_dict(
+    attributes: dict[str, str], extra_values: Callable[[Any], dict[str, Any]] | None, instance: Any
+) -> dict[str, Any]:
+    values = {key: getattr(instance, name) for key, name in attributes.items()}
+    return extra_values(instance) | values if extra_values else values
+
+
+def branch_finder(branches: tuple[Type, ...]) -> Callable[[type], int | None]:
+    """What gives the position of the branch that a class is named after, if there is one."""
+    by_name = BranchesByName(branches)
+    return lambda cls: (
+        by_name.best(cls) if issubclass(cls, enum.Enum) or _writing_adapter(cls) else None
+    )
+
+
+def as_array(expected: Type, value: Any) -> Coerced:
+    """Iterating over a pydantic model gives its fields, which are no items."""
+    is_model = getattr(getattr(type(value), "__iter__", None), "__module__", "") == "pydantic.main"
+    return None if is_model else as_list(expected, value)
+
+
+def as_text(expected: Type, value: Any) -> Coerced:
+    return (str(value), Loss.RESPELLED) if is_url(type(value)) else as_string(expected, value)
+
+
+def is_url(cls: type) -> bool:
+    """Whether it is one of pydantic's classes for URLs."""
+    return hasattr(cls, "unicode_string") and any(
+        base.__module__.startswith("pydantic") for base in cls.__mro__
+    )

@@ -1,0 +1,65 @@
+"""What an annotation allows, arranged for finding the member that fits a type."""
+
+import enum
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from avrocore._classes.adapter import Conversion
+from avrocore._classes.adapters import adapter_for
+from avrocore._classes.annotations import container_of, types_in
+from avrocore._classes.names import names_of, short_names
+from avrocore._model.types import Named
+
+
+class Wanted:
+    """`conversion` is what the constructor that gets the value would make of another.
+
+    Attributes:
+        choices: The members of a union, or the annotation alone.
+        classes: Those of them that stand for a `"record"`, and for an `"enum"`.
+        others: The rest.
+    """
+
+    def __init__(
+        self, annotation: Any, conversion: Conversion = Conversion.NONE, *, or_none: bool = False
+    ) -> None:
+        self.conversion = conversion
+        self.choices = types_in(annotation) + [type(None)] * or_none
+        self.is_any = Any in self.choices or object in self.choices
+        self.classes: dict[str, list[Any]] = {"record": [], "enum": []}
+        self.others: list[Any] = []
+        for choice in self.choices:
+            if isinstance(choice, enum.EnumType):
+                self.classes["enum"].append(choice)
+            else:
+                (self.classes["record"] if adapter_for(choice) else self.others).append(choice)
+
+    def __str__(self) -> str:
+        return " | ".join(map(spelled, self.choices[:8])) + " | …" * (len(self.choices) > 8)
+
+    @cached_property
+    def _by_short_name(self) -> dict[tuple[str, str], list[Any]]:
+        found = defaultdict(list)
+        for kind, classes in self.classes.items():
+            for cls in classes:
+                for name in {name for own in names_of(cls).known for name in short_names(own)}:
+                    found[kind, name].append(cls)
+        return found
+
+    def namesakes(self, named: Named) -> list[Any]:
+        """The classes that are named after the type, the best first."""
+        keys = [(named.kind, name) for name in sorted(short_names(named))]
+        near = [cls for key in keys for cls in self._by_short_name.get(key, ())]
+        distances = {cls: found for cls in near if (found := names_of(cls).distance(named))}
+        return sorted(distances, key=distances.__getitem__)
+
+
+def is_map(annotation: Any) -> bool:
+    return container_of(annotation, "map") is not None
+
+
+def spelled(annotation: Any) -> str:
+    if annotation is type(None):
+        return "None"
+    return annotation.__name__ if isinstance(annotation, type) else str(annotation)

@@ -1,0 +1,114 @@
+"""What the encoder learns of the user's classes as it meets their instances."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.string cimport memset
+
+from avrocore._engine.shims cimport has_plain_getattr, slot_offset
+
+import sys
+from collections import namedtuple
+
+cdef enum:
+    MOST_CLASSES = 256
+
+cdef object TupleGetter = type(namedtuple("Pair", "first").first)
+
+
+cdef object class_attribute(cls, name):
+    """What the class or its nearest base holds, without the work of any descriptor."""
+    for base in cls.__mro__:
+        if name in vars(base):
+            return vars(base)[name]
+    return None
+
+
+cdef Py_ssize_t slot_index(cls, name) except -2:
+    """Which of the pointers that an instance is made of holds the attribute; -1 if none does."""
+    cdef Py_ssize_t offset = slot_offset(cls, class_attribute(cls, name))
+    return -1 if offset < 0 else offset // <Py_ssize_t>sizeof(PyObject*)
+
+
+@cython.final
+cdef class Layout:
+    """A `Holding` of `_classes/instances.py`, with the fastest way to each attribute."""
+
+    def __cinit__(self, cls, holding):
+        cdef list names = [name and sys.intern(name) for name in holding.attributes]
+        cdef Source* source = <Source*>PyMem_Calloc(len(names) + 1, sizeof(Source))
+        if source == NULL:
+            raise MemoryError
+        self.sources, self.holding = source, names
+        self.as_dict, self.objection = holding.as_dict, holding.objection
+        self.has_extras, self.is_open = holding.has_extras, holding.is_open
+        self.is_namesake = holding.is_namesake
+        for name in names:
+            source.name = <PyObject*>name
+            if name is None:
+                source.place = NOWHERE
+            elif name in holding.in_dict:
+                source.place, self.has_entries = ENTRY, True
+            elif not has_plain_getattr(cls):
+                source.place = ATTRIBUTE
+            elif issubclass(cls, tuple) and type(class_attribute(cls, name)) is TupleGetter:
+                source.place, source.index = ITEM, class_attribute(cls, name).__reduce__()[1][0]
+            else:
+                source.index = slot_index(cls, name)
+                source.place = ATTRIBUTE if source.index < 0 else SLOT
+            source += 1
+
+    def __dealloc__(self):
+        PyMem_Free(self.sources)
+
+
+@cython.final
+cdef class Layouts:
+    """Those of one record, by class. `holding_of` is as in `_classes/instances.py`."""
+
+    def __cinit__(self, holding_of):
+        self.holding_of = holding_of
+
+    cdef Layout find(self, const Node* record, cls):
+        cdef Layout layout
+        if self.by_class is None or len(self.by_class) > MOST_CLASSES:
+            self.by_class = {}
+        if cls in self.by_class:
+            layout = self.by_class[cls]
+        else:
+            keys = [
+                (<object>field.name, *<tuple>field.aliases)
+                for field in record.children[:record.count]
+            ]
+            holding = self.holding_of(cls, <object>record.type, keys)
+            layout = self.by_class[cls] = None if holding is None else Layout(cls, holding)
+        previous = self.last_class, self.last  # Freeing them may run any code, so that comes last.
+        self.last_class, self.last = cls, layout
+        del previous
+        return layout
+
+
+@cython.final
+cdef class Members:
+    """The indexes of one enum's symbols, by the identity of members of `Enum` classes."""
+
+    def __dealloc__(self):
+        PyMem_Free(self.table)
+
+    cdef int add(self, member, int index, Py_ssize_t symbol_count) except -1:
+        """There is room for two classes or more. A full table starts again."""
+        cdef size_t size = 16
+        cdef list held = [member]
+        if self.size == 0:
+            while size < 4 * <size_t>symbol_count:
+                size *= 2
+            self.table = <Member*>PyMem_Calloc(size, sizeof(Member))
+            if self.table == NULL:
+                raise MemoryError
+            self.size, self.held = size, held
+        elif <size_t>len(self.held) < self.size // 2:
+            self.held.append(member)
+        else:
+            memset(self.table, 0, self.size * sizeof(Member))
+            self.held, held = held, self.held  # Freeing them may run any code, so that comes last.
+        entry_for(self, <PyObject*>member)[0] = Member(<PyObject*>member, index)
+        return 0
