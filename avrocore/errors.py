@@ -94,6 +94,15 @@ class _PlaceNote(str):
     where: AvroError
 
 
+def _start(error: Any) -> AvroError:
+    """pydantic's errors know the way from the model that was validated to the value at fault."""
+    where = AvroError()
+    if type(error).__module__.startswith("pydantic_core") and hasattr(error, "errors"):
+        for step in reversed(error.errors()[0]["loc"]):
+            where.within(f"[{step}]" if isinstance(step, int) else f".{step}")
+    return where
+
+
 def add_place(
     error: BaseException | None,
     *,
@@ -106,14 +115,14 @@ def add_place(
         where = error
     elif isinstance(error, Exception):
         notes = vars(error).setdefault("__notes__", [])
-        where = notes.pop().where if notes and isinstance(notes[-1], _PlaceNote) else AvroError()
+        where = notes.pop().where if notes and isinstance(notes[-1], _PlaceNote) else _start(error)
     else:
         return
     if step is not None:
         where.within(step)
     if record is not None:
         where.record, where.offset = record, offset
-    if where is not error:
+    if where is not error and where.place:
         notes.append(note := _PlaceNote(f"at {where.place}"))
         note.where = where
 

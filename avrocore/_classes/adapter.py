@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from avrocore._classes.stated import stated_type
-from avrocore._model.types import Record
 from avrocore.errors import UnusableClassError
 
 NAME_KEY = "avro_name"  # In the metadata of a field of a dataclass or of attrs.
@@ -29,9 +27,11 @@ class Attribute(NamedTuple):
         name: Its name in Python.
         avro_name: Its name in a schema.
         keyword: The name by which the constructor takes it; None if that does not.
-        other_names: What a schema may call it too.
+        other_names: What a schema may call it too, since an alias may be meant for JSON alone.
         is_required: Whether an instance cannot be made without it.
         is_written: False if instances do not keep it, or if it must not leave the process.
+        getter: Gives what to write for an instance, if that is not the attribute as it is.
+        builds: Whether the constructor would rather get a class in it as a dict, and make it.
     """
 
     name: str
@@ -43,6 +43,8 @@ class Attribute(NamedTuple):
     is_required: bool = True
     is_written: bool = True
     conversion: Conversion = Conversion.NONE
+    getter: Callable[[Any], Any] | None = None
+    builds: Callable[["Adapter"], bool] | None = None
 
 
 class Assigned(NamedTuple):
@@ -100,7 +102,7 @@ class Adapter(ABC):
         return annotations_of(self.cls, arguments)
 
     def computed(self) -> list[Attribute]:
-        """Properties that are written if the schema has a field for them."""
+        """Values beside the attributes that are written if the schema has a field for them."""
         return []
 
     def extra_values(self) -> Callable[[Any], dict[str, Any]] | None:
@@ -109,17 +111,10 @@ class Adapter(ABC):
 
     @cached_property
     def attributes(self) -> list[Attribute]:
-        """A class that states its schema may name its fields there as Python does."""
-        attributes, stated = list(self.own_attributes()), stated_type(self.cls)
+        attributes = list(self.own_attributes())
         if len({one.avro_name for one in attributes}) < len(attributes):
             raise UnusableClassError(f"two fields of {self.cls.__name__} have the same Avro name")
-        names = {field.name for field in stated.fields} if isinstance(stated, Record) else ()
-        return [
-            one._replace(other_names=(*one.other_names, one.name))
-            if one.name in names and one.avro_name not in names
-            else one
-            for one in attributes
-        ]
+        return attributes
 
 
 def by_field_name(attributes: list[Attribute], names: Collection[str]) -> dict[str, Attribute]:

@@ -1,10 +1,11 @@
 """What an annotation says: its alternatives, their marks, and the elements of a container."""
 
 import datetime as dt
+import enum
 import sys
 import typing
-from collections import deque
-from collections.abc import Collection, Iterator
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection, Iterator
 from types import NoneType, SimpleNamespace
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
@@ -47,7 +48,9 @@ _STAND_INS = {
     "pydantic.networks.EmailStr": str,
     "dataclasses_avroschema.types.Fixed": bytes,
 }
-_ARRAYS = (list, set, frozenset, tuple, deque)  # The first that an abstract class allows is built.
+# The first that an abstract class allows is built.
+_ARRAYS: tuple[Any, ...] = (list, set, frozenset, tuple, deque)
+_MAPS: tuple[Any, ...] = (dict, OrderedDict)
 
 
 def alternatives(annotation: Any) -> list[Alternative]:
@@ -124,16 +127,22 @@ def types_in(annotation: Any) -> list[Any]:
     return [one.type for one in alternatives(annotation)]
 
 
-def container_of(annotation: Any, kind: str) -> tuple[type, Any] | None:
-    """The class to build for an array or a map, and the annotation of its elements."""
+def container_of(annotation: Any, kind: str) -> tuple[Callable[[Any], Any], Any] | None:
+    """What builds it of an array's list or a map's dict, and the annotation of its elements."""
     origin, parts = get_origin(annotation) or annotation, get_args(annotation)
     if not isinstance(origin, type) or origin is object or hasattr(origin, "__required_keys__"):
         return None
-    if kind == "map":
-        has_text_keys = not parts or types_in(parts[0]) in ([str], [Any])
-        is_map = issubclass(dict, origin) and hasattr(origin, "items") and has_text_keys
-        return (dict, parts[1] if parts else Any) if is_map else None
-    cls = next((one for one in _ARRAYS if issubclass(one, origin)), None)
-    if cls is None or (cls is tuple and parts and parts[1:] != (...,)):
+    cls = next(
+        (one for one in (_MAPS if kind == "map" else _ARRAYS) if issubclass(one, origin)), None
+    )
+    if cls is None or (kind == "map" and not hasattr(origin, "items")):
         return None
-    return cls, parts[0] if parts else Any
+    if kind == "array":
+        is_uniform = cls is not tuple or all(part in (parts[0], ...) for part in parts)
+        return (cls, parts[0] if parts else Any) if is_uniform else None
+    [key, *other_keys], value = types_in(parts[0] if parts else str), parts[1] if parts else Any
+    if other_keys:
+        return None
+    if isinstance(key, enum.EnumType) and issubclass(key, str):
+        return lambda entries: cls({key(text): item for text, item in entries.items()}), value
+    return (cls, value) if key in (str, Any) or get_origin(key) is Literal else None

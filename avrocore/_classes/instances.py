@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from avrocore._classes.adapter import Adapter, by_field_name
+from avrocore._classes.adapter import Adapter, Attribute, by_field_name
 from avrocore._classes.adapters import adapter_for
 from avrocore._classes.names import BranchesByName, names_of
 from avrocore._model.containers import as_list
@@ -22,7 +22,7 @@ class Holding(NamedTuple):
         in_dict: Those of them that are best taken from the instance's `__dict__`.
         as_dict: Gives all that an instance holds, by the record's names where it has some.
         has_extras: The class has attributes that the record lacks.
-        is_open: An instance may hold fields that its class does not declare.
+        needs_dict: Only `as_dict` gives the values, which are not just the attributes.
         is_namesake: The class is named after the record.
         objection: Why the class is no value of the record, if it is none.
     """
@@ -31,7 +31,7 @@ class Holding(NamedTuple):
     in_dict: frozenset[str]
     as_dict: Callable[[Any], dict[str, Any]]
     has_extras: bool
-    is_open: bool
+    needs_dict: bool
     is_namesake: bool
     objection: Unfit | None
 
@@ -49,26 +49,31 @@ def holding_of(cls: type, record: Record, keys: list[tuple[str, ...]]) -> Holdin
     stored = [one for one in adapter.attributes if one.is_written]
     found = by_field_name(stored + adapter.computed(), {key for names in keys for key in names})
     used = [next((key for key in names if key in found), None) for names in keys]
-    held = {key: found[key].name for key in used if key is not None}
-    written = set(held.values())
-    extras = {one.avro_name: one.name for one in stored if one.name not in written}
+    held = {key: found[key] for key in used if key is not None}
+    written = {one.name for one in held.values()}
+    extras = {one.avro_name: one for one in stored if one.name not in written}
     names, extra_values = names_of(cls), adapter.extra_values()
     objection = names.objection_to(record)
     return Holding(
-        attributes=[None if key is None else held[key] for key in used],
+        attributes=[None if key is None else held[key].name for key in used],
         in_dict=frozenset(one.name for one in stored if adapter.is_in_dict),
         as_dict=partial(_as_dict, extras | held, extra_values),
         has_extras=bool(extras),
-        is_open=extra_values is not None,
+        needs_dict=bool(extra_values or any(one.getter for one in held.values())),
         is_namesake=names.distance(record) is not None,
         objection=Unfit(objection) if objection else None,
     )
 
 
 def _as_dict(
-    attributes: dict[str, str], extra_values: Callable[[Any], dict[str, Any]] | None, instance: Any
+    attributes: dict[str, Attribute],
+    extra_values: Callable[[Any], dict[str, Any]] | None,
+    instance: Any,
 ) -> dict[str, Any]:
-    values = {key: getattr(instance, name) for key, name in attributes.items()}
+    values = {
+        key: one.getter(instance) if one.getter else getattr(instance, one.name)
+        for key, one in attributes.items()
+    }
     return extra_values(instance) | values if extra_values else values
 
 
@@ -87,6 +92,8 @@ def as_array(expected: Type, value: Any) -> Coerced:
 
 
 def as_text(expected: Type, value: Any) -> Coerced:
+    if isinstance(value, enum.Enum) and not isinstance(value, str):
+        return (value.value, Loss.CONVERTED) if type(value.value) is str else None
     return (str(value), Loss.RESPELLED) if is_url(type(value)) else as_string(expected, value)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from avrocore._classes.adapter import Conversion
+from avrocore._classes.adapter import Attribute, Conversion
 from avrocore._classes.adapters import adapter_for
 from avrocore._classes.annotations import container_of, types_in
 from avrocore._classes.names import names_of, short_names
@@ -13,19 +13,23 @@ from avrocore._model.types import Named
 
 
 class Wanted:
-    """`conversion` is what the constructor that gets the value would make of another.
+    """`holder` is the attribute that gets the value, or a container of it.
 
     Attributes:
         choices: The members of a union, or the annotation alone.
         classes: Those of them that stand for a `"record"`, and for an `"enum"`.
         others: The rest.
+        conversion: What the holder's constructor would make of a value of another class.
     """
 
     def __init__(
-        self, annotation: Any, conversion: Conversion = Conversion.NONE, *, or_none: bool = False
+        self, annotation: Any, holder: Attribute | None = None, *, or_none: bool = False
     ) -> None:
-        self.conversion = conversion
+        self.conversion = holder.conversion if holder else Conversion.NONE
         self.choices = types_in(annotation) + [type(None)] * or_none
+        # Among several choices a constructor would go by the data, where we go by the branch.
+        has_choice = sum(one is not type(None) for one in self.choices) > 1
+        self.holder = holder._replace(builds=None) if holder and has_choice else holder
         self.is_any = Any in self.choices or object in self.choices
         self.classes: dict[str, list[Any]] = {"record": [], "enum": []}
         self.others: list[Any] = []

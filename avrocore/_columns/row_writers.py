@@ -163,7 +163,7 @@ def _is_nan(value: Any) -> bool:
 
 def _untupled(labels: set[str], value: Any) -> Any:
     """A tuple that names no branch is an array, as it is for pyarrow."""
-    if not isinstance(value, tuple):
+    if not isinstance(value, tuple) or hasattr(value, "_fields"):
         return value
     return (
         value

@@ -3,10 +3,10 @@
 import copy
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NoReturn
 
-from avrocore._classes.adapter import Conversion
+from avrocore._classes.adapter import Attribute, Conversion, by_field_name
 from avrocore._classes.adapters import adapter_for
 from avrocore._classes.annotations import container_of, types_in
 from avrocore._classes.names import names_of
@@ -23,7 +23,7 @@ from avrocore._compile.typed_scalars import (
 )
 from avrocore._engine.program import Op, Program
 from avrocore._engine.rows import operations
-from avrocore._model.types import Named, Type, Union
+from avrocore._model.types import Named, Record, Type, Union
 from avrocore._plan.resolution import resolve
 from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Mismatch, Step, Symbols
 from avrocore.errors import ClassMismatchError, UnusableClassError
@@ -41,6 +41,19 @@ def _raise_anew(error: ClassMismatchError) -> NoReturn:
     raise copy.copy(error)  # An error gathers its path as it unwinds.
 
 
+def _possible_branches(cls: Any, union: Union) -> list[Type]:
+    """The branches that a class is named after; or else the records that have what it needs."""
+    names, adapter = names_of(cls), adapter_for(cls)
+    if (namesakes := [one for one in union.branches if names.distance(one)]) or adapter is None:
+        return namesakes
+    needed, possible = {one.name for one in adapter.attributes if one.is_required}, []
+    for branch in union.branches:
+        fields = {field.name for field in branch.fields} if isinstance(branch, Record) else set()
+        found = {one.name for one in by_field_name(adapter.attributes, fields).values()}
+        possible += [branch] * bool(found and found >= needed)
+    return possible
+
+
 class _TypedReaders:
     """A misfit that all data would meet is raised now. Any other fails when data reaches it."""
 
@@ -49,9 +62,10 @@ class _TypedReaders:
         self._has_reader_schema = has_reader_schema
         self._plain = Readers(options)
         self._scalars = ScalarReaders(self._plain)
-        self._objects: dict[tuple[Type, Type, Any], Op] = {}
-        self._failures: dict[tuple[Type, Type, Any], ClassMismatchError] = {}
+        self._objects: dict[tuple[Type, Type, Any, bool], Op] = {}
+        self._failures: dict[tuple[Type, Type, Any, bool], ClassMismatchError] = {}
         self._kinds: dict[Union, Counter[str]] = {}
+        self._possible = cache(_possible_branches)
         self._doubts = 0  # The branches that will fail, and the classes with another name.
 
     def op(self, step: Step, wanted: Wanted, union: Union | None = None) -> Op:
@@ -101,9 +115,11 @@ class _TypedReaders:
         for choice in wanted.choices:
             if (container := container_of(choice, step.reader.kind)) is None:
                 continue
-            self._doubts = 0
+            holder, self._doubts = wanted.holder, 0
+            if holder and container[0] in (set, frozenset):  # No dict can be in a set.
+                holder = holder._replace(builds=None)
             try:
-                items = self.op(step.element, Wanted(container[1], wanted.conversion))
+                items = self.op(step.element, Wanted(container[1], holder))
             except UnusableClassError:
                 raise
             except ClassMismatchError as error:
@@ -123,7 +139,7 @@ class _TypedReaders:
         choices = sorted(wanted.others, key=lambda one: (one is float, one in underlying))
         ops = [partial(self._scalars.scalar, step, one) for one in choices]
         if wanted.conversion is Conversion.NONE:
-            ops += [partial(self._scalars.literal, step, one) for one in choices]
+            ops += [partial(self._scalars.one_of_few, step, one) for one in wanted.choices]
         return next(filter(None, (op() for op in ops)), None)
 
     def _named(self, step: Fields | Symbols, wanted: Wanted, union: Union | None) -> Op | None:
@@ -133,7 +149,7 @@ class _TypedReaders:
                 if isinstance(step, Symbols):
                     op = self._scalars.enum(step, choice, wanted)
                 elif adapter_for(choice):
-                    op = self._object(step, choice)
+                    op = self._object(step, choice, wanted.holder)
                 else:
                     container = container_of(choice, "map")
                     is_plain = container and types_in(container[1]) in ([Any], [object])
@@ -158,21 +174,33 @@ class _TypedReaders:
         others = sorted(others, key=lambda one: one is str or is_map(one))
         self._doubts += bool(classes)
         objection = names_of(classes[0]).objection_to(named) if len(classes) == 1 else None
-        if not (classes[1:] or objection or (union and self._kinds[union][named.kind] > 1)):
+        has_rivals = union is not None and self._kinds[union][named.kind] > 1
+        if union and has_rivals and len(classes) == 1:
+            has_rivals = self._possible(classes[0], union) != [named]
+        if not (classes[1:] or objection or has_rivals):
             return [*classes, *others]
+        is_free = classes[1:] and not any(names_of(cls).is_stated for cls in classes)
+        if is_free and not has_rivals and wanted.conversion is not Conversion.NONE:
+            return [dict if named.kind == "record" else str]  # The validator goes by the data.
         has_plain = any(one is str if named.kind == "enum" else is_map(one) for one in others)
         if classes and not has_plain:
             raise ClassMismatchError(objection or f"no class is named like the branch {named}")
         return others
 
-    def _object(self, fields: Fields, annotation: Any) -> Op:
-        key = fields.writer, fields.reader, annotation
+    def _object(self, fields: Fields, annotation: Any, holder: Attribute | None) -> Op:
+        adapter = adapter_for(annotation)
+        builder = (
+            holder if adapter and holder and holder.builds and holder.builds(adapter) else None
+        )
+        key = fields.writer, fields.reader, annotation, builder is not None
         if key in self._failures:
             _raise_anew(self._failures[key])
         if key not in self._objects:
             made = len(self._objects)
             try:
-                reader = ObjectReader(fields, annotation, self._plain, self._has_reader_schema)
+                reader = ObjectReader(
+                    fields, annotation, self._plain, self._has_reader_schema, builder
+                )
                 self._objects[key] = reader.op  # Its fields may lead back to it.
                 reader.add_fields(self.op)
             except ClassMismatchError as error:

@@ -11,6 +11,7 @@ from avrocore._classes.adapter import (
     Assigned,
     Attribute,
     Called,
+    Conversion,
     FromDict,
     Tupled,
     by_field_name,
@@ -31,14 +32,22 @@ class ObjectReader:
     """Makes `op` at once and its fields later, since those may refer to it.
 
     Without a reader schema, the schema that a class states serves as one, with its aliases.
+    With a `builder`, `op` gives a dict, of which the constructor that gets it makes the instance.
     """
 
     def __init__(
-        self, fields: Fields, annotation: Any, plain: Readers, has_reader_schema: bool
+        self,
+        fields: Fields,
+        annotation: Any,
+        plain: Readers,
+        has_reader_schema: bool,
+        builder: Attribute | None,
     ) -> None:
         adapter = adapter_for(annotation)
         assert adapter
-        self._adapter, self._plain, self._making = adapter, plain, adapter.making()
+        self._adapter, self._plain, self._builder = adapter, plain, builder
+        self._making = FromDict(None) if builder else adapter.making()
+        self._is_lenient = not (has_reader_schema or hasattr(adapter.cls, "__avro_schema__"))
         self._annotations = adapter.annotations(get_args(annotation))
         if not has_reader_schema and (stated := stated_type(adapter.cls)):
             resolved = resolve(fields.writer, stated, any_top_name=True)
@@ -80,6 +89,8 @@ class ObjectReader:
         making, cls, record = self._making, self._adapter.cls, self._fields.writer
         attributes, read = self._adapter.attributes, list(self._read.values())
         untaken = [one for one in read if one.keyword is None]
+        if isinstance(making, Assigned) and untaken and making.post_init:
+            making = self._making = Called()  # The hook must not see what the data has for those.
         if isinstance(making, Assigned):
             self._places = {one.name: one.name for one in attributes}
             op = operations.read_object(record, cls, len(attributes), making.post_init)
@@ -134,11 +145,18 @@ class ObjectReader:
     def _value(
         self, member: Member, attribute: Attribute, op_for: Callable[[Step, Wanted], Op]
     ) -> Op:
-        if isinstance(member.step, Mismatch):
-            raise ClassMismatchError(member.step.cause)
+        step = member.step
+        if isinstance(step, Mismatch) and member.writer and self._is_lenient:
+            step = resolve(member.writer.type, member.writer.type)  # The annotation may hold it.
+        if isinstance(step, Mismatch):
+            raise ClassMismatchError(step.cause)
+        if self._builder and attribute.conversion is Conversion.NONE:
+            attribute = attribute._replace(
+                conversion=Conversion.PARSED, builds=self._builder.builds
+            )
         annotation = self._annotations.get(attribute.name, Any)
         is_optional = self._is_absent_if_null(attribute)
-        op = op_for(member.step, Wanted(annotation, attribute.conversion, or_none=is_optional))
+        op = op_for(step, Wanted(annotation, attribute, or_none=is_optional))
         return self._plain.default(member.reader, op) if member.reader and not member.writer else op
 
     def _add(self, value: Op, name: str, attribute: Attribute) -> None:

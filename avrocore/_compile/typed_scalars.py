@@ -10,13 +10,14 @@ from avrocore._classes.adapter import Conversion
 from avrocore._classes.adapters import adapter_for
 from avrocore._classes.annotations import container_of, types_in
 from avrocore._classes.enums import members_by_symbol
+from avrocore._classes.stated import stated_type
 from avrocore._classes.wanted import Wanted, spelled
 from avrocore._compile.logical_ops import read_logical
 from avrocore._compile.readers import Readers, enum_op, mismatch_op
 from avrocore._compile.rescale import rescaled_op
 from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
-from avrocore._model.types import PRIMITIVES, Collection, Type, Union
+from avrocore._model.types import PRIMITIVES, Collection, Enum, Type, Union
 from avrocore._plan.changes import held_to_reader
 from avrocore._plan.steps import Mismatch, Reinterpret, Rescale, Step, Symbols
 from avrocore.errors import ClassMismatchError
@@ -73,19 +74,13 @@ def is_parsed(type: Type, annotation: Any) -> bool:
 
 
 def _lacks(annotation: Any, symbol: str) -> NoReturn:
-    raise ClassMismatchError(f"{spelled(annotation)} lacks the symbol {symbol}")
+    raise ClassMismatchError(f"{spelled(annotation)} lacks the symbol {str(symbol)[:100]}")
 
 
 def _missing_member(cls: Any, symbol: str) -> Any:
     """An `Enum` may have a member for the values that it does not know."""
     member = cls._missing_(symbol)
     return member if isinstance(member, cls) else _lacks(cls, symbol)
-
-
-def _literal(annotation: Any, allowed: set[str], text: str) -> str:
-    if text not in allowed:
-        raise ClassMismatchError(f"{annotation} cannot hold {text[:100]!r}")
-    return text
 
 
 class ScalarReaders:
@@ -110,11 +105,22 @@ class ScalarReaders:
             return operations.integer_as_real(writer, PRIMITIVES["double"])
         return None
 
-    def literal(self, step: Step, annotation: Any) -> Op | None:
-        """A string that must be one of a few."""
-        if get_origin(annotation) is not Literal or not (text := self.scalar(step, str)):
+    def one_of_few(self, step: Step, annotation: Any) -> Op | None:
+        """A string or a number as a `Literal`, or as the member of an `Enum` with that value."""
+        missing: Callable[[Any, str], Any]
+        if isinstance(annotation, enum.EnumType):
+            members: Any = annotation
+            values, missing = {one.value: one for one in members}, _missing_member
+        elif get_origin(annotation) is Literal:
+            values, missing = {text: text for text in get_args(annotation)}, _lacks
+        else:
             return None
-        return operations.call(text, partial(_literal, annotation, {*get_args(annotation)}))
+        classes = {*map(type, values)}
+        if classes not in ({str}, {int}) or not (op := self.scalar(step, classes.pop())):
+            return None
+        return operations.call(
+            op, lambda one: values[one] if one in values else missing(annotation, one)
+        )
 
     def enum(self, step: Symbols, annotation: Any, wanted: Wanted) -> Op | None:
         """A symbol that the annotation lacks fails when data holds it."""
@@ -126,6 +132,9 @@ class ScalarReaders:
             members, missing = {symbol: symbol for symbol in get_args(annotation)}, _lacks
         elif isinstance(annotation, enum.EnumType):
             members, missing = members_by_symbol(annotation, step.reader), _missing_member
+            if isinstance(stated := stated_type(annotation), Enum) and stated.default:
+                default = members_by_symbol(annotation, stated)[stated.default]
+                members = dict.fromkeys(step.reader.symbols, default) | members
         else:
             return None
         symbols = [one for one in step.outcomes if isinstance(one, str)]

@@ -38,6 +38,7 @@ _SCALARS: dict[Any, Json] = {
     str: "string",
     **{cls: schema for family in FAMILIES for cls, schema in family.derived_schemas().items()},
 }
+_JSON_MARK = "pydantic.types.Json"
 _STEADY_FACTORIES = (list, dict, tuple, set, frozenset)  # Any other may differ from call to call.
 
 
@@ -117,6 +118,8 @@ class _Deriver:
         annotation, marks = alternative
         if given := [mark.schema for mark in marks if isinstance(mark, As)]:
             return json.loads(json.dumps(given[-1]))
+        if any(f"{type(mark).__module__}.{type(mark).__name__}" == _JSON_MARK for mark in marks):
+            return "null" if annotation is type(None) else "string"
         if get_origin(annotation) is Literal:
             symbols = list(get_args(annotation))
             is_enum = all(map(is_simple_name, symbols))

@@ -115,3 +115,8 @@ def test_generated_classes_that_share_a_type_define_it_once(tmp_path):
 def test_an_unknown_style():
     with pytest.raises(UsageError, match="pydantic"):
         generate_module(DEFAULTS, "attrs")
+
+
+def test_a_generated_enum_keeps_its_default(tmp_path):
+    cls = import_source(generate_module(kit.enum("S", "A", "B", default="B")), tmp_path / "s.py").S
+    assert kit.trip(kit.enum("S", "C", "A"), "C", type=cls) is cls.B

@@ -287,3 +287,26 @@ def test_an_annotation_that_does_not_resolve_is_refused_at_once(kind):
     cls = define(kind, 'class R(Record):\n    x: "Missing"').R
     with pytest.raises(ClassMismatchError, match="do not resolve.*Missing"):
         avrocore.Decoder(["null", record("R", x="int")], type=cls | None)
+
+
+@over_full_classes
+def test_a_hook_cannot_end_a_file_in_silence(kind):
+    source = "class R(Record):\n    id: int\n    def HOOK(self, *_):\n        next(iter(()))"
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        load(dump(kit.ROW, kit.ROWS), type=define(kind, source).R)
+
+
+@over("TypedDict", "NamedTuple", "dataclass", "slotted dataclass")
+def test_a_schema_may_ignore_an_alias(kind):
+    cls = define(kind, "class R(Record):\n    sender: str = renamed('From')").R
+    schema = record("R", sender=kit.optional("string"))
+    assert trip(schema, trip(schema, {"sender": "me"}, type=cls)) == {"sender": "me"}
+
+
+@over_all
+def test_a_new_branch_does_not_stop_a_class_of_another_name(kind):
+    cls = define(kind, "class Card(Record):\n    number: str").Card
+    grown = ["null", record("Cash", cents="int"), record("CardRecord", number="string")]
+    assert trip(grown, {"number": "1"}, type=cls | None) == cls(number="1")
+    with pytest.raises(ClassMismatchError, match="Cash"):
+        trip(grown, {"cents": 1}, type=cls | None)

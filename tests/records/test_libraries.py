@@ -67,8 +67,7 @@ def test_a_validation_error_comes_through_with_its_place():
 
     with pytest.raises(pydantic.ValidationError, match="greater than 0") as caught:
         trip(schema_of(Order), {"lines": [{"count": 1}, {"count": 0}]}, type=Order)
-    assert caught.value.__notes__ == ["at $.lines[1]"]
-    assert caught.value.errors()[0]["loc"] == ("count",)
+    assert caught.value.__notes__ == ["at $.lines[1].count"]
 
 
 class Colour(enum.Enum):
@@ -97,11 +96,11 @@ def test_pydantic_makes_its_own_values_of_the_data(annotation, schema, stored, e
 
 
 def test_the_aliases_of_pydantic():
-    class User(BaseModel, validate_by_name=True):
+    class User(BaseModel):
         user_id: int = Field(0, alias="userId")
         mail: str = Field("", validation_alias=pydantic.AliasChoices("email", "address"))
 
-    assert [one["name"] for one in schema_of(User)["fields"]] == ["userId", "email"]
+    assert [one["name"] for one in schema_of(User)["fields"]] == ["userId", "mail"]
     old = record("User", user_id="long", address="string")
     user = trip(old, row := {"user_id": 1, "address": "a"}, type=User)
     assert (user.user_id, user.mail) == (1, "a") and trip(old, user) == row
@@ -310,6 +309,8 @@ Tree = TypeAliasType("Tree", "list[Tree] | int")
         (collections.deque[int], array("long"), collections.deque([1])),
         (list[int] | set[int], array("long"), [1]),
         (Literal["a-b", "c"], "string", "a-b"),
+        (tuple[float, float], array("double"), (1.0, 2.0)),
+        (collections.OrderedDict[Literal["a"], int], kit.mapping("long"), {"a": 1}),
         (Literal[1, None, "a"], ["null", kit.enum("Root", "a"), "long"], 1),
     ],
 )
@@ -325,7 +326,7 @@ def test_an_alias_that_holds_itself():
 
 
 def test_a_string_that_a_literal_lacks():
-    with pytest.raises(ClassMismatchError, match="cannot hold 'b'"):
+    with pytest.raises(ClassMismatchError, match="lacks the symbol b"):
         trip("string", "b", type=Literal["a"])
 
 
@@ -359,3 +360,107 @@ generate_module(schema_of(R), "pydantic")
 print(*{"attr", "msgspec", "pydantic", "pydantic_core"} & {*sys.modules})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_a_model_is_validated_once_with_all_that_is_in_it():
+    @dataclasses.dataclass
+    class Plain:
+        n: Annotated[int, pydantic.AfterValidator(lambda n: n + 1)]
+
+    class Inner(BaseModel, revalidate_instances="always"):
+        n: int
+        plain: Plain
+
+        @pydantic.model_validator(mode="after")
+        def scale(self):
+            self.n *= 10
+            return self
+
+    class Outer(BaseModel):
+        inner: list[Inner] | None
+
+        @pydantic.field_validator("inner", mode="before")
+        @classmethod
+        def first_only(cls, given):
+            return [dict(given[0], n=given[0]["n"] + 1)]
+
+    row = {"inner": [{"n": 1, "plain": {"n": 1}}]}
+    assert trip(schema_of(Outer), row, type=Outer) == Outer.model_validate(row)
+
+
+@dataclasses.dataclass(frozen=True)
+class Part:
+    part_id: int = 0
+
+
+@pytest.mark.parametrize(
+    ("annotation", "config", "value"),
+    [
+        (Part, {"strict": True}, Part(1)),
+        (Part, {"alias_generator": str.upper}, Part(1)),
+        (pydantic.SkipValidation[Part], {}, Part(1)),
+        (pydantic.InstanceOf[Part], {}, Part(1)),
+        (set[Part], {}, {Part(1)}),
+        (pydantic.Base64Bytes, {}, b"YWJjZA=="),
+        (pydantic.Json[list[int]], {}, "[1]"),
+        (list[enum.Enum("C", {"A": "a-1", "B": "A"})], {"use_enum_values": True}, ["A", "a-1"]),
+    ],
+)
+def test_models_with_settings_come_back_as_they_were(annotation, config, value):
+    cls = pydantic.create_model("R", X=(annotation, ...), __config__=config)
+    assert trip(schema_of(cls), cls(X=value), type=cls) == cls(X=value)
+
+
+def test_pydantic_finds_a_value_by_its_path_and_a_class_by_its_discriminator():
+    cat, dog = (pydantic.create_model(name, kind=(Literal[name], ...)) for name in ("Cat", "Dog"))
+
+    class Owner(BaseModel, validate_by_name=True):
+        age: int = Field(0, validation_alias=pydantic.AliasPath("pet", "age"))
+        friend: cat | dog = Field(discriminator="kind")
+
+    schema = record("Owner", pet=record("Pet", kind="string", age="int"), friend="Pet")
+    pet = {"kind": "Dog", "age": 5}
+    assert trip(schema, {"pet": pet, "friend": pet}, type=Owner) == Owner(pet=pet, friend=pet)
+
+
+def test_the_tag_of_a_struct_is_written():
+    class Paid(msgspec.Struct, tag="paid", tag_field="kind"):
+        id: int
+
+    schema = record("Event", kind=field("string", default="other"), id="int")
+    assert trip(schema, Paid(1)) == {"kind": "paid", "id": 1}
+
+
+@pytest.mark.parametrize(
+    ("define", "field"), [(dataclasses.dataclass, dataclasses.field), (attrs.define, attrs.field)]
+)
+def test_a_hook_does_not_add_to_what_it_stored(define, field):
+    @define
+    class R:
+        a: int
+        b: int = field(init=False, default=0)
+
+        def __post_init__(self):
+            self.b += self.a
+
+        __attrs_post_init__ = __post_init__
+
+    assert trip(schema_of(R), R(1), type=R).b == 1
+
+
+def test_the_nearest_base_decides_the_kind():
+    @attrs.define(slots=False)
+    class Sub(Part):
+        n: int
+
+    assert schema_of(Sub) == record("Sub", n="long")
+
+
+def test_an_enum_is_its_value_in_a_string_and_in_the_keys_of_a_map():
+    size = enum.StrEnum("Size", "s m")
+    assert trip("string", Colour.RED, type=Colour) is Colour.RED
+    assert next(iter(trip(kit.mapping("int"), {size.m: 1}, type=dict[size, int]))) is size.m
+
+
+def test_a_class_that_states_its_schema_reads_what_its_annotations_hold():
+    assert trip(record("Money", cents="long"), {"cents": 2**40}, type=Money).cents == 2**40

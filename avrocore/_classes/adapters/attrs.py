@@ -33,6 +33,7 @@ class Attrs(Adapter):
                 keyword=keyword if field.init else None,
                 default=field.default if has_default and not factory else NO_VALUE,
                 factory=factory,
+                other_names=() if NAME_KEY in field.metadata else (field.name,),
                 is_required=field.init and not has_default,
                 conversion=Conversion.CUSTOM if field.converter else Conversion.NONE,
             )

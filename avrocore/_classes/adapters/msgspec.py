@@ -22,8 +22,14 @@ class Struct(Adapter):
                 keyword=name,
                 default=NO_VALUE if is_required or is_factory else default,
                 factory=getattr(default, "factory", None) if is_factory else None,
+                other_names=(name,),
                 is_required=is_required,
             )
+
+    def computed(self) -> list[Attribute]:
+        config = self.cls.__struct_config__
+        tag = Attribute(config.tag_field, config.tag_field, None, getter=lambda _: config.tag)
+        return [] if config.tag is None else [tag]
 
     def making(self) -> Making:
         positional = self.cls.__match_args__  # Unless the class defines its own.

@@ -1,7 +1,9 @@
 """The models of pydantic 2."""
 
+import dataclasses
+import enum
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import pydantic
 from pydantic.fields import FieldInfo
@@ -10,7 +12,14 @@ from pydantic_core import PydanticUndefined
 from avrocore._classes.adapter import NO_VALUE, Adapter, Attribute, Conversion, FromDict, Making
 from avrocore.errors import UnusableClassError
 
-_SEE_RAW_VALUES = (pydantic.BeforeValidator, pydantic.WrapValidator, pydantic.PlainValidator)
+_ENCODINGS: tuple[Any, ...] = (pydantic.Json, pydantic.EncodedBytes, pydantic.EncodedStr)
+_TAKE_ONLY_INSTANCES: tuple[Any, ...] = (pydantic.InstanceOf, pydantic.SkipValidation)
+_SEE_RAW_VALUES: tuple[Any, ...] = (
+    pydantic.BeforeValidator,
+    pydantic.WrapValidator,
+    pydantic.PlainValidator,
+    pydantic.Json,
+)
 
 
 class Validated(Adapter):
@@ -28,24 +37,30 @@ class Validated(Adapter):
         self.config = config
         self.decorators = cls.__pydantic_decorators__
         self.fields: dict[str, FieldInfo] = cls.__pydantic_fields__
-        self.may_fill_fields = any(
+        self._sees_raw_data = any(
             one.info.mode != "after" for one in self.decorators.model_validators.values()
         )
+        has_paths = any(_has_path(field.validation_alias) for field in self.fields.values())
+        self.may_fill_fields = self._sees_raw_data or has_paths
 
     def own_attributes(self) -> Iterator[Attribute]:
         for name, field in self.fields.items():
-            keywords = self._keywords(name, field)
-            is_custom = self.may_fill_fields or self._has_raw_validator(name, field)
+            keywords, parts = self._keywords(name, field), list(_parts(field))
+            is_custom = self._sees_raw_data or self._has_raw_validator(name, parts)
+            conversion = Conversion.CUSTOM if is_custom else Conversion.PARSED
+            is_open = any(isinstance(part, TypeVar) for part in parts)  # pydantic takes anything.
             yield Attribute(
                 name,
-                avro_name=field.serialization_alias or keywords[0],
+                avro_name=field.serialization_alias or name,
                 keyword=keywords[0],
                 default=NO_VALUE if field.default is PydanticUndefined else field.default,
                 factory=field.default_factory,
-                other_names=tuple(keywords),
+                other_names=(*keywords, name),
                 is_required=field.is_required(),
                 is_written=not (field.exclude or field.init_var),
-                conversion=Conversion.CUSTOM if is_custom else Conversion.PARSED,
+                conversion=Conversion.NONE if is_open else conversion,
+                getter=self._getter(name, parts),
+                builds=None if is_open or _wants_instances(parts) else self._builds,
             )
 
     def _keywords(self, name: str, field: FieldInfo) -> list[str]:
@@ -63,8 +78,36 @@ class Validated(Adapter):
             )
         return keywords
 
-    def _has_raw_validator(self, name: str, field: FieldInfo) -> bool:
-        return _sees_raw_values(field) or any(
+    def _getter(self, name: str, parts: list[Any]) -> Callable[[Any], Any] | None:
+        """Undoes what validation makes of a value, where it would not take that a second time."""
+        if any(type(part) in _ENCODINGS for part in parts):
+            dump = self.cls.__pydantic_serializer__.to_python
+            return lambda model: dump(model, include={name}, by_alias=False, round_trip=True)[name]
+        enums = [part for part in parts if isinstance(part, enum.EnumType)]
+        if self.config.get("use_enum_values") and len(enums) == 1:
+            return lambda model: _as_members(enums[0], getattr(model, name))
+        return None
+
+    def _builds(self, inner: Adapter) -> bool:
+        """Then all is validated once, and in the order of `model_validate`."""
+        if isinstance(inner, Model):
+            return not inner.cls.__pydantic_root_model__
+        if not dataclasses.is_dataclass(inner.cls) or self.config.get("strict"):
+            return False
+        if not all(one.keyword and one.is_written for one in inner.attributes):
+            return False
+        if isinstance(inner, Validated):
+            return not inner.config.get("strict")
+        # Otherwise pydantic may know its fields by other names than we do.
+        parts = [part for hint in inner.annotations(()).values() for part in _parts(hint)]
+        parts += [one.default for one in inner.attributes]
+        has_settings = self.config.get("alias_generator") or hasattr(
+            inner.cls, "__pydantic_config__"
+        )
+        return not (has_settings or any(isinstance(part, FieldInfo) for part in parts))
+
+    def _has_raw_validator(self, name: str, parts: list[Any]) -> bool:
+        return any(type(part) in _SEE_RAW_VALUES for part in parts) or any(
             one.info.mode != "after" and {name, "*"} & {*one.info.fields}
             for one in self.decorators.field_validators.values()
         )
@@ -77,14 +120,36 @@ class Validated(Adapter):
         return [Attribute(name, one.info.alias or name, None) for name, one in computed.items()]
 
 
-def _sees_raw_values(part: Any) -> bool:
-    if isinstance(part, FieldInfo):
-        return any(map(_sees_raw_values, [part.annotation, *part.metadata]))
-    if isinstance(part, _SEE_RAW_VALUES) or type(part) is pydantic.Json:
-        return True
+def _parts(part: Any) -> Iterator[Any]:
+    """All that a field or an annotation is made of: its types and their marks."""
+    yield part
     # Of a `type` alias only the outer marks count, since it may hold itself.
     marks = getattr(getattr(part, "__value__", None), "__metadata__", ())
-    return any(map(_sees_raw_values, [*get_args(part), *marks]))
+    inner = [part.annotation, *part.metadata] if isinstance(part, FieldInfo) else get_args(part)
+    for one in (*inner, *marks):
+        yield from _parts(one)
+
+
+def _has_path(alias: Any) -> bool:
+    return any(isinstance(one, pydantic.AliasPath) for one in getattr(alias, "choices", [alias]))
+
+
+def _wants_instances(parts: list[Any]) -> bool:
+    return any(type(part) in _TAKE_ONLY_INSTANCES or _is_strict(part) for part in parts)
+
+
+def _is_strict(part: Any) -> bool:
+    return isinstance(part, pydantic.Strict) and part.strict
+
+
+def _as_members(cls: Any, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_members(cls, item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_as_members(cls, item) for item in value]
+    return next(
+        (one for one in cls if type(one.value) is type(value) and one.value == value), value
+    )
 
 
 class Model(Validated):

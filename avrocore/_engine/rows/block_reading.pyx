@@ -112,6 +112,8 @@ cdef class Records:
         self.interruption = interruption_by(error)
         if self.offset is not None and not isinstance(error, AvroError):
             add_place(error, record=self.number, offset=self.offset)
+            if isinstance(error, StopIteration):  # It would pass for the end of the file.
+                raise RuntimeError("a hook or a class raised StopIteration") from error
         elif self.offset is not None and error.offset != self.offset:
             placed = damage_in_block(error, 0, self.number, self.offset)
             if placed is not error:

@@ -220,7 +220,7 @@ cdef int encode_object(const Node* node, instance, Layout layout, State* state) 
         return refuse_unfit(state, node, instance, layout.objection)
     count_loss(state, RESPELLED, not layout.is_namesake)
     state.in_object = True
-    if unlikely(layout.is_open or (
+    if unlikely(layout.needs_dict or (
         layout.has_extras and (state.trials or node.refuses_extra_values)
     )):
         status = encode_record(node, layout.as_dict(instance), NULL, None, state)

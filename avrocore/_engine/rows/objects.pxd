@@ -23,7 +23,7 @@ cdef class Layout:
     cdef Source* sources  # One for each field.
     cdef object holding  # Keeps the names alive.
     cdef object as_dict, objection
-    cdef bint has_entries, has_extras, is_open, is_namesake
+    cdef bint has_entries, has_extras, needs_dict, is_namesake
 
 
 cdef class Layouts:

@@ -40,7 +40,7 @@ cdef class Layout:
             raise MemoryError
         self.sources, self.holding = source, names
         self.as_dict, self.objection = holding.as_dict, holding.objection
-        self.has_extras, self.is_open = holding.has_extras, holding.is_open
+        self.has_extras, self.needs_dict = holding.has_extras, holding.needs_dict
         self.is_namesake = holding.is_namesake
         for name in names:
             source.name = <PyObject*>name

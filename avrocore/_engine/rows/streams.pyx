@@ -16,7 +16,7 @@ import io
 import sys
 import weakref
 
-from avrocore.errors import AvroError, DecodeError, UsageError
+from avrocore.errors import AvroError, DecodeError, UsageError, add_place
 
 cdef object BytesIO = io.BytesIO, BufferedReader = io.BufferedReader
 cdef object READ = BytesIO.read
@@ -59,6 +59,7 @@ cdef int note_offset(offset) except -1:
     error = sys.exception()
     if isinstance(error, AvroError) and error.offset is None:
         error.offset = offset
+    add_place(error)
     return 0
 
 
