@@ -23,7 +23,7 @@ test-fastavro: $(BUILT) $(VENV)/.group-test $(SUITE)/tests
 		--rootdir . -p fastavro_alias -p no:cacheprovider tests
 
 # The tests that need Java 17 or another heavy component.
-test-interop: $(BUILT) $(VENV)/.group-interop
+test-interop: $(BUILT) $(VENV)/.group-interop $(VENV)/.quixstreams
 	$(BIN)/pytest -q tests/interop
 
 # CORPUS is a folder of public Avro and IDL files, with an expected.tsv that lists them.
@@ -101,6 +101,10 @@ $(VENV)/.created:
 
 $(VENV)/.group-%: pyproject.toml $(VENV)/.created
 	$(BIN)/pip install -q --group $*
+	touch $@
+
+$(VENV)/.quixstreams: $(VENV)/.group-quix
+	$(BIN)/pip install -q --no-deps quixstreams==3.28.1
 	touch $@
 
 $(VENV)/.installed: pyproject.toml $(VENV)/.group-build

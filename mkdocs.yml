@@ -23,6 +23,8 @@ nav:
   - records.md
   - idl.md
   - kafka.md
+  - registries.md
+  - frameworks.md
   - arrow.md
   - scaling.md
   - cli.md

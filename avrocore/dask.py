@@ -16,9 +16,10 @@ import pyarrow as pa  # noqa: E402
 from avrocore._columns.derive import Derived, schema_for  # noqa: E402
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
+from avrocore._compile.options import LogicalTypes  # noqa: E402
 from avrocore._dataset.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
 from avrocore._dataset.scan import Part  # noqa: E402
-from avrocore._model.logical import LOGICAL_TYPES  # noqa: E402
+from avrocore._model.logical import LOGICAL_TYPES, UUID, VENDOR_TYPES  # noqa: E402
 from avrocore._storage.locations import Location, StorageOptions, locate  # noqa: E402
 from avrocore.arrow.write import write_table  # noqa: E402
 from avrocore.errors import DestinationExistsError  # noqa: E402
@@ -49,7 +50,7 @@ def read_avro(
     columns: Sequence[str] | None = None,
     reader_schema: Schema | None = None,
     blocksize: int | str | None = SPLIT_SIZE,
-    logical_types: bool = True,
+    logical_types: LogicalTypes = True,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> Any:
@@ -64,8 +65,9 @@ def read_avro(
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     options = TableOptions.of(columns, logical_types, limits)
     if logical_types:  # pandas cannot hold Arrow's uuid inside a struct or list.
-        names = frozenset(logical.name for logical in LOGICAL_TYPES.values())
-        options = options._replace(converted=names - {"uuid"})
+        every = *LOGICAL_TYPES.values(), *VENDOR_TYPES
+        names = frozenset(one.name for one in every if one.family is not UUID)
+        options = options._replace(converted=options.converted._replace(names=names))
     dataset, parts = partition(urls, size, reader_schema, options, storage_options)
     meta = dd.utils.clear_known_categories(_frame(dataset.schema().empty_table()))
     return dd.from_map(

@@ -221,15 +221,27 @@ class FramingError(DecodeError):
 
 
 class RegistryError(AvroError):
-    """A schema registry refused a request, or holds a schema that cannot be used."""
+    """A schema registry refused a request, or holds a schema that cannot be used.
+
+    Attributes:
+        status: The HTTP status of the reply, if there was one.
+        schema_id: The id that was looked up, if one was.
+    """
+
+    status: int | None = None
+    schema_id: Any = None
 
 
 class UnknownSchemaError(RegistryError, LookupError):
     """A registry or store has no such id, fingerprint, subject or schema."""
 
 
+class UnusableSchemaError(RegistryError):
+    """A registered schema is not Avro, or has data rules."""
+
+
 class RegistryUnreachableError(RegistryError, ConnectionError):
-    """A schema registry gave no answer; trying again may help."""
+    """A schema registry gave no answer of its own, or is overloaded; trying again may help."""
 
 
 class LimitError(AvroError, ValueError):

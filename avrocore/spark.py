@@ -13,6 +13,7 @@ import pyarrow as pa  # noqa: E402
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition  # noqa: E402
 from pyspark.sql.pandas.types import from_arrow_schema  # noqa: E402
 
+from avrocore._columns.shapes import Converted  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._dataset.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
 from avrocore._dataset.scan import Part  # noqa: E402
@@ -72,7 +73,7 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
         names = self.options.get("columns")
         columns = tuple(name.strip() for name in names.split(",")) if names else None
         size = int(self.options.get("splitSize", SPLIT_SIZE))
-        options = TableOptions(columns, _CONVERTED)
+        options = TableOptions(columns, Converted(_CONVERTED))
         return partition(
             source, size, self._json("avroSchema"), options, self._json("storageOptions")
         )

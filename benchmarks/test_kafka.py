@@ -1,14 +1,20 @@
 """Kafka serializers, beside those of confluent-kafka on fastavro."""
 
+import asyncio
 import json
 from collections import deque
 
 import pytest
-from confluent_kafka.schema_registry import SchemaRegistryClient
-from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
+from confluent_kafka.schema_registry import AsyncSchemaRegistryClient, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import (
+    AsyncAvroDeserializer,
+    AsyncAvroSerializer,
+    AvroDeserializer,
+    AvroSerializer,
+)
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from avrocore.kafka import Deserializer, Serializer
+from avrocore.kafka import AsyncDeserializer, AsyncSerializer, Deserializer, Serializer
 
 CONTEXT = SerializationContext("topic", MessageField.VALUE)
 LIBRARIES = {
@@ -34,3 +40,46 @@ def test_kafka(measure, workload, job, library):
     run = prepared(library)
     assert list(run()) == list(prepared("confluent-kafka")())
     measure("kafka", job, name, library, "confluent-kafka", lambda: deque(run(), maxlen=0))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("job", ["serialize", "deserialize"])
+def test_kafka_awaited(measure, workload, job, library):
+    name, shape, records = workload
+    client, text = (
+        AsyncSchemaRegistryClient.new_client({"url": "mock://"}),
+        json.dumps(shape.schema),
+    )
+
+    async def each(call, inputs):
+        return [await call(one, CONTEXT) for one in inputs]
+
+    async def drain(call, inputs):
+        for one in inputs:
+            await call(one, CONTEXT)
+
+    async def theirs():
+        return await AsyncAvroSerializer(client, text), await AsyncAvroDeserializer(client)
+
+    with asyncio.Runner() as runner:
+        pairs = {
+            "confluent-kafka": runner.run(theirs()),
+            "avrocore": (AsyncSerializer(client, text), AsyncDeserializer(client)),
+        }
+        inputs, calls = (
+            records[:2000],
+            {who: pair[job != "serialize"] for who, pair in pairs.items()},
+        )
+        if job == "deserialize":
+            inputs = runner.run(each(pairs["confluent-kafka"][0], inputs))
+        assert runner.run(each(calls[library], inputs)) == runner.run(
+            each(calls["confluent-kafka"], inputs)
+        )
+        measure(
+            "kafka",
+            f"await {job}",
+            name,
+            library,
+            "confluent-kafka",
+            lambda: runner.run(drain(calls[library], inputs)),
+        )

@@ -3,7 +3,8 @@
 import pytest
 from support.pages import PAGES, ROOT, run_commands, run_page, run_script
 
-LIGHT = [page for page in PAGES if page.name != "scaling.md"]  # That one is in tests/interop.
+HEAVY = ("frameworks.md", "scaling.md")  # They run in tests/interop.
+LIGHT = [page for page in PAGES if page.name not in HEAVY]
 
 
 @pytest.mark.parametrize("page", LIGHT, ids=lambda page: page.name)

@@ -7,7 +7,7 @@ from support.pages import EXAMPLE, ROOT, run_python
 
 import avrocore
 from avrocore._columns.logical import IN_ARROW
-from avrocore._model.logical import FAMILIES
+from avrocore._model.logical import FAMILIES, VENDOR_TYPES
 
 USE = """
 import io, json, sys
@@ -62,4 +62,4 @@ def test_three_files_make_a_logical_type(tmp_path):
 
 
 def test_every_family_has_its_row_for_arrow():
-    assert list(IN_ARROW) == FAMILIES
+    assert {*IN_ARROW} == {*FAMILIES, *(one.family for one in VENDOR_TYPES)}

@@ -17,7 +17,7 @@ from avrocore._columns.layouts import Convert, plain_list, union_as_struct, unwr
 from avrocore._columns.logical import logical_adapter
 from avrocore._columns.row_writers import ArrowWriters, ColumnOptions, branches_by_child
 from avrocore._columns.values import holds_entries, values_of
-from avrocore._compile.value_writers import has_writer_hook, writes_logical
+from avrocore._compile.value_writers import has_writer_hook, vendor_number, writes_logical
 from avrocore._compile.writers import writing
 from avrocore._engine.columns import operations
 from avrocore._engine.program import Binding
@@ -86,6 +86,10 @@ class Adapters:
             return self._collection(given, expected, depth + 1)
         if isinstance(expected, Enum):
             return enum_adapter(given, expected)
+        if (counted := vendor_number(expected)) and (
+            fast := logical_adapter(given, counted, lossless)
+        ):
+            return fast
         if expected.logical is None or not writes_logical(expected):
             return plain_adapter(given, expected, lossless)
         if adapter := logical_adapter(given, expected, lossless):

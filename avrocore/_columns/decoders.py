@@ -1,10 +1,9 @@
 """Compiles a plan into the program that reads it into columns."""
 
 import itertools
-from collections.abc import Container
 
 from avrocore._columns.logical import read_logical_column
-from avrocore._columns.shapes import Shape, converts, field_types
+from avrocore._columns.shapes import Converted, Shape, field_types
 from avrocore._columns.target import Steps, Target
 from avrocore._compile.options import ReadOptions
 from avrocore._compile.readers import Readers, invalid_default
@@ -13,7 +12,7 @@ from avrocore._engine.program import Op, Program
 from avrocore._model.fit import Unfit
 from avrocore._model.types import PRIMITIVES, Record, Type
 from avrocore._plan.changes import KEEP_LOGICAL_TYPE, held_to_reader
-from avrocore._plan.resolution import resolve
+from avrocore._plan.resolution import resolve, with_vendor_types
 from avrocore._plan.steps import (
     Branches,
     Elements,
@@ -31,7 +30,7 @@ _MOST_NODES = 1_000_000
 
 
 def column_program(
-    writer: Type, reader: Type, table: Shape, converted: Container[str] | None, limits: Limits
+    writer: Type, reader: Type, table: Shape, converted: Converted, limits: Limits
 ) -> Program:
     """The program that appends one row to the table's struct."""
     decoders, step = _Decoders(converted, limits), resolve(writer, reader)
@@ -47,7 +46,7 @@ def column_program(
 
 
 class _Decoders:
-    def __init__(self, converted: Container[str] | None, limits: Limits) -> None:
+    def __init__(self, converted: Converted, limits: Limits) -> None:
         self._converted = converted
         self._rows = Readers(ReadOptions(logical_types=False, limits=limits))
         self._count = itertools.count()
@@ -57,7 +56,13 @@ class _Decoders:
             raise LimitError("the writer schema is too intricate to be read into columns")
         if isinstance(step, IntoBranch):
             return self._into(step, shape, steps)
-        step = held_to_reader(step, converts(self._converted, step.writer))
+        if shape.logical and step.reader.vendor:
+            step = with_vendor_types(step)
+            if isinstance(step, Fields):
+                step = Mismatch(
+                    step.writer, step.reader, f"{step.writer} is no {shape.logical}", ""
+                )
+        step = held_to_reader(step, self._converted.has(step.writer))
         target = Target(step.reader, steps, is_logical=shape.logical is not None)
         if isinstance(step, Mismatch):
             return _unresolved(step, steps)

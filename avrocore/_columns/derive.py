@@ -1,6 +1,7 @@
 """The Avro schema for Arrow data that comes without one."""
 
 import json
+from collections.abc import Container
 from contextlib import suppress
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ from pyarrow import types
 
 from avrocore._columns.kinds import inner_type, is_binary, is_list, is_text, is_wrapped
 from avrocore._columns.logical import logical_schema
-from avrocore._columns.shapes import Shapes
+from avrocore._columns.shapes import Converted, Shapes
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
 from avrocore._model.parser import is_simple_name
@@ -17,31 +18,49 @@ from avrocore._model.types import Field, Json, Record, takes_null
 from avrocore.errors import AvroError, EncodeError
 from avrocore.limits import Limits
 
+_AS_READ = Converted(), Converted(vendor=True)
+
 
 class Derived(dict[str, Json]):
     """A schema that was derived ahead of its data. Nobody asked it to narrow a value."""
 
 
-def schema_for(arrow: pa.Schema, limits: Limits) -> CompiledSchema:
-    """A column that was read from Avro keeps its type, if that is standard Avro."""
+def schema_for(
+    arrow: pa.Schema, limits: Limits, without_nulls: Container[str] = ()
+) -> CompiledSchema:
+    """A column that was read from Avro keeps its type, if that is standard Avro.
+
+    Such a column becomes optional if it is nullable, unless it is known to be `without_nulls`.
+    """
     if text := (arrow.metadata or {}).get(SCHEMA_KEY):
         with suppress(AvroError):
-            return _with_carried(arrow, compile_foreign(text, limits), limits)
+            return _with_carried(arrow, compile_foreign(text, limits), limits, without_nulls)
     return compile_schema(_Deriver().record(list(arrow), "Row"), limits)
 
 
-def _with_carried(arrow: pa.Schema, carried: CompiledSchema, limits: Limits) -> CompiledSchema:
-    with suppress(AvroError):  # A column that was left out may be one that Arrow cannot hold.
-        if carried.derive(TableReader, TableOptions(limits=limits)).schema.equals(arrow):
-            return compile_schema(carried.source, limits, any_default=True)
-    deriver = _Deriver(carried)
+def _with_carried(
+    arrow: pa.Schema, carried: CompiledSchema, limits: Limits, without_nulls: Container[str]
+) -> CompiledSchema:
+    for converted in _AS_READ:
+        with suppress(AvroError):  # A column that was left out may be one that Arrow cannot hold.
+            whole = carried.derive(TableReader, TableOptions(None, converted, limits)).schema
+            if len(whole) == len(arrow) and all(
+                (old.name, old.type) == (new.name, new.type)
+                and (old.nullable >= new.nullable or new.name in without_nulls)
+                for old, new in zip(whole, arrow, strict=True)
+            ):
+                return compile_schema(carried.source, limits, any_default=True)
+    deriver = _Deriver(carried, without_nulls)
     return compile_schema(deriver.table(list(arrow)), limits, any_default=True)
 
 
 class _Deriver:
     """`carried` is the schema that some of the columns were read with."""
 
-    def __init__(self, carried: CompiledSchema | None = None) -> None:
+    def __init__(
+        self, carried: CompiledSchema | None = None, without_nulls: Container[str] = ()
+    ) -> None:
+        self._without_nulls = without_nulls
         self._carried = carried.root if carried else None
         self._names: set[str] = set(carried.parser.names) if carried else set()
         self._renderer = Renderer()
@@ -66,13 +85,16 @@ class _Deriver:
         if not isinstance(root, Record) or not kept:
             return self.record(columns, "Row", kept)
         self._names.remove(root.full_name)
-        return self.record(columns, root.full_name, kept)
+        described = {
+            key: root.attributes[key] for key in ("doc", "aliases") if key in root.attributes
+        }
+        return self.record(columns, root.full_name, kept) | described
 
     def _is_unchanged(self, column: pa.Field) -> bool:
         assert self._carried
         with suppress(AvroError):
-            [shape] = Shapes(None).table(self._carried, [column.name], False).children
-            return bool(shape.field.type == column.type)
+            tables = (Shapes(one).table(self._carried, [column.name], False) for one in _AS_READ)
+            return any(table.children[0].field.type == column.type for table in tables)
         return False
 
     def record(
@@ -98,7 +120,7 @@ class _Deriver:
 
     def _kept(self, field: Field, column: pa.Field, namespace: str) -> Json:
         entry = field.attributes | {"type": self._renderer.render(field.type, namespace)}
-        if column.nullable and not takes_null(field.type):
+        if column.nullable and not (takes_null(field.type) or column.name in self._without_nulls):
             entry |= {"type": _with_null(entry["type"]), "default": None}
         return entry
 

@@ -47,6 +47,9 @@ class Frame:
             elif not twins[0].equals(values):
                 raise EncodeError(f"the index and a column are both named {name!r}; rename one")
 
+    def without_nulls(self) -> set[str]:
+        return set()
+
     def arrow_schema(self) -> pa.Schema:
         """What a schema is derived from."""
         return pa.schema([(name, _arrow_type(name, column)) for name, column in self._columns])

@@ -20,6 +20,7 @@ from avrocore._plan.steps import Rescale, Step
 
 _UNITS = {scale: unit for unit, scale in SCALES.items()}
 _WIDEST_DECIMAL = 76
+_COMMON_SCALE = 38  # A column has one scale for all its values. This one halves the digits.
 
 
 class InArrow(NamedTuple):
@@ -88,6 +89,8 @@ def _uuid_op(type: Type, target: Target | None = None) -> Op:
 
 
 def _read_count(step: Step, target: Target) -> Op:
+    if step.reader.kind == "string":
+        return operations.read_temporal_text(step.reader, target)
     if step.writer.kind == step.reader.kind and not _added_scale(step):
         return operations.plain(step.reader, target)
     return operations.read_scaled(step.writer, target, added_scale=_added_scale(step))
@@ -178,7 +181,9 @@ IN_ARROW: dict[logical.Family, InArrow | None] = {
         derive=lambda type: _schema("int", "date") if types.is_date(type) else None,
     ),
     logical.TIME: InArrow(
-        arrow_type=lambda time: pa.time32("ms") if time.kind == "int" else pa.time64("us"),
+        arrow_type=lambda time: (
+            pa.time32("ms") if time.kind == "int" else pa.time64(_UNITS[time.scale])
+        ),
         read=_read_time,
         write=_write_time,
         derive=_derive_time,
@@ -193,6 +198,16 @@ IN_ARROW: dict[logical.Family, InArrow | None] = {
         ),
         derive=_derive_duration,
     ),
+    logical.VARIABLE_DECIMAL: InArrow(
+        arrow_type=lambda _: pa.decimal256(_WIDEST_DECIMAL, _COMMON_SCALE),
+        read=lambda step, target: operations.read_variable_decimal(
+            step.writer, target, precision=_WIDEST_DECIMAL, scale=_COMMON_SCALE
+        ),
+        write=lambda *_: None,
+        derive=lambda _: None,
+    ),
+    logical.ZONED_TIME: None,
+    logical.SECONDS: None,
 }
 
 

@@ -113,7 +113,8 @@ class ArrowWriters(_CellWriters):
 
     def scalar(self, type: Type) -> Op:
         op = super().scalar(type)
-        is_instant = type.logical and type.logical.family is TIMESTAMP
+        logical = (type.vendor or type).logical
+        is_instant = logical and logical.family is TIMESTAMP
         return operations.recoded(op, _zoned) if is_instant and not local_time_is_utc() else op
 
     def several_branches(self, union: Union) -> Unfit | None:

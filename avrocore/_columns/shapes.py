@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from avrocore._columns.kinds import underlying_arrow_type
 from avrocore._columns.logical import logical_arrow_type
 from avrocore._engine.columns.column import Layout
-from avrocore._model.logical import Logical
+from avrocore._model.logical import LOGICAL_TYPES, Logical
 from avrocore._model.types import Collection, Enum, Fixed, Named, Record, Type, Union
 from avrocore.errors import LEAVE_COLUMN_OUT, LimitError, UsageError
 
@@ -65,15 +66,30 @@ class Shape:
             raise LimitError(f"one row of the column {field.name} would take 2 GiB or more")
 
 
-def converts(converted: Container[str] | None, type: Type) -> bool:
-    """`converted` holds the logical types to convert, by name; None means all."""
-    return type.logical is not None and (converted is None or type.logical.name in converted)
+class Converted(NamedTuple):
+    """The logical types that get Arrow types of their own.
+
+    Attributes:
+        names: None means all.
+        vendor: Whether the types that vendors mark count.
+    """
+
+    names: Container[str] | None = None
+    vendor: bool = False
+
+    def has(self, type: Type) -> bool:
+        logical = type.logical
+        if logical is None or not (self.vendor or logical.key in LOGICAL_TYPES):
+            return False
+        return self.names is None or logical.name in self.names
+
+    def meaning(self, type: Type) -> Type:
+        """The type that a column stands for."""
+        return type.vendor if type.vendor and self.has(type.vendor) else type
 
 
 class Shapes:
-    """Makes shapes. `converted` is as for `converts`."""
-
-    def __init__(self, converted: Container[str] | None) -> None:
+    def __init__(self, converted: Converted) -> None:
         self._converted = converted
         self._count = itertools.count()
         self._open: list[Record] = []
@@ -101,6 +117,7 @@ class Shapes:
                 f"the column {path[0]} needs more than {_MOST_COLUMNS:,} arrays or {_DEEPEST} "
                 "levels in Arrow"
             ).advising(LEAVE_COLUMN_OUT)
+        type = self._converted.meaning(type)
         if isinstance(type, Union):
             return self._union(type, name, nullable, path)
         if isinstance(type, Record):
@@ -127,7 +144,7 @@ class Shapes:
         return self._scalar(type, name, nullable)
 
     def _scalar(self, type: Type, name: str, nullable: bool) -> Shape:
-        wanted = converts(self._converted, type)
+        wanted = self._converted.has(type)
         converted = logical_arrow_type(type.logical) if type.logical and wanted else None
         field = pa.field(
             name, underlying_arrow_type(type) if converted is None else converted, nullable

@@ -2,15 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from avrocore._columns.decoders import column_program
-from avrocore._columns.shapes import Shapes
+from avrocore._columns.shapes import Converted, Shapes
 from avrocore._compile.cache import CompiledSchema
+from avrocore._compile.options import LogicalTypes, check_logical_types
 from avrocore._compile.schema_json import standard_text
 from avrocore._engine.columns.batches import BatchBuilder
 from avrocore._engine.program import Program
@@ -26,21 +27,23 @@ _idle: deque[tuple["TableReader", BatchBuilder]] = deque(maxlen=4)
 
 
 class TableOptions(NamedTuple):
-    """`converted` and `nullable` are as for `Shapes`."""
+    """`nullable` is as for `Shapes.table`."""
 
     columns: tuple[str, ...] | None = None
-    converted: Container[str] | None = None
+    converted: Converted = Converted()
     limits: Limits = DEFAULT_LIMITS
     nullable: bool = False
 
     @classmethod
     def of(
-        cls, columns: Sequence[str] | None, logical_types: object, limits: Limits | None
+        cls, columns: Sequence[str] | None, logical_types: LogicalTypes, limits: Limits | None
     ) -> "TableOptions":
         if isinstance(columns, str):
             raise UsageError(f"columns is a list of names: pass [{columns!r}]")
         names = None if columns is None else tuple(dict.fromkeys(columns))
-        return cls(names, None if logical_types else (), limits or DEFAULT_LIMITS)
+        check_logical_types(logical_types)
+        converted = Converted(None if logical_types else (), vendor=logical_types == "vendor")
+        return cls(names, converted, limits or DEFAULT_LIMITS)
 
 
 class _Exported:

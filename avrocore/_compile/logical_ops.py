@@ -25,6 +25,10 @@ _IN_ENGINE: dict[logical.Family, Callable[..., Op]] = {
 def read_logical(type: Type) -> Op:
     assert type.logical
     family = type.logical.family
+    if _IN_ENGINE.get(family) is operations.temporal and type.kind == "string":
+        return operations.temporal_text(type)
+    if family is logical.VARIABLE_DECIMAL:
+        return operations.variable_decimal(type)
     if family in _IN_ENGINE:
         return _IN_ENGINE[family](type)
     return operations.call(operations.underlying(type), partial(family.to_value, type.logical))

@@ -6,9 +6,10 @@ bytes. fastavro's JSON functions pass their values through it, since they keep a
 
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
-LogicalTypes = bool | Literal["all"]
+LogicalTypes = bool | Literal["all", "vendor"]
 
 # `Read` is what a reader gives, and `Annotation[Read]` the `type=` that asks for it.
 if TYPE_CHECKING:
@@ -22,6 +23,11 @@ else:
     Read = TypeVar("Read")
     Annotation = type
 UNTYPED: Any = None  # With `Annotation[Read] | None`, mypy would not take `A | B` as a type.
+
+
+def check_logical_types(given: LogicalTypes) -> None:
+    if given not in (True, False, "all", "vendor"):
+        raise UsageError(f'logical_types is True, False, "all" or "vendor", not {given!r}')
 
 
 class ReadOptions(NamedTuple):

@@ -7,16 +7,17 @@ from typing import Any, NoReturn
 from avrocore._compile.defaults import Defaults
 from avrocore._compile.hooks import LOGICAL_READERS, custom_hook, is_built_in
 from avrocore._compile.logical_ops import read_logical
-from avrocore._compile.options import ReadOptions
+from avrocore._compile.options import ReadOptions, check_logical_types
 from avrocore._compile.rescale import rescaled_op
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, index_in
 from avrocore._model.fit import Unfit
+from avrocore._model.logical import LOGICAL_TYPES
 from avrocore._model.render import render
 from avrocore._model.types import PRIMITIVES, Field, Named, Record, Type, Union
 from avrocore._plan.changes import held_to_reader
-from avrocore._plan.resolution import Resolver, resolve
+from avrocore._plan.resolution import Resolver, resolve, with_vendor_types
 from avrocore._plan.steps import (
     AddLogical,
     Branches,
@@ -28,7 +29,6 @@ from avrocore._plan.steps import (
     Step,
     Symbols,
 )
-from avrocore.errors import UsageError
 
 _SHORT_SYMBOL = 32
 _IMMUTABLE = ("null", "boolean", "int", "long", "float", "double", "bytes", "string", "enum")
@@ -55,10 +55,7 @@ class Readers:
     """Builds dicts, lists and logical values. Subclasses build other things from the same plan."""
 
     def __init__(self, options: ReadOptions) -> None:
-        if options.logical_types not in (True, False, "all"):
-            raise UsageError(
-                f'logical_types is True, False or "all", not {options.logical_types!r}'
-            )
+        check_logical_types(options.logical_types)
         self.options = options
         self._resolving = False
         self.handler = None
@@ -97,6 +94,8 @@ class Readers:
         return operations.call(op, lambda value: hook(value, *schemas))
 
     def build(self, step: Step) -> Op:
+        if self.options.logical_types == "vendor":
+            step = with_vendor_types(step)
         if isinstance(step, Branches):
             pairs = zip(step.branches, self._labelled(step.writer), strict=True)
             return operations.read_union(step.writer, [self.branch(*pair) for pair in pairs])
@@ -129,7 +128,9 @@ class Readers:
         wanted = self.options.logical_types
         if not (wanted and type.logical and type.logical.has_values):
             return False
-        return is_built_in(LOGICAL_READERS, type, unlisted=wanted == "all")
+        is_standard = type.logical.key in LOGICAL_TYPES
+        unlisted = wanted == "vendor" or (wanted == "all" and is_standard)
+        return is_built_in(LOGICAL_READERS, type, unlisted=unlisted)
 
     def scalar(self, step: Step) -> Op:
         """The writer's logical type decides the value. Where it has none, the reader's does."""
@@ -233,5 +234,5 @@ def _constant_branch(step: Step, default: bytes) -> Type | None:
     """The default's type, if it is immutable and cannot fail, so that all records may share it."""
     type = step.writer
     branch = type.branches[index_in(default)] if isinstance(type, Union) else type
-    is_plain = "logicalType" not in (branch.attributes or ())
+    is_plain = not branch.vendor and "logicalType" not in (branch.attributes or ())
     return branch if is_plain and branch.kind in _IMMUTABLE else None

@@ -52,7 +52,7 @@ class BranchReaders(Readers):
 
     def build(self, step: Step) -> Op:
         if isinstance(step, IntoBranch):
-            return operations.labelled(self.op(step.step), step.step.reader)
+            return operations.labelled(self.op(step.step), step.reader.branches[step.index])
         return super().build(step)
 
 

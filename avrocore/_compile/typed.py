@@ -19,12 +19,13 @@ from avrocore._compile.typed_scalars import (
     UNDERLYING_CLASSES,
     ScalarReaders,
     gives_row_values,
+    holds_logical,
     is_parsed,
 )
 from avrocore._engine.program import Op, Program
 from avrocore._engine.rows import operations
 from avrocore._model.types import Named, Record, Type, Union
-from avrocore._plan.resolution import resolve
+from avrocore._plan.resolution import resolve, with_vendor_types
 from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Mismatch, Step, Symbols
 from avrocore.errors import ClassMismatchError, UnusableClassError
 
@@ -77,6 +78,10 @@ class _TypedReaders:
             return self.op(step.step, wanted, step.reader)
         if isinstance(step, Branches):
             return self._union(step, wanted)
+        if (marked := with_vendor_types(step)) is not step and (
+            op := self._logical(marked, wanted)
+        ):
+            return op
         if isinstance(step, Elements):
             op = self._collection(step, wanted)
         elif isinstance(step, Fields | Symbols):
@@ -88,6 +93,11 @@ class _TypedReaders:
         if op is None:
             raise ClassMismatchError(f"{wanted} cannot hold a {step.reader}")
         return op
+
+    def _logical(self, step: Step, wanted: Wanted) -> Op | None:
+        """An annotation such as `datetime` asks for a vendor's type by itself."""
+        choice = next((one for one in wanted.others if holds_logical(one, step.reader)), None)
+        return None if choice is None else self._scalars.scalar(step, choice)
 
     def _is_left_to_constructor(self, step: Step, wanted: Wanted) -> bool:
         if wanted.conversion is Conversion.PARSED:

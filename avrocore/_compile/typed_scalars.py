@@ -38,7 +38,7 @@ def logical_class(type: Type) -> type | None:
     return type.logical.value_class if type.logical else None
 
 
-def _holds_logical(annotation: Any, type: Type) -> bool:
+def holds_logical(annotation: Any, type: Type) -> bool:
     if type.logical is None or not type.logical.has_values:
         return False
     family = type.logical.family
@@ -54,7 +54,7 @@ def gives_row_values(type: Type, annotation: Any) -> bool:
         containers = filter(None, (container_of(choice, type.kind) for choice in choices))
         return any(gives_row_values(type.element, element) for _, element in containers)
     if logical_class(type):
-        return any(_holds_logical(choice, type) for choice in choices)
+        return any(holds_logical(choice, type) for choice in choices)
     return type.kind not in UNDERLYING_CLASSES or UNDERLYING_CLASSES[type.kind] in choices
 
 
@@ -94,7 +94,7 @@ class ScalarReaders:
         writer, reader = step.writer, step.reader
         if isinstance(step, Reinterpret):
             raise ClassMismatchError(f"the writer's {writer} cannot become a {reader}")
-        if _holds_logical(annotation, reader):
+        if holds_logical(annotation, reader):
             if isinstance(step, Rescale) and logical_class(writer) is None:
                 return rescaled_op(step, True, self._plain.options.limits)
             return read_logical(writer if writer.logical else reader)

@@ -1,6 +1,8 @@
 """Programs that write Python's values, with logical types, hooks and defaults."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from avrocore._compile.defaults import Defaults
 from avrocore._compile.hooks import LOGICAL_WRITERS, custom_hook, is_built_in
@@ -10,7 +12,8 @@ from avrocore._compile.writers import Writers
 from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
 from avrocore._model.containers import sequence_as_list
-from avrocore._model.fit import Coercion, ExtraKeys, Unfit
+from avrocore._model.fit import Coerced, Coercion, ExtraKeys, Unfit
+from avrocore._model.logical.vendors import as_underlying
 from avrocore._model.render import render
 from avrocore._model.types import NO_DEFAULT, Field, Type, Union
 from avrocore._plan.dispatch import VALUE_CLASSES, Takes
@@ -22,6 +25,17 @@ def has_writer_hook(type: Type) -> bool:
 
 def writes_logical(type: Type) -> bool:
     return is_built_in(LOGICAL_WRITERS, type, unlisted=True)
+
+
+def vendor_number(type: Type) -> Type | None:
+    """The `vendor` of a type whose logical values the engine writes like standard ones."""
+    return type.vendor if type.kind in ("int", "long", "bytes") else None
+
+
+def _or_vendor_value(usual: Coercion, expected: Type, value: Any) -> Coerced:
+    assert expected.vendor
+    coerced = usual(expected, value)
+    return as_underlying(expected.vendor, value) if coerced is None else coerced
 
 
 class ValueWriters(Writers):
@@ -43,6 +57,8 @@ class ValueWriters(Writers):
         return operations.call(op, lambda value: hook(value, schema))
 
     def scalar(self, type: Type) -> Op:
+        if counted := vendor_number(type):
+            return write_logical(counted)
         if type.logical and writes_logical(type):
             return write_logical(type, self.coercion(type))
         return super().scalar(type)
@@ -52,10 +68,14 @@ class ValueWriters(Writers):
             return as_logical
         if type.kind == "array" and self.options.validating:
             return sequence_as_list
+        if type.vendor:
+            return partial(_or_vendor_value, super().coercion(type))
         return super().coercion(type)
 
     def takes(self, branch: Type) -> Takes:
         usual = super().takes(branch)
+        if branch.vendor and branch.vendor.logical:
+            usual = Takes(usual.natural, (*usual.respelled, *branch.vendor.logical.family.natural))
         return Takes(usual.natural, VALUE_CLASSES) if has_writer_hook(branch) else usual
 
     def required_keys(self, branches: Sequence[Type]) -> list[str | None]:

@@ -46,7 +46,7 @@ class FileReader(Generic[Read]):
         return_named_type: Give a union's record, enum or fixed as `(full name, value)`.
         return_named_type_override: But not where the union has only one named type.
         logical_types: False gives underlying values; `"all"` also converts `uuid` on `fixed` and
-            `big-decimal`.
+            `big-decimal`, and `"vendor"` also the types of Debezium, Kafka Connect and BigQuery.
         limits: Other bounds than the default `Limits`.
         type: A class, or any annotation, to build in place of dicts.
     """

@@ -17,6 +17,9 @@ from avrocore.errors import UsageError
 class Source(Protocol):
     def arrow_schema(self) -> pa.Schema: ...
 
+    def without_nulls(self) -> set[str]:
+        """The columns that are known in advance to hold no null."""
+
     def batches(self, root: Type) -> Iterator[Rows]:
         """At least one, so that even a table with no rows is checked against the schema."""
 
@@ -31,13 +34,20 @@ def source_of(data: Any, root: Type | None) -> Source:
 
 class _Stream:
     def __init__(self, data: Any, fields: set[str] | None) -> None:
-        self._reader = _reader_of(data)
+        self._data, self._reader = data, _reader_of(data)
         # A given schema need not have a field for an index that pandas stored without a name.
         unnamed = set() if fields is None else _unnamed_index(self._reader.schema) - fields
         self._left_out = list(unnamed)
 
     def arrow_schema(self) -> pa.Schema:
         return self._reader.schema
+
+    def without_nulls(self) -> set[str]:
+        if not isinstance(self._data, pa.Table | pa.RecordBatch) or not self._data.schema.metadata:
+            return set()
+        check_outline(self._data)  # Counting nulls trusts the buffers.
+        columns = zip(self._data.schema.names, self._data.columns, strict=True)
+        return {name for name, column in columns if not column.null_count}
 
     def batches(self, root: Type) -> Iterator[Rows]:
         is_empty = True

@@ -24,6 +24,8 @@ cdef enum Code:
     UNION
     DECIMAL
     UUID_TEXT
+    TEMPORAL_TEXT
+    VARIABLE_DECIMAL
     INTEGER_AS_REAL
     SKIP
     DEFAULT
@@ -90,6 +92,7 @@ cdef struct Node:
     unsigned char rounds_to_float
 
     int64_t empty_fields  # Those of a record's own fields that take no bytes.
+    int text_form  # A `TextForm`.
     int64_t scale
     int64_t precision
     PyObject* type  # The model's type.

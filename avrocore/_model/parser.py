@@ -6,7 +6,8 @@ from collections.abc import Callable
 from reprlib import repr as brief
 
 from avrocore._model.json_values import has_shape_of
-from avrocore._model.logical import logical_type
+from avrocore._model.logical import Logical, logical_type
+from avrocore._model.logical.vendors import variable_decimal, vendor_logical
 from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of, qualify
 from avrocore._model.render import outline
 from avrocore._model.types import (
@@ -123,6 +124,8 @@ class Parser:
                 type.logical = logical_type(type.kind, schema)
             except SchemaParseException as error:
                 self._refuse_unless_foreign(error)
+        if type.logical is None and len(schema) > 1:
+            _mark(type, vendor_logical(type.kind, schema))
         return type
 
     def _reference(self, name: str, namespace: str, depth: int) -> Named:
@@ -193,7 +196,9 @@ class Parser:
             self._record(named, depth)
             self._open.remove(first)
         if first is not named:  # An expanded schema repeats its definitions.
-            if outline(first) != outline(named):
+            # A registry's schema may spell out a type that it refers to, with other properties.
+            is_alike = self._foreign and _meaning(first) == _meaning(named)
+            if not (is_alike or outline(first) == outline(named)):
                 raise SchemaParseException(f"redefined named type: {full_name}")
             self.verbatim = False
         return first
@@ -253,6 +258,7 @@ class Parser:
         inner = [field.type.nesting for field in record.fields if type(field.type) is Record]
         record.nesting = 1 + max(inner, default=0)
         self.record_nesting = max(self.record_nesting, record.nesting)
+        _mark(record, variable_decimal(record.full_name, record.attributes, record.fields))
         record.empty = len(counts) == len(listed)
         record.empty_values = min(sum(counts), _MOST_EMPTY)
 
@@ -274,6 +280,30 @@ class Parser:
             error.within(f".{name}")
             raise
         return Field(name, type, default, aliases, field)
+
+
+def _mark(type: Type, logical: Logical | None) -> None:
+    if logical:
+        type.vendor = Type(type.kind, type.attributes)
+        type.vendor.logical = logical
+
+
+def _meaning(type: Type, *, by_name: bool = False) -> object:
+    """All that decides the type's bytes and values. The named types in it count by their names."""
+    if by_name and isinstance(type, Named):
+        return type.full_name
+    if isinstance(type, Record):
+        return [(field.name, _meaning(field.type, by_name=True)) for field in type.fields]
+    if isinstance(type, Union | Collection):
+        parts = type.branches if isinstance(type, Union) else [type.element]
+        return type.kind, [_meaning(part, by_name=True) for part in parts]
+    own = (getattr(type, name, None) for name in ("symbols", "size"))
+    return (
+        type.kind,
+        (type.vendor or type).logical,
+        (type.attributes or {}).get("logicalType"),
+        *own,
+    )
 
 
 def _repeated(names: list[str]) -> str:

@@ -13,14 +13,16 @@ class Type:
 
     `attributes` is the JSON object that defined it, or None for a bare name. A type is `empty`
     if its values take no bytes; `empty_values` counts such values in its fields, at any depth.
+    `vendor` is the same type with the logical type that a mark such as Debezium's stands for.
     """
 
-    __slots__ = ("attributes", "empty", "empty_values", "kind", "logical")
+    __slots__ = ("attributes", "empty", "empty_values", "kind", "logical", "vendor")
 
     def __init__(self, kind: str, attributes: dict[str, Json] | None = None) -> None:
         self.kind = kind
         self.attributes = attributes
         self.logical: Logical | None = None
+        self.vendor: Type | None = None
         self.empty = kind == "null"
         self.empty_values = 0
 

@@ -82,6 +82,8 @@ class Resolver:
             return elements
         if isinstance(writer, Enum) and isinstance(reader, Enum):
             return _symbols(writer, reader)
+        if (writer.vendor or reader.vendor) and _changes_meaning(writer, reader):
+            return _scalar(writer.vendor or writer, reader.vendor or reader)
         return _scalar(writer, reader)
 
     def _best_branch(self, writer: Type, reader: Union) -> int | None:
@@ -163,6 +165,26 @@ def _symbols(writer: Enum, reader: Enum) -> Symbols:
             )
             fix = "keep the symbol, or add a default to the enum"
             step.outcomes.append(Mismatch(writer, reader, cause, fix))
+    return step
+
+
+def _changes_meaning(writer: Type, reader: Type) -> bool:
+    """A vendor's mark counts unasked only where the same number would mean another value."""
+    old, new = (writer.vendor or writer).logical, (reader.vendor or reader).logical
+    if old is None or new is None:
+        return False
+    return old.scale != new.scale or (
+        old.family is not new.family and not (writer.logical or reader.logical)
+    )
+
+
+def with_vendor_types(step: Step) -> Step:
+    """The step as it is if vendors' marks count as logical types. A reader's own type wins."""
+    writer, reader = step.writer, step.reader
+    if isinstance(step, Fields):
+        return Scalar(writer.vendor, reader.vendor) if writer.vendor and reader.vendor else step
+    if isinstance(step, Scalar) and (writer.vendor or reader.vendor) and not reader.logical:
+        return _scalar(writer.vendor or writer, reader.vendor or reader)
     return step
 
 

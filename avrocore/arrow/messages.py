@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import compile_schema
+from avrocore._compile.options import LogicalTypes
 from avrocore._dataset.messages import table_of
 from avrocore.limits import Limits
 from avrocore.types import Schema
@@ -18,7 +19,7 @@ def decode_messages(
     reader_schema: Schema | None = None,
     *,
     columns: Sequence[str] | None = None,
-    logical_types: bool = True,
+    logical_types: LogicalTypes = True,
     limits: Limits | None = None,
 ) -> pa.Table:
     """A table with one row for each message, which holds one datum and nothing else.

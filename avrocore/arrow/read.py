@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions
 from avrocore._compile.cache import compile_schema
+from avrocore._compile.options import LogicalTypes
 from avrocore._container.source import Split
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.scan import Part, Scan
@@ -26,7 +27,7 @@ def read_table(
     columns: Sequence[str] | None = None,
     reader_schema: Schema | None = None,
     threads: int | None = None,
-    logical_types: bool = True,
+    logical_types: LogicalTypes = True,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:
@@ -38,7 +39,8 @@ def read_table(
         reader_schema: The schema to resolve every file to. By default, it is that of the last file
             whose schema takes the data of all of them without loss.
         threads: How many decode blocks at once; by default, one for each processor.
-        logical_types: False gives columns of underlying values.
+        logical_types: False gives columns of underlying values; `"vendor"` also converts the types
+            of Debezium, Kafka Connect and BigQuery.
         storage_options: Passed to fsspec for a URL.
     """
     parts = [Part(location) for location in expand(source, storage_options)]
@@ -52,7 +54,7 @@ def read_batches(
     columns: Sequence[str] | None = None,
     reader_schema: Schema | None = None,
     threads: int | None = None,
-    logical_types: bool = True,
+    logical_types: LogicalTypes = True,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.RecordBatchReader:
@@ -73,7 +75,7 @@ def read_split(
     columns: Sequence[str] | None = None,
     reader_schema: Schema | None = None,
     threads: int | None = None,
-    logical_types: bool = True,
+    logical_types: LogicalTypes = True,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:

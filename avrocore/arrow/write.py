@@ -48,7 +48,7 @@ def write_table(
     is_derived = schema is None or isinstance(schema, Derived)
     given = None if schema is None else compile_schema(schema, limits)
     source = source_of(data, given.root if given else None)
-    avro = given or schema_for(source.arrow_schema(), limits)
+    avro = given or schema_for(source.arrow_schema(), limits, source.without_nulls())
     header = new_header(avro, codec, compression_level, metadata)
     options = ColumnOptions(limits, exact=is_derived, ignore_extra=ignore_extra)
     with locate(destination, storage_options).replace() as stream:

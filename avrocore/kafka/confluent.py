@@ -1,61 +1,52 @@
 """Confluent's Schema Registry, and Apicurio through its Confluent-compatible API."""
 
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
 from uuid import UUID
 
 from avrocore._extras import require
 from avrocore.errors import (
-    AvroError,
-    FramingError,
+    MissingExtraError,
     RegistryError,
-    RegistryUnreachableError,
     UnknownSchemaError,
+    UnusableSchemaError,
+    UsageError,
 )
-from avrocore.kafka.protocol import Buffer, Frame, RegisteredSchema, field_of, too_short
+from avrocore.kafka.failures import failure, has_no_answer
+from avrocore.kafka.formats import ConfluentFormat, ContentIdFormat
+from avrocore.kafka.protocol import RegisteredSchema
+from avrocore.kafka.waiting import answer, finish
 
-_ID = struct.Struct(">BI")
-_GUID_SIZE = 17
-_GLOBAL_ID = (
-    "an 8-byte Apicurio global id, which the Confluent API would resolve to the wrong schema; "
-    "have the producer write 4-byte content ids"
-)
-
-
-@contextmanager
-def _asking(what: str) -> Iterator[None]:
-    try:
-        yield
-    except AvroError:
-        raise
-    except Exception as error:
-        status = getattr(error, "http_status_code", None)
-        if status == 404:
-            raise UnknownSchemaError(f"the registry does not know {what}: {error}") from error
-        # By name, since the client's HTTP library differs between its releases.
-        broken = any(cls.__name__ in ("TransportError", "OSError") for cls in type(error).__mro__)
-        if broken or status in (502, 503, 504):
-            text = f"the registry is unreachable when asked for {what}: {error}"
-            raise RegistryUnreachableError(text) from error
-        raise RegistryError(f"the registry refused {what}: {error}") from error
+# Older clients miss encoding rules, and write a `bytes` schema with its length.
+_OLDEST_CLIENT = (2, 13)
+_RULE_KINDS = ("domain_rules", "encoding_rules", "migration_rules")
 
 
-def _check_usable(schema: Any, what: str) -> None:
-    if (schema.schema_type or "AVRO") != "AVRO":
-        raise RegistryError(f"{what} is a {schema.schema_type} schema, not Avro")
-    kinds = ("domain_rules", "encoding_rules", "migration_rules")
-    rules = [rule for kind in kinds for rule in getattr(schema.rule_set, kind, None) or ()]
-    if names := [f"{rule.name} ({rule.type})" for rule in rules if not rule.disabled]:
-        raise RegistryError(
-            f"{what} has data rules, which avrocore does not run: {', '.join(names)}; "
-            "use confluent-kafka's own serializers for it"
+def _check_client_version() -> None:
+    version = getattr(sys.modules.get("confluent_kafka"), "__version__", None)
+    if version and tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_CLIENT:
+        raise MissingExtraError(
+            f"confluent-kafka {version} could let secrets out in the clear: "
+            'pip install "confluent-kafka>=2.13"'
         )
 
 
-class ConfluentRegistry:
-    """Confluent's formats over confluent-kafka's `SchemaRegistryClient`.
+def _objection(schema: Any, writing: bool) -> str | None:
+    if (schema.schema_type or "AVRO") != "AVRO":
+        return f"is a {schema.schema_type} schema, not Avro"
+    rules = [rule for kind in _RULE_KINDS for rule in getattr(schema.rule_set, kind, None) or ()]
+    rules = [rule for rule in rules if not rule.disabled and (writing or rule.mode != "WRITE")]
+    names = ", ".join(f"{rule.name} ({rule.type})" for rule in rules)
+    advice = "use confluent-kafka's own serializers for it"
+    return f"has data rules, which avrocore does not run: {names}; {advice}" if rules else None
+
+
+class ConfluentRegistry(ConfluentFormat):
+    """Confluent's formats over confluent-kafka's `SchemaRegistryClient`, or its asynchronous one.
 
     A bare client is wrapped in this by itself. Messages are read in either form.
 
@@ -66,120 +57,121 @@ class ConfluentRegistry:
     _raw_bytes = True
 
     def __init__(self, client: Any, *, guid_header: bool = False) -> None:
+        _check_client_version()
         self.client = client
+        self.is_async = inspect.iscoroutinefunction(client.get_schema)
         self._guid_header = guid_header
 
-    def register(self, subject: str, schema: Any, *, create: bool) -> RegisteredSchema:
+    def register(self, subject: str, schema: Any, *, create: bool, normalize: bool = False) -> Any:
         """`schema` may also be confluent-kafka's `Schema`, which can hold references."""
+        work = self._register(subject, schema, create, normalize)
+        return work if self.is_async else finish(work)
+
+    def look_up(
+        self, schema_id: int | UUID, *, subject: str | None = None, writing: bool = False
+    ) -> Any:
+        work = self._pin(schema_id, subject) if writing else self._look_up(schema_id, subject)
+        return work if self.is_async else finish(work)
+
+    async def describe(
+        self, schema: Any, schema_id: int | UUID | None = None, *, writing: bool = False
+    ) -> RegisteredSchema:
+        """confluent-kafka's `Schema`, with its references fetched."""
+        await self._check(schema, f"schema id {schema_id}" if schema_id else "the schema", writing)
+        references = await self._referenced(schema, set(), writing)
+        return RegisteredSchema(schema_id, schema.schema_str, tuple(references), self._raw_bytes)
+
+    async def _ask(self, what: str, request: Callable[..., Any], *args: Any, **more: Any) -> Any:
+        try:
+            found = await answer(request(*args, **more))
+        except Exception as error:
+            status = getattr(error, "http_status_code", None) or getattr(error, "status_code", None)
+            is_unknown = status == 404 and getattr(error, "error_code", None) in range(40400, 40500)
+            may_pass = has_no_answer(error)
+            raise failure(what, error, status, is_unknown=is_unknown, may_pass=may_pass) from error
+        if getattr(found, "schema_id", None) is None and not getattr(found, "schema_str", None):
+            await self._refuse(failure(what, "the reply is empty", 200, may_pass=True))
+        return found
+
+    async def _refuse(self, error: RegistryError) -> NoReturn:
+        """The client would go on giving an empty reply, or a schema without its rules."""
+        await answer(self.client.clear_caches())
+        raise error
+
+    async def _check(self, schema: Any, what: str, writing: bool) -> None:
+        if objection := _objection(schema, writing):
+            error = UnusableSchemaError(f"{what} {objection}")
+            if writing:
+                await self._refuse(error)
+            raise error
+
+    async def _register(
+        self, subject: str, schema: Any, create: bool, normalize: bool
+    ) -> RegisteredSchema:
         if isinstance(schema, str):
             schema = require("confluent_kafka.schema_registry", "kafka").Schema(schema, "AVRO")
-        what = f"subject {subject}"
         if schema is None:
-            found = self._latest(subject)
+            found = await self._latest(subject)
             schema = found.schema
         else:
-            _check_usable(schema, "the schema")
-            # A version without the subject's rules would put its secrets on the wire in the clear.
-            with suppress(UnknownSchemaError):
-                self._latest(subject)
-            with _asking(f"this schema under {what}"):
-                ask = (
-                    self.client.register_schema_full_response
-                    if create
-                    else self.client.lookup_schema
-                )
-                found = ask(subject, schema)
-            _check_usable(found.schema, what)
-            self.look_up(found.schema_id)  # The answers above may leave the rules out.
+            await self._check(schema, "the schema", writing=True)
+            await self._check_subject(subject)
+            client, what = self.client, f"this schema under subject {subject}"
+            request = client.register_schema_full_response if create else client.lookup_schema
+            found = await self._ask(what, request, subject, schema, normalize_schemas=normalize)
+            # Those answers may leave the rules out, and the client keeps them under the subject.
+            context = re.match(r":\.[^:]*:", subject)
+            await self._look_up(found.schema_id, context and context[0], writing=True)
         if self._guid_header and not found.guid:
             raise RegistryError("the registry gives no GUIDs; write without guid_header")
-        return self.describe(schema, UUID(found.guid) if self._guid_header else found.schema_id)
+        schema_id = UUID(found.guid) if self._guid_header else found.schema_id
+        return await self.describe(schema, schema_id, writing=True)
 
-    def _latest(self, subject: str) -> Any:
-        with _asking(f"subject {subject}"):
-            # get_latest_version would answer from the client's cache, however old that is.
-            latest = self.client.get_version(subject, "latest")
-        _check_usable(latest.schema, f"subject {subject}")
+    async def _pin(self, schema_id: int | UUID, subject: str | None) -> RegisteredSchema:
+        if self._guid_header and isinstance(schema_id, int):
+            raise UsageError("with guid_header, schema_id is the schema's GUID")
+        if subject is not None:
+            await self._check_subject(subject)
+        guid_or_id = UUID(schema_id) if isinstance(schema_id, str) else schema_id
+        return await self._look_up(guid_or_id, subject, writing=True)
+
+    async def _check_subject(self, subject: str) -> None:
+        """A version without the subject's rules would put its secrets on the wire in the clear."""
+        with suppress(UnknownSchemaError):
+            await self._latest(subject)
+
+    async def _latest(self, subject: str) -> Any:
+        # get_latest_version would answer from the client's cache, however old that is.
+        latest = await self._ask(f"subject {subject}", self.client.get_version, subject, "latest")
+        await self._check(latest.schema, f"subject {subject}", writing=True)
         return latest
 
-    def look_up(self, schema_id: int | UUID) -> RegisteredSchema:
-        with _asking(f"schema id {schema_id}"):
-            if isinstance(schema_id, UUID):
-                schema = self.client.get_schema_by_guid(str(schema_id))
-            else:
-                schema = self.client.get_schema(schema_id)
-        return self.describe(schema, schema_id)
+    async def _look_up(
+        self, schema_id: int | UUID, subject: str | None, writing: bool = False
+    ) -> RegisteredSchema:
+        what = f"schema id {schema_id}"
+        if isinstance(schema_id, UUID):
+            schema = await self._ask(what, self.client.get_schema_by_guid, str(schema_id))
+        else:
+            schema = await self._ask(what, self.client.get_schema, schema_id, subject)
+        return await self.describe(schema, schema_id, writing=writing)
 
-    def describe(self, schema: Any, schema_id: int | UUID | None = None) -> RegisteredSchema:
-        """confluent-kafka's `Schema`, with its references fetched."""
-        _check_usable(schema, f"schema id {schema_id}" if schema_id else "the schema")
-        references = tuple(self._referenced(schema, set()))
-        return RegisteredSchema(schema_id, schema.schema_str, references, self._raw_bytes)
-
-    def _referenced(self, schema: Any, seen: set[tuple[str, int]]) -> Iterator[str]:
+    async def _referenced(self, schema: Any, seen: set[Any], writing: bool) -> list[str]:
+        texts = []
         for reference in schema.references or ():
             if (key := (reference.subject, reference.version)) not in seen:
                 seen.add(key)
-                with _asking(what := "version {1} of subject {0}".format(*key)):
-                    referenced = self.client.get_version(*key, True).schema
-                _check_usable(referenced, what)
-                yield from self._referenced(referenced, seen)
-                yield referenced.schema_str
-
-    def frame(self, schema_id: int | UUID, field: str) -> Frame:
-        header = f"__{field}_schema_id"
-        marks = ("contentId", "globalId", "encoding")
-        outdated = (header, *(f"apicurio.{field}.{mark}" for mark in marks))
-        if isinstance(schema_id, UUID):
-            return Frame(b"", (header, b"\x01" + schema_id.bytes), outdated=outdated)
-        return Frame(_ID.pack(0, schema_id), outdated=outdated)
-
-    def unframe(self, message: Buffer, ctx: Any) -> tuple[int | UUID, Buffer, int]:
-        if ctx is not None and ctx.headers:
-            schema_id = self._id_in(dict(ctx.headers), field_of(ctx))
-            if schema_id is not None:
-                return schema_id, message, 0
-        if len(message) >= _ID.size:
-            magic, schema_id = _ID.unpack_from(message)
-            if schema_id and not magic:
-                return schema_id, message, _ID.size
-        return _guid_prefix(message), message, _GUID_SIZE
-
-    def _id_in(self, headers: dict[str, Any], field: str) -> int | UUID | None:
-        if (marked := headers.get(f"__{field}_schema_id")) is not None:
-            return self.unframe(marked, None)[0]
-        if f"apicurio.{field}.contentId" in headers:
-            raise FramingError("the message has an Apicurio id: use ApicurioRegistry(client)")
-        if f"apicurio.{field}.globalId" in headers:
-            raise FramingError(f"the message's header holds {_GLOBAL_ID}")
-        return None
+                what = "version {1} of subject {0}".format(*key)
+                referenced = (await self._ask(what, self.client.get_version, *key, True)).schema
+                await self._check(referenced, what, writing)
+                texts += [*await self._referenced(referenced, seen, writing), referenced.schema_str]
+        return texts
 
 
-def _guid_prefix(message: Buffer) -> UUID:
-    """The GUID of a message that has no valid 4-byte id, or the reason why it has neither."""
-    if message and message[0] > 1:
-        raise FramingError(
-            f"wrong magic byte {message[0]:#04x}: Confluent's format has 0x00 or 0x01"
-        )
-    needed = _GUID_SIZE if message and message[0] else _ID.size
-    if len(message) < needed:
-        raise too_short(message, needed)
-    if not message[0]:
-        raise FramingError(f"the schema id is 0: the message probably starts with {_GLOBAL_ID}")
-    return UUID(bytes=bytes(message[1:_GUID_SIZE]))
-
-
-class ApicurioRegistry(ConfluentRegistry):
+class ApicurioRegistry(ContentIdFormat, ConfluentRegistry):
     """Apicurio's content ids, over a `SchemaRegistryClient` for its `/apis/ccompat/v7` URL."""
 
     _raw_bytes = False
 
     def __init__(self, client: Any) -> None:
         super().__init__(client)
-
-    def _id_in(self, headers: dict[str, Any], field: str) -> int | UUID | None:
-        if headers.get(f"apicurio.{field}.encoding") in (b"JSON", "JSON"):
-            raise FramingError("the message is in Avro's JSON encoding, not the binary one")
-        if (content_id := headers.get(f"apicurio.{field}.contentId")) is not None:
-            return int.from_bytes(content_id, "big")
-        return super()._id_in(headers, field)

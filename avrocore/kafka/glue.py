@@ -1,25 +1,19 @@
 """The AWS Glue Schema Registry."""
 
+import re
 import time
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from avrocore._container.codecs import ZLIB
 from avrocore._extras import require
-from avrocore.errors import (
-    CorruptFileError,
-    DecodeError,
-    FramingError,
-    RegistryError,
-    RegistryUnreachableError,
-    UnknownSchemaError,
-)
-from avrocore.kafka.protocol import Buffer, Frame, RegisteredSchema, too_short
+from avrocore.errors import RegistryError, UnknownSchemaError, UnusableSchemaError
+from avrocore.kafka.failures import failure
+from avrocore.kafka.formats import GlueFormat
+from avrocore.kafka.protocol import RegisteredSchema
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
-_MAGIC, _PLAIN, _ZLIB = 3, 0, 5
-_HEADER_SIZE = 18
+_PASSING = re.compile("Throttl|TooManyRequests|RequestLimitExceeded|Timeout|InternalService")
 _PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 9, 9)  # While Glue checks a new version.
 
 
@@ -27,7 +21,7 @@ class _ExistsError(RegistryError):
     """Another producer created the schema first."""
 
 
-class GlueRegistry:
+class GlueRegistry(GlueFormat):
     """Glue's format over `boto3.client("glue")`. A subject is the name of a Glue schema.
 
     Args:
@@ -48,25 +42,25 @@ class GlueRegistry:
     ) -> None:
         if compression not in (None, "zlib"):
             raise RegistryError(f'Glue\'s compression is None or "zlib", not {compression!r}')
+        super().__init__(compression is not None, limits or DEFAULT_LIMITS)
         self.client = client
         self._registry_name = registry_name
-        self._compression = compression
         self._compatibility = compatibility
-        self._limits = limits or DEFAULT_LIMITS
 
     def _ask(self, what: str, operation: str, **arguments: Any) -> Any:
         failures = require("botocore.exceptions", "glue")
         try:
             return getattr(self.client, operation)(**arguments)
-        except (failures.ConnectionError, failures.HTTPClientError) as error:
-            text = f"Glue is unreachable when asked for {what}: {error}"
-            raise RegistryUnreachableError(text) from error
-        except (failures.ClientError, failures.BotoCoreError) as error:
-            code = getattr(error, "response", {}).get("Error", {}).get("Code")
-            if code == "EntityNotFoundException":
-                raise UnknownSchemaError(f"Glue does not know {what}: {error}") from error
-            kind = _ExistsError if code == "AlreadyExistsException" else RegistryError
-            raise kind(f"Glue refused {what}: {error}") from error
+        except failures.BotoCoreError as error:
+            may_pass = isinstance(error, failures.ConnectionError | failures.HTTPClientError)
+            raise failure(what, error, None, may_pass=may_pass) from error
+        except failures.ClientError as error:
+            code = error.response.get("Error", {}).get("Code") or ""
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+            if code == "AlreadyExistsException":
+                raise _ExistsError(f"the registry refused {what}: {error}") from error
+            is_unknown, may_pass = code == "EntityNotFoundException", bool(_PASSING.search(code))
+            raise failure(what, error, status, is_unknown=is_unknown, may_pass=may_pass) from error
 
     def register(self, subject: str, schema: str | None, *, create: bool) -> RegisteredSchema:
         what = f"schema {subject} in {self._registry_name}"
@@ -82,7 +76,7 @@ class GlueRegistry:
                 if not create:
                     raise
                 version = self._add(what, subject, named)
-        return self._available(version["SchemaVersionId"], what)
+        return self._available({"SchemaDefinition": schema, "DataFormat": "AVRO"} | version, what)
 
     def _add(self, what: str, subject: str, named: dict[str, Any]) -> Any:
         with suppress(UnknownSchemaError):
@@ -99,45 +93,34 @@ class GlueRegistry:
             )
         return self._ask(what, "register_schema_version", **named)
 
-    def _available(self, version_id: str, what: str) -> RegisteredSchema:
+    def _available(self, version: dict[str, Any], what: str) -> RegisteredSchema:
+        version.setdefault("Status", version.get("SchemaVersionStatus"))  # From `create_schema`.
         for pause in _PAUSES:
-            version = self._ask(what, "get_schema_version", SchemaVersionId=version_id)
             if version["Status"] != "PENDING":
                 break
             time.sleep(pause)
+            version = self._ask(
+                what, "get_schema_version", SchemaVersionId=version["SchemaVersionId"]
+            )
         if version["Status"] != "AVAILABLE":
             hint = "; it may break the compatibility mode" * (version["Status"] == "FAILURE")
             raise RegistryError(f"{what} has the status {version['Status']}{hint}")
         return _described(version)
 
-    def look_up(self, schema_id: bytes) -> RegisteredSchema:
-        version_id = str(UUID(bytes=schema_id))
+    def look_up(self, schema_id: bytes | str | UUID) -> RegisteredSchema:
+        version_id = UUID(bytes=schema_id) if isinstance(schema_id, bytes) else UUID(str(schema_id))
         what = f"schema version {version_id}"
-        return _described(self._ask(what, "get_schema_version", SchemaVersionId=version_id))
-
-    def frame(self, schema_id: bytes, field: str) -> Frame:
-        if self._compression:
-            return Frame(bytes([_MAGIC, _ZLIB]) + schema_id, pack=lambda b: ZLIB.compress(b, None))
-        return Frame(bytes([_MAGIC, _PLAIN]) + schema_id)
-
-    def unframe(self, message: Buffer, ctx: Any) -> tuple[bytes, Buffer, int]:
-        if message and message[0] != _MAGIC:
-            raise FramingError(f"wrong magic byte {message[0]:#04x}: Glue's format has 0x03")
-        if len(message) < _HEADER_SIZE:
-            raise too_short(message, _HEADER_SIZE)
-        schema_id = bytes(message[2:_HEADER_SIZE])
-        if message[1] == _PLAIN:
-            return schema_id, message, _HEADER_SIZE
-        if message[1] != _ZLIB:
-            raise FramingError(f"unknown compression byte {message[1]:#04x}")
         try:
-            return schema_id, ZLIB.decompress(bytes(message[_HEADER_SIZE:]), self._limits), 0
-        except CorruptFileError as error:
-            raise DecodeError(f"the compressed body is damaged: {error.__cause__}") from None
+            return _described(
+                self._ask(what, "get_schema_version", SchemaVersionId=str(version_id))
+            )
+        except RegistryError as error:
+            error.schema_id = version_id
+            raise
 
 
 def _described(version: dict[str, Any]) -> RegisteredSchema:
-    version_id = version["SchemaVersionId"]
-    if version["DataFormat"] != "AVRO":
-        raise RegistryError(f"schema version {version_id} is {version['DataFormat']}, not Avro")
-    return RegisteredSchema(UUID(version_id).bytes, version["SchemaDefinition"])
+    version_id, format = UUID(version["SchemaVersionId"]), version["DataFormat"]
+    if format != "AVRO":
+        raise UnusableSchemaError(f"schema version {version_id} is {format}, not Avro")
+    return RegisteredSchema(version_id, version["SchemaDefinition"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from avrocore.errors import FramingError
+from avrocore.errors import UsageError
 
 Buffer = bytes | bytearray | memoryview
 
@@ -55,7 +55,12 @@ class Frame(NamedTuple):
 
 @runtime_checkable
 class Registry(Protocol):
-    """A registry and its wire format. Only `unframe` runs for every message."""
+    """A registry and its wire format. Only `unframe` runs for every message.
+
+    For the asynchronous classes, `register` and `look_up` may both be coroutine functions. If
+    `register` has the keyword `normalize`, or `look_up` has `subject` or `writing`, they get it
+    where it applies; `writing` means that messages will be written with that id.
+    """
 
     def register(self, subject: str, schema: str | None, *, create: bool) -> RegisteredSchema:
         """The subject's version with this JSON text, or its latest one for None.
@@ -74,8 +79,9 @@ class Registry(Protocol):
 
 
 def field_of(ctx: Any) -> str:
-    return "key" if ctx is not None and ctx.field == "key" else "value"
-
-
-def too_short(message: Buffer, needed: int) -> FramingError:
-    return FramingError(f"a message of {len(message)} bytes is too short: its id takes {needed}")
+    """confluent-kafka's `MessageField.NONE` counts as the value."""
+    if ctx is None or ctx.field in ("value", "none"):
+        return "value"
+    if ctx.field != "key":
+        raise UsageError(f'the field of a context is "key" or "value", not {ctx.field!r}')
+    return "key"

@@ -3,31 +3,18 @@
 from collections.abc import Callable
 from typing import Any, get_origin
 
-from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema, json_of
+from avrocore._compile.cache import CompiledSchema, compile_schema, json_of
 from avrocore._compile.schema_json import standard_text
 from avrocore._model.types import Named
 from avrocore.errors import UsageError
 from avrocore.kafka.confluent import ConfluentRegistry
-from avrocore.kafka.protocol import RegisteredSchema, Registry, field_of
+from avrocore.kafka.protocol import field_of
+from avrocore.kafka.requests import compile_registered
+from avrocore.kafka.waiting import finish
 from avrocore.limits import Limits
 
-SubjectStrategy = Callable[[Any, str | None], str]
-
-
-def registry_of(registry: Any) -> Registry:
-    if isinstance(registry, Registry):
-        return registry
-    if hasattr(registry, "get_schema_by_guid"):
-        return ConfluentRegistry(registry)
-    raise UsageError(
-        "a registry is a SchemaRegistryClient, a GlueRegistry or another avrocore.kafka.Registry, "
-        f"not {type(registry).__name__}"
-    )
-
-
-def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSchema:
-    references = [text.encode() for text in schema.references]
-    return compile_foreign(schema.text.encode(), limits, references)
+SubjectStrategy = str | Callable[[Any, str | None], str | None]
+_STRATEGIES = ("topic", "record", "topic_record")
 
 
 def is_annotation(schema: Any) -> bool:
@@ -36,37 +23,60 @@ def is_annotation(schema: Any) -> bool:
     return isinstance(schema, type) or get_origin(schema) is not None or is_alias
 
 
-def given_schema(
-    schema: Any, registry: Registry, limits: Limits, *, is_stored: bool = False
-) -> tuple[CompiledSchema, Any]:
-    """The compiled form of a caller's schema, and the form to register.
+class GivenSchema:
+    """A caller's schema. One that `is_stored` in the registry already may have a bad default.
 
-    One that the registry must hold already, since it `is_stored`, may have a bad default.
+    Attributes:
+        to_register: The form in which a registry gets it.
+        compiled: None as long as its references have not been fetched.
     """
-    if hasattr(schema, "schema_str"):
-        if not isinstance(registry, ConfluentRegistry):
-            raise UsageError("confluent-kafka's Schema goes only with its own client")
-        return compile_registered(registry.describe(schema), limits), schema
-    if isinstance(schema, str) and (text := schema.lstrip("\ufeff").strip()).startswith(
-        tuple('{["')
-    ):
-        return compile_schema(json_of(text.encode(), limits), limits, any_default=is_stored), text
-    if is_annotation(schema):
-        from avrocore.records import schema_of
 
-        schema = schema_of(schema)
-    compiled = compile_schema(schema, limits, any_default=is_stored)
-    return compiled, standard_text(compiled)
+    def __init__(self, schema: Any, registry: Any, limits: Limits, *, is_stored: bool) -> None:
+        self._registry, self._limits = registry, limits
+        self.compiled: CompiledSchema | None = None
+        if hasattr(getattr(schema, "schema", None), "schema_str"):  # A version, from the client.
+            schema = schema.schema
+        if hasattr(schema, "schema_str"):
+            if not isinstance(registry, ConfluentRegistry):
+                raise UsageError("confluent-kafka's Schema goes only with its own client")
+            self.to_register = schema
+            if not schema.references:
+                finish(self.fetched())
+        elif isinstance(schema, str) and (text := schema.lstrip("\ufeff").strip())[:1] in tuple(
+            '{["'
+        ):
+            self.to_register = text
+            self.compiled = compile_schema(json_of(text.encode(), limits), limits, None, is_stored)
+        else:
+            if is_annotation(schema):
+                from avrocore.records import schema_of
+
+                schema = schema_of(schema)
+            self.compiled = compile_schema(schema, limits, any_default=is_stored)
+            self.to_register = standard_text(self.compiled)
+
+    async def fetched(self) -> CompiledSchema:
+        if self.compiled is None:
+            described = await self._registry.describe(self.to_register)
+            self.compiled = compile_registered(described, self._limits)
+        return self.compiled
 
 
-def subject_for(strategy: str | SubjectStrategy, ctx: Any, schema: CompiledSchema | None) -> str:
-    name = schema.root.full_name if schema and isinstance(schema.root, Named) else None
+def check_strategy(strategy: SubjectStrategy) -> None:
+    if not callable(strategy) and strategy not in _STRATEGIES:
+        raise UsageError(f"subject_strategy is a function or one of {', '.join(_STRATEGIES)}")
+
+
+def name_of(schema: CompiledSchema | None) -> str | None:
+    return schema.root.full_name if schema and isinstance(schema.root, Named) else None
+
+
+def subject_for(strategy: SubjectStrategy, ctx: Any, name: str | None) -> str | None:
+    """None if the strategy needs a context or a name that is missing."""
+    field = field_of(ctx)
     if callable(strategy):
         return strategy(ctx, name)
-    if strategy != "topic" and name is None:
-        raise UsageError(f"the {strategy} subject strategy needs a schema that is a named type")
     if strategy == "record":
-        return str(name)
-    if ctx is None:
-        raise UsageError(f"the {strategy} subject strategy needs a context with the topic")
-    return f"{ctx.topic}-{field_of(ctx) if strategy == 'topic' else name}"
+        return name
+    suffix = field if strategy == "topic" else name
+    return None if ctx is None or suffix is None else f"{ctx.topic}-{suffix}"

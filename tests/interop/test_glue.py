@@ -5,7 +5,7 @@ import zlib
 
 import boto3
 import pytest
-from botocore.exceptions import EndpointConnectionError
+from botocore.exceptions import ClientError, EndpointConnectionError
 from moto import mock_aws
 from support.kit import ROW, ROWS, encode, optional, record
 
@@ -69,6 +69,10 @@ def test_a_bad_message_says_what_is_wrong(glue, message, error, text):
 def test_a_version_that_glue_rejects_is_never_written(glue):
     statuses = iter(["PENDING", "FAILURE"])
     glue.meta.events.register(
+        "after-call.glue.CreateSchema",
+        lambda parsed, **_: parsed.update(SchemaVersionStatus="PENDING"),
+    )
+    glue.meta.events.register(
         "after-call.glue.GetSchemaVersion", lambda parsed, **_: parsed.update(Status=next(statuses))
     )
     with pytest.raises(errors.RegistryError, match="FAILURE"):
@@ -82,3 +86,33 @@ def test_an_unreachable_glue(glue):
     glue.meta.events.register("before-call.glue.*", fail)
     with pytest.raises(errors.RegistryUnreachableError):
         Deserializer(GlueRegistry(glue))(b"\x03\0" + bytes(16))
+
+
+def test_an_available_version_needs_one_call(glue):
+    message, calls = Serializer(GlueRegistry(glue, "shop"), ROW)(ROWS[1], CTX), []
+    glue.meta.events.register("before-call.glue.*", lambda model, **_: calls.append(model.name))
+    assert Serializer(GlueRegistry(glue, "shop"), ROW)(ROWS[1], CTX) == message
+    assert calls == ["GetSchemaByDefinition"]
+    version_id = Deserializer(GlueRegistry(glue)).inspect(message).schema_id
+    assert Serializer(GlueRegistry(glue), schema_id=str(version_id))(ROWS[1]) == message
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "error"),
+    [
+        ("ThrottlingException", 400, errors.RegistryUnreachableError),
+        ("InternalServiceException", 500, errors.RegistryUnreachableError),
+        ("AccessDeniedException", 400, errors.RegistryError),
+    ],
+)
+def test_a_failure_says_which(glue, code, status, error):
+    def fail(**_):
+        raise ClientError(
+            {"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}, ""
+        )
+
+    glue.meta.events.register("before-call.glue.*", fail)
+    with pytest.raises(errors.RegistryError) as caught:
+        Deserializer(GlueRegistry(glue))(b"\x03\0" + bytes(16))
+    found = type(caught.value), caught.value.status, caught.value.schema_id
+    assert found == (error, status, uuid.UUID(int=0))

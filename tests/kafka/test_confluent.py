@@ -1,8 +1,10 @@
 """Against confluent-kafka's own serializers, its mock registry and its mock cluster."""
 
+import dataclasses
 import json
 import random
 import struct
+from contextlib import nullcontext
 
 import pytest
 from confluent_kafka import DeserializingConsumer, SerializingProducer
@@ -13,7 +15,7 @@ from support.kafka import cluster, drain
 from support.kit import ROW, ROWS, encode, optional, record
 from workloads import WORKLOADS
 
-from avrocore.errors import FramingError, UnknownSchemaError, UsageError
+from avrocore.errors import FramingError, SchemaParseException, UnknownSchemaError, UsageError
 from avrocore.kafka import (
     ApicurioRegistry,
     ConfluentRegistry,
@@ -196,3 +198,54 @@ def test_an_id_in_forwarded_headers_does_not_outlive_its_message(client, kind):
     message = Serializer(client, ROW)(ROWS[1], ctx._replace(topic="other"))
     assert ctx.headers == kind([("trace", b"1")])
     assert Deserializer(client)(message, ctx) == ROWS[1]
+
+
+@dataclasses.dataclass
+class Paid:
+    id: int
+
+
+@dataclasses.dataclass
+class Refunded:
+    id: int
+
+
+@pytest.mark.parametrize(
+    ("strategy", "subjects"),
+    [
+        ("record", ["Paid", "Refunded"]),
+        ("topic_record", ["rows-Paid", "rows-Refunded"]),
+        ("topic", ["rows-value"]),
+    ],
+)
+def test_several_event_types_on_one_topic(client, strategy, subjects):
+    write = Serializer(client, Paid | Refunded, subject_strategy=strategy)
+    read = Deserializer(client, type=Paid | Refunded, subject_strategy=strategy)
+    events = [Refunded(1), Paid(1), Refunded(2)]
+    assert [read(write(event, CTX), CTX) for event in events] == events
+    assert read(write(type("Late", (Paid,), {})(3), CTX), CTX) == Paid(3)
+    assert sorted(client.get_subjects()) == subjects
+
+
+def test_a_value_whose_class_picks_no_schema_is_refused(client):
+    with pytest.raises(TypeError, match="must be Paid . Refunded, got dict"):
+        Serializer(client, Paid | Refunded, subject_strategy="record")({"id": 1}, CTX)
+    with pytest.raises(UsageError, match="apart"):
+        Serializer(client, list[Paid] | list[Refunded], subject_strategy="record")
+
+
+def test_inspect_looks_only_at_the_framing(client):
+    message = Serializer(client, ROW)(ROWS[1], CTX)
+    read = Deserializer(client, type=Paid | Refunded)
+    assert (read.inspect(message[:5], CTX), read.inspect(None)) == ((1, "Row", ROW), None)
+
+
+@pytest.mark.parametrize(
+    ("mark", "is_alike"), [({"avro.java.string": "String"}, True), ({"logicalType": "uuid"}, False)]
+)
+def test_a_referenced_type_may_be_spelled_out_if_it_means_the_same(client, mark, is_alike):
+    referring(client, ROW)
+    inlined = record("Row", id="long", name={"type": "string", **mark})
+    schema = referring(client, record("Outer", row=inlined), "Row")
+    with nullcontext() if is_alike else pytest.raises(SchemaParseException, match="redefined"):
+        assert Serializer(client, schema)({"row": ROWS[1]}, CTX)[5:] == BODY

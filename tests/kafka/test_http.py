@@ -1,13 +1,13 @@
 """confluent-kafka's real HTTP client, against a registry on loopback."""
 
 import json
+import pickle
+import time
 
 import pytest
-from confluent_kafka.schema_registry import SchemaRegistryClient
-from support.kafka import RegistryServer
-from support.kit import ROW, ROWS, encode
+from support.kit import ROW, ROWS, encode, record
 
-from avrocore.errors import RegistryError, RegistryUnreachableError, UnknownSchemaError
+from avrocore.errors import RegistryError, RegistryUnreachableError, UnknownSchemaError, UsageError
 from avrocore.kafka import Context, Deserializer, Serializer
 
 CTX, MESSAGE = Context("rows"), b"\0\0\0\0\x01" + encode(ROW, ROWS[1])
@@ -16,70 +16,121 @@ ENCRYPT = {
 }
 
 
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    server = RegistryServer()
-    yield server
-    server.stop()
-
-
-def client(server):
-    return SchemaRegistryClient({"url": server.url, "max.retries": 0})
-
-
 def test_the_registry_is_asked_once(server):
-    serializer = Serializer(client(server), ROW)
+    serializer = Serializer(server.client(), ROW)
     assert serializer(ROWS[1], CTX) == MESSAGE
     server.requests.clear()
-    deserializer = Deserializer(client(server))
+    deserializer = Deserializer(server.client())
     assert [deserializer(serializer(row, CTX), CTX) for row in ROWS] == ROWS
     assert server.requests == ["GET schemas/ids/1"]
 
 
 @pytest.mark.parametrize(
-    ("status", "error"),
+    ("status", "body", "error"),
     [
-        (404, UnknownSchemaError),
-        (401, RegistryError),
-        (409, RegistryError),
-        (503, RegistryUnreachableError),
+        (401, None, RegistryError),
+        (409, None, RegistryError),
+        *((status, None, RegistryUnreachableError) for status in (408, 429, 500, 503)),
+        (404, b"<html>", RegistryUnreachableError),
+        (404, b'{"error_code": 404, "message": "HTTP 404 Not Found"}', RegistryUnreachableError),
+        (200, b"{}", RegistryUnreachableError),
     ],
 )
-def test_a_failure_says_which_and_is_not_cached(server, status, error):
+def test_a_failure_says_which_and_is_not_cached(server, status, body, error):
     server.add("rows-value", json.dumps(ROW))
-    serializer, deserializer = Serializer(client(server), ROW), Deserializer(client(server))
-    server.status = status
+    serializer, deserializer = Serializer(server.client(), ROW), Deserializer(server.client())
+    server.status, server.body = status, body
     for call in (lambda: serializer(ROWS[1], CTX), lambda: deserializer(MESSAGE)):
-        with pytest.raises(RegistryError, match=str(status)) as caught:
+        with pytest.raises(RegistryError) as caught:
             call()
-        assert type(caught.value) is error
-    server.status = None
+        assert (type(caught.value), caught.value.status) == (error, status)
+    assert pickle.loads(pickle.dumps(caught.value)).schema_id == 1
+    server.status = server.body = None
     assert deserializer(serializer(ROWS[1], CTX)) == ROWS[1]
 
 
+def test_an_unknown_id_is_remembered_for_a_few_seconds(server, monkeypatch):
+    deserializer, now = Deserializer(server.client()), time.monotonic
+    for _ in range(5):
+        with pytest.raises(UnknownSchemaError, match="schema id 1") as caught:
+            deserializer(MESSAGE, CTX)
+        assert (caught.value.status, caught.value.schema_id) == (404, 1)
+    assert len(server.requests) == 1
+    server.add("rows-value", json.dumps(ROW))
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 5)
+    assert deserializer(MESSAGE, CTX) == ROWS[1]
+
+
+def test_one_id_may_be_two_schemas_under_two_subjects(server):
+    for subject, name in (("a-value", "x"), ("b-value", "y"), ("b-key", "z")):
+        server.add(subject, json.dumps(record("R", **{name: "int"})), id=1)
+    deserializer, message = Deserializer(server.client()), MESSAGE[:5] + b"\x02"
+    contexts = [Context("a"), Context("b"), Context("b", "key")] * 2
+    assert [deserializer(message, ctx) for ctx in contexts] == [{"x": 1}, {"y": 1}, {"z": 1}] * 2
+    with pytest.raises(UsageError, match="keys"):
+        deserializer(message, Context("b", "keys"))
+
+
+def test_a_pinned_id_and_normalizing(server):
+    server.add("rows-value", json.dumps(record("Row", name="string", id="long")))
+    server.add("rows-value", '"int"')
+    message = Serializer(server.client(), ROW, schema_id=1)(ROWS[1], CTX)
+    assert (
+        message
+        == MESSAGE[:5] + b"\x0arow 1\x02"
+        == Serializer(server.client(), schema_id=1)(ROWS[1], CTX)
+    )
+    assert not any(request.startswith("POST") for request in server.requests)
+    Serializer(server.client(), ROW, normalize=True)(ROWS[1], CTX)
+    assert {"normalize": "True"} in server.queries
+
+
+def test_a_version_from_the_client_is_a_schema(server):
+    server.add("rows-value", json.dumps(ROW))
+    version = server.client().get_latest_version("rows-value")
+    assert Serializer(server.client(), version)(ROWS[1], CTX) == MESSAGE
+    assert Deserializer(server.client(), version)(MESSAGE) == ROWS[1]
+
+
+def test_a_rule_for_writing_blocks_only_writing(server):
+    rule = {"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL"}
+    server.add("rows-value", json.dumps(ROW), ruleSet={"domainRules": [rule]})
+    assert Deserializer(server.client())(MESSAGE, CTX) == ROWS[1]
+    for ctx in (CTX, Context("other")):
+        with pytest.raises(RegistryError, match="positive"):
+            Serializer(server.client(), schema_id=1)(ROWS[1], ctx)
+
+
+def test_a_client_that_misses_encoding_rules_is_refused(server, monkeypatch):
+    monkeypatch.setattr("confluent_kafka.__version__", "2.12.2")
+    with pytest.raises(ImportError, match="confluent-kafka>=2.13"):
+        Deserializer(server.client())
+
+
 def test_a_registry_that_is_down(server):
-    deserializer = Deserializer(client(server))
+    deserializer = Deserializer(server.client())
     server.stop()
     with pytest.raises(ConnectionError, match="unreachable when asked for schema id 1"):
         deserializer(MESSAGE)
 
 
 def test_the_latest_version_is_not_that_of_an_earlier_serializer(server):
-    shared = client(server)
+    shared = server.client()
     for number, schema in enumerate(["int", "long"], 1):
         Serializer(shared, schema)(1, CTX)
         assert Serializer(shared, use_latest=True)(1, CTX)[4] == number
 
 
-@pytest.mark.parametrize("options", [{}, {"auto_register": False}, {"use_latest": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"auto_register": False}, {"use_latest": True}, {"schema_id": 1}]
+)
 @pytest.mark.parametrize("text", [json.dumps(ROW), json.dumps(ROW, indent=1)])
 def test_a_subject_with_data_rules_is_never_written_in_the_clear(server, options, text):
     server.add("rows-value", text, ruleSet=ENCRYPT)
     with pytest.raises(RegistryError, match=r"data rules.*pii \(ENCRYPT\)"):
-        Serializer(client(server), ROW, **options)(ROWS[1], CTX)
+        Serializer(server.client(), ROW, **options)(ROWS[1], CTX)
     with pytest.raises(RegistryError, match="data rules"):
-        Deserializer(client(server))(MESSAGE)
+        Deserializer(server.client())(MESSAGE)
     assert len(server.versions) == 1
 
 
@@ -88,10 +139,10 @@ def test_rules_of_an_older_version_count_too(server, auto_register):
     server.add("rows-value", json.dumps(ROW), ruleSet=ENCRYPT)
     server.add("rows-value", '"int"')
     with pytest.raises(RegistryError, match="data rules"):
-        Serializer(client(server), ROW, auto_register=auto_register)(ROWS[1], CTX)
+        Serializer(server.client(), ROW, auto_register=auto_register)(ROWS[1], CTX)
 
 
 def test_a_schema_of_another_format(server):
     server.add("rows-value", "message Row {}", schemaType="PROTOBUF")
     with pytest.raises(RegistryError, match="PROTOBUF schema, not Avro"):
-        Deserializer(client(server))(MESSAGE)
+        Deserializer(server.client())(MESSAGE)

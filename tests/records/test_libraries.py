@@ -463,4 +463,11 @@ def test_an_enum_is_its_value_in_a_string_and_in_the_keys_of_a_map():
 
 
 def test_a_class_that_states_its_schema_reads_what_its_annotations_hold():
+    @dataclasses.dataclass
+    class Lease(AvroModel):
+        span: dt.timedelta
+
+    lease = Lease(dt.timedelta(1, 2))
+    assert trip(schema_of(Lease), lease, type=Lease) == lease
+    assert trip(record("Lease", span=kit.DURATION), lease, type=Lease) == lease
     assert trip(record("Money", cents="long"), {"cents": 2**40}, type=Money).cents == 2**40

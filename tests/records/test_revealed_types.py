@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, assert_type
 
 import avrocore
-from avrocore.kafka import Deserializer, Serializer
+from avrocore.kafka import AsyncDeserializer, Deserializer, Serializer
 from avrocore.messages import SingleObjectDecoder, SingleObjectEncoder
 
 T = TypeVar("T")
@@ -47,6 +47,9 @@ def consume(message: bytes | None, cls: type[T], unknown: Any) -> None:
     assert_type(avrocore.Decoder("null", type=cls).decode(b""), T)
     assert_type(avrocore.Decoder("null", type=unknown).decode(b""), Any)
     assert_type(Deserializer(None, type=Order)(message), Order | None)
+
+async def await_one() -> None:
+    assert_type(await AsyncDeserializer(None, type=Order)(b""), Order)
 
 avrocore.Decoder("null", typ=Order)
 avrocore.read_split(file, 0, 1, typ=Order)

@@ -4,8 +4,10 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.schema_registry import SchemaRegistryClient
 
 
 @contextmanager
@@ -28,21 +30,31 @@ class Handler(BaseHTTPRequestHandler):
     """The part of Confluent's REST API that we use. Ids are positions in `server.versions`."""
 
     def answer(self):
-        server, parts = self.server, self.path.partition("?")[0].strip("/").split("/")
+        server, url = self.server, urlsplit(self.path)
+        parts, query = unquote(url.path).strip("/").split("/"), dict(parse_qsl(url.query))
         server.requests.append(f"{self.command} {'/'.join(parts)}")
+        server.queries.append(query)
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if release := server.held.get("/".join(parts)):
+            release.wait(20)
+        forced = server.next_statuses.pop(0) if server.next_statuses else server.status
         versions = [one for one in server.versions if one["subject"] == parts[1]]
         if parts[0] == "schemas":
             versions = [one for one in server.versions if str(one["id"]) == parts[2]]
+            versions = [
+                one for one in versions if one["subject"] == query.get("subject")
+            ] or versions
         elif self.command == "POST":
             versions = [one for one in versions if one["schema"] == body["schema"]]
-            if parts[-1] == "versions" and not server.status:
-                versions = [{"id": (versions or [server.add(parts[1], body["schema"])])[0]["id"]}]
-        status = server.status or (200 if versions else 404)
+            if parts[-1] == "versions" and not forced:
+                more = {"references": body.get("references")}
+                versions = versions or [server.add(parts[1], body["schema"], **more)]
+                versions = [{"id": versions[0]["id"]}]
+        status = forced or (200 if versions else 404)
         reply = versions[-1] if status == 200 else {"error_code": status * 100, "message": "no"}
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        self.wfile.write(server.body or json.dumps(reply).encode())
 
     do_GET = do_POST = answer
 
@@ -51,13 +63,17 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class RegistryServer(ThreadingHTTPServer):
-    """`status`, if set, is the answer to every request."""
+    """`status` and `body`, if set, are the answer to every request. `held` has events by path."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.versions, self.requests, self.status = [], [], None
+        self.queries, self.next_statuses, self.held, self.body = [], [], {}, None
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def client(self):
+        return SchemaRegistryClient({"url": self.url, "max.retries": 0})
 
     def add(self, subject, text, **more):
         number = len(self.versions) + 1

@@ -7,6 +7,7 @@ from avrocore._engine.program import Program
 class BatchBuilder:
     rows: int
     size: int
+    bad_message: int | None
     largest: int
     taken: int
     input_size: int

@@ -73,6 +73,7 @@ cdef class BatchBuilder:
     cdef readonly int64_t taken  # The bytes of input and of columns in the batch so far.
     cdef readonly int64_t input_size  # The bytes of input alone.
     cdef readonly int64_t largest  # The most that it has taken, and so holds memory for.
+    cdef readonly object bad_message  # The index of that which `add_messages` failed on, or None.
     # The open block:
     cdef bytes data
     cdef object offset
@@ -186,7 +187,7 @@ cdef class BatchBuilder:
         if status:
             left = reading.cursor.end - reading.cursor.pos
             error = self.fault() if reading.culprit != NULL else leftover_error(left)
-            error.source = f"message {first + done}"
+            error.source, self.bad_message = f"message {first + done}", first + done
             raise error
         for i in range(done):
             self.input_size += self.messages[i].size + 1  # Even an empty one was sent.

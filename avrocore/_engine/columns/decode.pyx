@@ -40,6 +40,7 @@ from avrocore._engine.output cimport put_raw, reserve, used
 from avrocore._engine.program cimport Code
 from avrocore._engine.shims cimport bytes_at, bytes_size, load32, store64, unlikely
 from avrocore._engine.rows.skip cimport skip
+from avrocore._engine.values.iso_text cimport TextForm, parse_iso
 from avrocore._engine.values.text cimport is_utf8
 from avrocore._engine.values.uuids cimport parse_any_uuid
 from avrocore._engine.values.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
@@ -194,12 +195,20 @@ cdef inline int store_fixed_width(
     cdef Cursor* cursor = &reading.cursor
     cdef uint8_t* to = values + row * width if width else NULL
     cdef const uint8_t* data = NULL
-    cdef int64_t number = 0
+    cdef int64_t number = 0, other = 0
     cdef float single = 0
     cdef Code code = node.code
     if code == Code.DECIMAL:
         if read_bytes_or_fixed(cursor, node.fixed_size, &data, &number) == 0:
-            return store_decimal(node, to, width, reading, data, number)
+            return store_decimal(node, to, width, reading, data, number, node.added_scale)
+    elif code == Code.VARIABLE_DECIMAL:
+        if read_int(cursor, &other) == 0 and read_bytes(cursor, &data, &number) == 0:
+            return store_decimal(node, to, width, reading, data, number, node.added_scale - other)
+    elif code == Code.TEMPORAL_TEXT:
+        if read_bytes(cursor, &data, &number) == 0:
+            if not parse_iso(data, number, <TextForm>node.text_form, &other):
+                return refuse(reading, node, UNFIT_VALUE, 0)
+            return store_number(node, to, width, reading, other)
     elif code == Code.UUID_TEXT:
         if read_bytes(cursor, &data, &number) == 0:
             return 0 if parse_any_uuid(data, number, to) else refuse(reading, node, BAD_UUID, 0)
@@ -261,12 +270,12 @@ cdef inline int store_number(
 
 cdef inline int store_decimal(
     const Node* node, uint8_t* to, Py_ssize_t width, Reading* reading, const uint8_t* data,
-    int64_t size,
+    int64_t size, int64_t shift,
 ) noexcept nogil:
     cdef uint8_t[WIDEST_DECIMAL] wide
     if check_decimal_size(&reading.cursor.guard, size) < 0:
         return stop(reading, node)
-    if not widen_decimal(data, size, node.added_scale, <const uint8_t*>bytes_at(node.bounds), wide):
+    if not widen_decimal(data, size, shift, <const uint8_t*>bytes_at(node.bounds), wide):
         return refuse(reading, node, UNFIT_VALUE, 0)
     memcpy(to, wide, width)
     return 0

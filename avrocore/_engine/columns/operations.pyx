@@ -15,6 +15,7 @@ from avrocore._engine.program cimport (
     new_record,
     underlying_code,
 )
+from avrocore._engine.values.iso_text cimport form_of
 
 
 cdef Op aimed(Op op, target):
@@ -103,6 +104,20 @@ def read_decimal(writer, target, *, precision, added_scale):
     bound = 10**precision
     op.node.bounds, op.node.added_scale = op.hold(bound.to_bytes(32, "little")), added_scale
     op.node.safe_size = safe_size(bound)
+    return aimed(op, target)
+
+
+def read_variable_decimal(writer, target, *, precision, scale):
+    """A record of a scale and the bytes of an unscaled number, at one scale for all."""
+    cdef Op op = read_decimal(writer, target, precision=precision, added_scale=scale)
+    op.node.code = Code.VARIABLE_DECIMAL
+    return op
+
+
+def read_temporal_text(type, target):
+    """A date or a timestamp that is stored as text."""
+    cdef Op op = new_op(Code.TEMPORAL_TEXT, type)
+    op.node.text_form = form_of(type.logical)
     return aimed(op, target)
 
 

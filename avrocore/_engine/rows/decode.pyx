@@ -51,6 +51,7 @@ from avrocore._engine.shims cimport (
     unlikely,
 )
 from avrocore._engine.rows.skip cimport skip
+from avrocore._engine.values.iso_text cimport TextForm, parse_iso
 from avrocore._engine.values.temporal cimport temporal_value
 from avrocore._engine.values.text cimport ascii_text, is_ascii, map_key, wide_text
 from avrocore._engine.values.uuids cimport UUID_SIZE, uuid_of_text, uuid_value
@@ -59,7 +60,7 @@ import sys
 from functools import partial
 from reprlib import repr as brief
 
-from avrocore.errors import DecodeError, add_place
+from avrocore.errors import UNDERLYING_VALUES, DecodeError, ValueRangeError, add_place
 
 cdef enum:
     # A list is allocated at once only up to this claimed count; longer ones grow as items arrive.
@@ -308,7 +309,7 @@ cdef object decode_map(const Node* node, Cursor* cursor):
 cdef object decode_converted(const Node* node, Cursor* cursor):
     """The nodes that are not worth a place in the inlined switch."""
     cdef const uint8_t* data = NULL
-    cdef int64_t number = 0
+    cdef int64_t number = 0, other = 0
     cdef Code code = node.code
     if code == Code.TUPLE or code == Code.ARGUMENTS:
         return decode_by_tuple(node, cursor)
@@ -327,6 +328,18 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
         return decimal_value(data, number, node.scale)
     elif code == Code.BIG_DECIMAL:
         return decode_big_decimal(cursor)
+    elif code == Code.VARIABLE_DECIMAL:
+        check(cursor, read_int(cursor, &other))
+        check(cursor, read_bytes(cursor, &data, &number))
+        check(cursor, check_decimal_size(&cursor.guard, number))
+        return decimal_value(data, number, other)
+    elif code == Code.TEMPORAL_TEXT:
+        check(cursor, read_bytes(cursor, &data, &number))
+        if not parse_iso(data, number, <TextForm>node.text_form, &other):
+            text = data[:min(number, 100)].decode("utf-8", "replace")
+            cause = f"Python cannot hold the {(<object>node.type).logical} {text!r}"
+            raise ValueRangeError(cause).advising(UNDERLYING_VALUES)
+        return temporal_value(node.children, other)
     elif code == Code.UUID_TEXT:
         check(cursor, read_bytes(cursor, &data, &number))
         return uuid_of_text(data, number)

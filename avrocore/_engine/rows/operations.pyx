@@ -11,6 +11,7 @@ from avrocore._engine.program cimport (
 )
 from avrocore._engine.rows.choices cimport Choices, Fill
 from avrocore._engine.rows.objects cimport Layouts, Members, slot_index
+from avrocore._engine.values.iso_text cimport form_of
 
 import sys
 from functools import partial
@@ -83,6 +84,19 @@ def read_enum(enum, tuple values not None):
     op.node.symbols, op.node.symbol_count = op.hold(values), len(values)
     op.node.has_mismatches = any([type(value) is partial for value in values])
     return op
+
+
+def temporal_text(type):
+    """A date or a timestamp that is stored as text."""
+    cdef Op op = new_op(Code.TEMPORAL_TEXT, type)
+    op.node.text_form = form_of(type.logical)
+    op.adopt(temporal(type))
+    return op
+
+
+def variable_decimal(type):
+    """A record of a scale and the bytes of an unscaled number."""
+    return new_op(Code.VARIABLE_DECIMAL, type)
 
 
 def integer_as_real(writer, reader):

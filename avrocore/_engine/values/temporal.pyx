@@ -42,7 +42,6 @@ cdef enum:
     MILLION = 1_000_000
     FIRST_DAY = -719_162  # 0001-01-01
     LAST_DAY = 2_932_896  # 9999-12-31
-    MARCH_OF_YEAR_0 = -719_468  # Counting years from March puts the leap day last.
 
 cdef struct Civil:
     int year, month, day
@@ -62,11 +61,9 @@ cdef inline Civil civil(int64_t days) noexcept:
 
 
 cdef inline int64_t days_of(value) noexcept:
-    cdef uint32_t month = PyDateTime_GET_MONTH(value)
-    cdef uint32_t year = PyDateTime_GET_YEAR(value) - (month <= 2)
-    month = month + 9 if month <= 2 else month - 3
-    cdef int64_t before = 365 * year + year // 4 - year // 100 + year // 400
-    return before + (153 * month + 2) // 5 + PyDateTime_GET_DAY(value) - 1 + MARCH_OF_YEAR_0
+    return days_since_1970(
+        PyDateTime_GET_YEAR(value), PyDateTime_GET_MONTH(value), PyDateTime_GET_DAY(value)
+    )
 
 
 cdef object temporal_value(const Node* node, int64_t number):

@@ -1,0 +1,194 @@
+"""The types that Debezium, Kafka Connect and others mark in ways of their own.
+
+Such a type stays its underlying one. Its `vendor` is the same type with the logical type that the
+mark stands for, which readers use when they are asked to.
+"""
+
+import datetime as dt
+from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from avrocore._model.fit import UNFIT, Coerced
+from avrocore._model.logical.decimals import DECIMAL
+from avrocore._model.logical.family import Family, Logical
+from avrocore._model.logical.temporal import DATE, LOCAL_TIMESTAMP, TIME, TIMESTAMP
+from avrocore._model.logical.uuids import UUID
+from avrocore.errors import UNDERLYING_VALUES, SchemaParseException, ValueRangeError
+
+if TYPE_CHECKING:
+    from avrocore._model.types import Field, Type
+
+_CONNECT_PRECISION = 64  # What Confluent's converter takes for a decimal that states none.
+
+
+class _VendorFamily(Family):
+    """No schema names it as its `logicalType`, and the command leaves its values as they are."""
+
+    def types(self) -> list[Logical]:
+        return []
+
+    def to_json(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def from_json(self, logical: Logical, printed: Any) -> Any:
+        raise NotImplementedError
+
+    def sample(self, logical: Logical, random: Any) -> Any:
+        raise NotImplementedError
+
+
+class _VariableDecimal(_VendorFamily):
+    """A record of a scale and the bytes of an unscaled number."""
+
+    natural = ("decimal",)
+
+    def value_class(self) -> type:
+        return Decimal
+
+    def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
+        if not isinstance(value, Decimal):
+            return None
+        sign, digits, exponent = value.as_tuple()
+        if not isinstance(exponent, int):
+            return UNFIT
+        number = int(Decimal((sign, digits, 0)))
+        data = number.to_bytes(max(number, ~number).bit_length() // 8 + 1, "big", signed=True)
+        return {"scale": -exponent, "value": data}, None
+
+
+class _ZonedTime(_VendorFamily):
+    """A time of day with its offset from UTC, as ISO 8601 text."""
+
+    def value_class(self) -> type:
+        return dt.time
+
+    def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
+        if not isinstance(value, dt.time):
+            return None
+        return UNFIT if value.utcoffset() is None else (_iso_text(value), None)
+
+    def to_value(self, logical: Logical, underlying: str) -> dt.time:
+        with suppress(ValueError):
+            value = dt.time.fromisoformat(underlying)
+            finer = underlying.partition(".")[2].replace("-", "+").partition("+")[0][6:]
+            if value.tzinfo and not finer.strip("0Z"):
+                return value
+        cause = f"Python cannot hold the {logical} {underlying[:100]!r}"
+        raise ValueRangeError(cause).advising(UNDERLYING_VALUES)
+
+
+class _Seconds(_VendorFamily):
+    """A span of time as a double."""
+
+    def value_class(self) -> type:
+        return dt.timedelta
+
+    def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
+        if not isinstance(value, dt.timedelta):
+            return None
+        seconds = value.total_seconds()
+        return (seconds, None) if dt.timedelta(seconds=seconds) == value else UNFIT
+
+    def to_value(self, logical: Logical, underlying: float) -> dt.timedelta:
+        with suppress(ValueError, OverflowError):
+            return dt.timedelta(seconds=underlying)
+        cause = f"Python cannot hold {underlying} seconds"
+        raise ValueRangeError(cause).advising(UNDERLYING_VALUES)
+
+
+VARIABLE_DECIMAL, ZONED_TIME, SECONDS = _VariableDecimal(), _ZonedTime(), _Seconds()
+
+
+def _table(rows: Iterable[tuple[str, str, Family, int]]) -> dict[tuple[str, str], Logical]:
+    return {
+        (name, kind): Logical(
+            name, kind, family, scale=scale, has_values=scale < 9, by_default=False
+        )
+        for name, kind, family, scale in rows
+    }
+
+
+_BY_CONNECT_NAME = _table(
+    [
+        ("io.debezium.time.Date", "int", DATE, 0),
+        ("io.debezium.time.Time", "int", TIME, 3),
+        ("io.debezium.time.MicroTime", "long", TIME, 6),
+        ("io.debezium.time.NanoTime", "long", TIME, 9),
+        # These count as if the wall clock were UTC, but the column has no zone.
+        ("io.debezium.time.Timestamp", "long", LOCAL_TIMESTAMP, 3),
+        ("io.debezium.time.MicroTimestamp", "long", LOCAL_TIMESTAMP, 6),
+        ("io.debezium.time.NanoTimestamp", "long", LOCAL_TIMESTAMP, 9),
+        ("io.debezium.time.ZonedTimestamp", "string", TIMESTAMP, 6),
+        ("io.debezium.time.ZonedTime", "string", ZONED_TIME, 6),
+        ("io.debezium.time.IsoDate", "string", DATE, 0),
+        ("io.debezium.time.IsoTime", "string", ZONED_TIME, 6),
+        ("io.debezium.time.IsoTimestamp", "string", TIMESTAMP, 6),
+        ("io.debezium.data.Uuid", "string", UUID, 0),
+        ("io.debezium.data.VariableScaleDecimal", "record", VARIABLE_DECIMAL, 0),
+        ("org.apache.kafka.connect.data.Date", "int", DATE, 0),
+        ("org.apache.kafka.connect.data.Time", "int", TIME, 3),
+        ("org.apache.kafka.connect.data.Timestamp", "long", TIMESTAMP, 3),
+        ("org.apache.kafka.connect.data.Decimal", "bytes", DECIMAL, 0),
+    ]
+)
+_BY_LOGICAL_TYPE = _table(
+    [
+        ("datetime", "string", LOCAL_TIMESTAMP, 6),  # BigQuery's.
+        ("dataclasses-avroschema-timedelta", "double", SECONDS, 0),
+    ]
+)
+VENDOR_TYPES = [*_BY_CONNECT_NAME.values(), *_BY_LOGICAL_TYPE.values()]
+
+
+def vendor_logical(kind: str, attributes: dict[str, Any]) -> Logical | None:
+    """The logical type that the marks stand for, if they are known and in their place."""
+    logical = _BY_CONNECT_NAME.get((str(attributes.get("connect.name")), kind))
+    if logical and logical.family is DECIMAL:
+        return _connect_decimal(logical, attributes.get("connect.parameters"))
+    is_datetime = attributes.get("sqlType") == "DATETIME"
+    name = attributes.get("logicalType", "datetime" if is_datetime else None)
+    return logical or _BY_LOGICAL_TYPE.get((str(name), kind))
+
+
+def _connect_decimal(logical: Logical, parameters: Any) -> Logical | None:
+    with suppress(TypeError, LookupError, ValueError, SchemaParseException):
+        scale = int(parameters["scale"])
+        precision = int(parameters.get("connect.decimal.precision", _CONNECT_PRECISION))
+        sized = DECIMAL.with_parameters(logical, {"precision": precision, "scale": scale})
+        return sized._replace(by_default=False)
+    return None
+
+
+def variable_decimal(
+    full_name: str, attributes: dict[str, Any], fields: "Iterable[Field]"
+) -> Logical | None:
+    """As `vendor_logical`, for a record."""
+    logical = _BY_CONNECT_NAME.get((str(attributes.get("connect.name", full_name)), "record"))
+    layout = logical and [(field.name, field.type.kind) for field in fields]
+    return logical if layout == [("scale", "int"), ("value", "bytes")] else None
+
+
+def as_underlying(expected: "Type", value: Any) -> Coerced:
+    """For a `vendor` type whose logical values the engine does not write."""
+    logical = expected.logical
+    assert logical
+    family = logical.family
+    if isinstance(family, _VendorFamily):
+        return family.coerce(expected, logical, value)
+    if not isinstance(value, family.value_class()):
+        return None
+    if family is UUID:
+        return str(value), None
+    assert isinstance(value, dt.date)
+    if family is DATE:
+        return UNFIT if isinstance(value, dt.datetime) else (f"{value.isoformat()}Z", None)
+    assert isinstance(value, dt.datetime)
+    if value != value or (value.utcoffset() is None) == (family is TIMESTAMP):
+        return UNFIT
+    return _iso_text(value), None
+
+
+def _iso_text(value: dt.time | dt.datetime) -> str:
+    return value.isoformat().replace("+00:00", "Z") if not value.utcoffset() else value.isoformat()

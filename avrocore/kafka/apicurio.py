@@ -1,0 +1,144 @@
+"""Apicurio's global ids, through its own REST API."""
+
+import inspect
+import json
+import re
+from typing import Any
+from urllib.parse import quote
+
+from avrocore._compile.cache import compile_foreign
+from avrocore._extras import require
+from avrocore.errors import UnknownType, UsageError
+from avrocore.kafka.failures import failure, has_no_answer
+from avrocore.kafka.formats import GlobalIdFormat
+from avrocore.kafka.protocol import RegisteredSchema
+from avrocore.kafka.waiting import answer, finish
+from avrocore.limits import DEFAULT_LIMITS
+
+# What Apicurio's own 404 says, and that for a wrong path or from a proxy does not.
+_UNKNOWN = re.compile(r"(Artifact|Version|Content|Group)NotFoundException|No (artifact|version) ")
+
+
+def _path(*parts: object) -> str:
+    return "/".join(quote(str(part), safe="=") for part in parts)
+
+
+class ApicurioNativeRegistry(GlobalIdFormat):
+    """Global ids, which Apicurio's version 2 producers write by default.
+
+    A subject is the id of an artifact.
+
+    Args:
+        url: It ends in `/apis/registry/v2` or `/apis/registry/v3`.
+        client: An `httpx.Client` or `httpx.AsyncClient`, for credentials, TLS and timeouts.
+        group: The group to write to; reading needs none.
+        id_size: The bytes of an id before the body, 8 or 4. One in a header is always read.
+        id_header: Write the id in a Kafka header, in place of the prefix.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        client: Any = None,
+        *,
+        group: str = "default",
+        id_size: int = 8,
+        id_header: bool = False,
+    ) -> None:
+        self._url = url.rstrip("/")
+        if not self._url.endswith(("/v2", "/v3")):
+            raise UsageError("Apicurio's URL ends in /apis/registry/v2 or /apis/registry/v3")
+        if id_size not in (4, 8):
+            raise UsageError(f"id_size is 8 or 4, not {id_size!r}")
+        super().__init__(id_size, id_header)
+        self.client = client or require("httpx", "kafka").Client()
+        self.is_async = inspect.iscoroutinefunction(self.client.request)
+        self._is_v2 = self._url.endswith("/v2")
+        self._group = group
+
+    def register(
+        self, subject: str, schema: str | None, *, create: bool, normalize: bool = False
+    ) -> Any:
+        work = self._register(subject, schema, create, normalize)
+        return work if self.is_async else finish(work)
+
+    def look_up(self, schema_id: int) -> Any:
+        work = self._look_up(schema_id)
+        return work if self.is_async else finish(work)
+
+    async def _ask(self, what: str, path: str, body: str | None = None, **options: Any) -> Any:
+        """The reply's text and its JSON."""
+        headers = {"Content-Type": "application/json", **options.pop("headers", {})}
+        try:
+            url, method = f"{self._url}/{path}", "GET" if body is None else "POST"
+            request = self.client.request(method, url, content=body, headers=headers, **options)
+            reply = await answer(request)
+            if reply.status_code == 200:
+                return reply.text, json.loads(reply.text.lstrip("\ufeff"))
+        except Exception as error:
+            raise failure(what, error, None, may_pass=has_no_answer(error)) from error
+        status, cause = reply.status_code, f"HTTP {reply.status_code} {reply.text[:300]}"
+        raise failure(
+            what, cause, status, is_unknown=status == 404 and bool(_UNKNOWN.search(reply.text))
+        )
+
+    async def _register(
+        self, subject: str, schema: str | None, create: bool, normalize: bool
+    ) -> RegisteredSchema:
+        what = f"artifact {subject} in group {self._group}"
+        artifacts = _path("groups", self._group, "artifacts")
+        artifact, query = f"{artifacts}/{_path(subject)}", {"canonical": normalize}
+        if schema is None:
+            latest = "meta" if self._is_v2 else "versions/branch=latest"
+            _, version = await self._ask(what, f"{artifact}/{latest}")
+        elif create:
+            version = await self._create(what, artifacts, subject, schema, query)
+        elif self._is_v2:
+            _, version = await self._ask(what, f"{artifact}/meta", schema, params=query)
+        else:
+            named = {"groupId": self._group, "artifactId": subject, "artifactType": "AVRO"}
+            _, found = await self._ask(what, "search/versions", schema, params=query | named)
+            if not (version := next(iter(found.get("versions", ())), None)):
+                raise failure(f"this version of {what}", "none matches", 200, is_unknown=True)
+        if "globalId" not in version:
+            raise failure(what, "the reply has no global id", 200, may_pass=True)
+        # Its canonical form ignores the order of fields, so the stored text may be another.
+        return await self._look_up(version["globalId"])
+
+    async def _create(
+        self, what: str, artifacts: str, subject: str, schema: str, query: dict[str, Any]
+    ) -> Any:
+        if self._is_v2:
+            headers = {"X-Registry-ArtifactId": subject, "X-Registry-ArtifactType": "AVRO"}
+            query = query | {"ifExists": "RETURN_OR_UPDATE"}
+            return (await self._ask(what, artifacts, schema, params=query, headers=headers))[1]
+        first = {"content": {"content": schema, "contentType": "application/json"}}
+        body = json.dumps({"artifactId": subject, "artifactType": "AVRO", "firstVersion": first})
+        query = query | {"ifExists": "FIND_OR_CREATE_VERSION"}
+        return (await self._ask(what, artifacts, body, params=query))[1].get("version", {})
+
+    async def _look_up(self, schema_id: int) -> RegisteredSchema:
+        what, path = f"global id {schema_id}", _path("ids", "globalIds", schema_id)
+        text, schema = await self._ask(what, path)
+        if not schema:
+            raise failure(what, "the reply is empty", 200, may_pass=True)
+        try:
+            compile_foreign(text.encode(), DEFAULT_LIMITS)
+        except UnknownType:  # Servers that know no references are never asked for them.
+            return RegisteredSchema(
+                schema_id, text, tuple(await self._referenced(what, path, set()))
+            )
+        return RegisteredSchema(schema_id, text)
+
+    async def _referenced(self, what: str, owner: str, seen: set[str]) -> list[str]:
+        texts = []
+        for one in (await self._ask(f"the references of {what}", f"{owner}/references"))[1]:
+            group = one.get("groupId") or "default"
+            path = _path(
+                "groups", group, "artifacts", one["artifactId"], "versions", one["version"]
+            )
+            if path not in seen:
+                seen.add(path)
+                text, _ = await self._ask(path, path if self._is_v2 else f"{path}/content")
+                texts += [*await self._referenced(path, path, seen), text]
+        return texts

@@ -1,0 +1,293 @@
+"""Deserializers, which ask a registry once for each schema and then run the compiled plan."""
+
+import inspect
+import json
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, overload
+
+from avrocore._compile.cache import CompiledSchema, keep
+from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, Read
+from avrocore._compile.schema_json import as_stored, standard_text
+from avrocore._container.frames import sized
+from avrocore._datum import Decoder
+from avrocore._extras import require
+from avrocore.errors import AvroError, UsageError
+from avrocore.kafka.protocol import Buffer, Registry
+from avrocore.kafka.requests import MOST_CACHED, Requests, compile_registered
+from avrocore.kafka.schemas import (
+    GivenSchema,
+    SubjectStrategy,
+    check_strategy,
+    name_of,
+    subject_for,
+)
+from avrocore.kafka.waiting import NotYetError, Work, answer, finish
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.types import Schema
+
+if TYPE_CHECKING:
+    import pyarrow
+
+OnError = Callable[[Any, AvroError], Any]
+
+
+class MessageInfo(NamedTuple):
+    """What a message's framing says.
+
+    Attributes:
+        name: The full name of the writer schema; None if that is no named type.
+        schema: The writer schema, with the types that it refers to. Do not edit it.
+    """
+
+    schema_id: Hashable
+    name: str | None
+    schema: Schema
+
+
+class Writer:
+    """A schema that messages were written with. `raw_bytes` is as in `RegisteredSchema`."""
+
+    def __init__(self, schema_id: Hashable, schema: CompiledSchema, raw_bytes: bool) -> None:
+        self.schema_id = schema_id
+        self.schema = schema
+        self.raw_bytes = raw_bytes and schema.root.kind == "bytes"
+
+    @cached_property
+    def info(self) -> MessageInfo:
+        schema = json.loads(standard_text(self.schema))
+        forgave = self.schema.parser.forgave
+        return MessageInfo(
+            self.schema_id, name_of(self.schema), as_stored(schema) if forgave else schema
+        )
+
+
+class _Deserializing(Generic[Read]):
+    _is_async = False
+
+    def __init__(
+        self,
+        registry: Any,
+        reader_schema: Any = None,
+        *,
+        subject_strategy: SubjectStrategy = "topic",
+        return_record_name: bool = False,
+        return_record_name_override: bool = False,
+        handle_unicode_errors: str = "strict",
+        return_named_type: bool = False,
+        return_named_type_override: bool = False,
+        logical_types: LogicalTypes = True,
+        limits: Limits | None = None,
+        type: Annotation[Read] = UNTYPED,
+    ) -> None:
+        check_strategy(subject_strategy)
+        self._requests = Requests(registry, is_async=self._is_async)
+        self.registry: Registry = self._requests.registry
+        self._unframe = self.registry.unframe
+        self._strategy = subject_strategy
+        self._limits, self._logical_types = limits or DEFAULT_LIMITS, logical_types
+        self._reader = None
+        if reader_schema is not None:
+            self._reader = GivenSchema(reader_schema, self.registry, self._limits, is_stored=False)
+            if not self._is_async:
+                finish(self._reader.fetched())
+        self._decoder_for = partial(
+            Decoder,
+            return_record_name=return_record_name,
+            return_record_name_override=return_record_name_override,
+            handle_unicode_errors=handle_unicode_errors,
+            return_named_type=return_named_type,
+            return_named_type_override=return_named_type_override,
+            logical_types=logical_types,
+            limits=limits,
+            type=type,
+        )
+        # A wrong option, or a class that does not fit, fails now and not at the first message.
+        known = self._reader and self._reader.compiled
+        self._decoder_for(known or "null", type=type if known else UNTYPED)
+        self._writers: dict[Hashable, Writer] = {}  # By id and subject.
+        self._decoders: dict[Hashable, Callable[[Buffer, int, int], Any]] = {}  # By id and context.
+
+    def _wait_for(self, work: Work[Any]) -> Any:
+        raise NotImplementedError
+
+    def _deserialize(self, message: Buffer | None, ctx: Any = None) -> Any:
+        if message is None:
+            return None
+        schema_id, buffer, start = self._unframe(message, ctx)
+        # Hashing confluent-kafka's `MessageField` would cost more than decoding a small value.
+        key = schema_id, ctx and (ctx.topic if ctx.field == "value" else (ctx.topic, ctx.field))
+        decode = self._decoders.get(key) or self._wait_for(partial(self._decoder, key, ctx))
+        return decode(buffer, start, len(message))
+
+    async def _decoder(self, key: tuple[Hashable, Any], ctx: Any) -> Any:
+        writer = await self._writer(key[0], ctx)
+        decoder = self._decoder_for(writer.schema, await self._reader_schema())
+
+        def decode_raw(buffer: Buffer, start: int, _: int) -> Any:
+            return decoder.decode(sized(bytes(buffer[start:])))
+
+        decode = decode_raw if writer.raw_bytes else decoder.decode_from
+        return keep(self._decoders, key, decode, MOST_CACHED)
+
+    async def _reader_schema(self) -> CompiledSchema | None:
+        if (reader := self._reader) is None:
+            return None
+        return reader.compiled or await self._requests.waiter.shared(None, reader.fetched)
+
+    async def _writer(self, schema_id: Hashable, ctx: Any) -> Writer:
+        subject = subject_for(self._strategy, ctx, None) if ctx is not None else None
+        key = schema_id, subject if "subject" in self._requests.takes else None
+        if writer := self._writers.get(key):
+            return writer
+        self._requests.check_not_unknown(*key)
+        return await self._requests.waiter.shared(key, partial(self._new_writer, key))
+
+    async def _new_writer(self, key: tuple[Hashable, str | None]) -> Writer:
+        if writer := self._writers.get(key):  # Another thread has just ended its request.
+            return writer
+        found = await self._requests.look_up(*key)
+        writer = Writer(found.id, compile_registered(found, self._limits), found.raw_bytes)
+        return keep(self._writers, key, writer, MOST_CACHED)
+
+    async def _inspect(self, message: Buffer | None, ctx: Any) -> MessageInfo | None:
+        if message is None:
+            return None
+        return (await self._writer(self._unframe(message, ctx)[0], ctx)).info
+
+    async def _to_table(
+        self,
+        messages: Iterable[Any],
+        field: str,
+        include: Sequence[str],
+        on_error: OnError | None,
+        columns: Sequence[str] | None,
+        logical_types: LogicalTypes | None,
+        limits: Limits | None,
+    ) -> "pyarrow.Table":
+        require("pyarrow", "arrow")
+        from avrocore.kafka.batches import PolledBatch
+
+        logical_types = self._logical_types if logical_types is None else logical_types
+        batch = PolledBatch(messages, field, include, keeps_going=on_error is not None)
+        await batch.unframe(self._unframe, self._writer)
+        table = batch.table(
+            await self._reader_schema(), columns, logical_types, limits or self._limits
+        )
+        for message, error in batch.failures() if on_error else ():
+            assert on_error
+            outcome = on_error(message, error)
+            if self._is_async:
+                await answer(outcome)
+        return table
+
+
+class Deserializer(_Deserializing[Read]):
+    """Turns Kafka messages into values when called as `(message, ctx)`. Threads may share it.
+
+    None, a tombstone, passes through. The options not listed here are those of `Decoder`.
+
+    Args:
+        registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
+        reader_schema: The schema to resolve every message to, in any form that `Serializer` takes.
+        subject_strategy: As for `Serializer`. An id is looked up with the subject that it gives
+            before the schema's name is known, which tells the registry's contexts apart.
+    """
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, message: Buffer, ctx: Any = None) -> Read: ...
+
+        @overload
+        def __call__(self, message: Buffer | None, ctx: Any = None) -> Read | None: ...
+
+        def __call__(self, message: Buffer | None, ctx: Any = None) -> Any: ...
+    else:
+        __call__ = _Deserializing._deserialize
+
+    def _wait_for(self, work: Work[Any]) -> Any:
+        return finish(work())
+
+    def inspect(self, message: Buffer | None, ctx: Any = None) -> MessageInfo | None:
+        """The message's schema, without decoding its body. None for a tombstone."""
+        return finish(self._inspect(message, ctx))
+
+    def to_table(
+        self,
+        messages: Iterable[Any],
+        *,
+        field: str = "value",
+        include: Sequence[str] = (),
+        on_error: OnError | None = None,
+        columns: Sequence[str] | None = None,
+        logical_types: LogicalTypes | None = None,
+        limits: Limits | None = None,
+    ) -> "pyarrow.Table":
+        """A polled batch as an Arrow table, one row for each message, in order.
+
+        Every column is nullable, and a tombstone is a row of nulls. Without a reader schema, the
+        batch's schema that holds all the others' data is used.
+
+        Args:
+            messages: confluent-kafka's messages, aiokafka's records, or their bytes.
+            field: Whether to decode each message's `"key"` or its `"value"`.
+            include: Any of `"key"`, `"topic"`, `"partition"`, `"offset"` and `"timestamp"`, which
+                become last columns with a leading `_`.
+            on_error: Gets each bad message and its error, once the table without them is made. A
+                failure of the registry is raised all the same.
+            columns: As for `avrocore.arrow.read_table`.
+            logical_types: In place of the deserializer's own.
+            limits: In place of the deserializer's own.
+        """
+        if inspect.iscoroutinefunction(on_error):
+            raise UsageError("an asynchronous on_error needs AsyncDeserializer")
+        return finish(
+            self._to_table(messages, field, include, on_error, columns, logical_types, limits)
+        )
+
+
+class AsyncDeserializer(_Deserializing[Read]):
+    """As `Deserializer`, but awaited. It also takes confluent-kafka's `AsyncSchemaRegistryClient`.
+
+    The calls of a synchronous registry run in a thread.
+    """
+
+    _is_async = True
+
+    @overload
+    async def __call__(self, message: Buffer, ctx: Any = None) -> Read: ...
+
+    @overload
+    async def __call__(self, message: Buffer | None, ctx: Any = None) -> Read | None: ...
+
+    async def __call__(self, message: Buffer | None, ctx: Any = None) -> Any:
+        while True:
+            try:
+                return self._deserialize(message, ctx)
+            except NotYetError as missing:
+                work = missing.work
+            await work()
+
+    def _wait_for(self, work: Work[Any]) -> NoReturn:
+        raise NotYetError(work)
+
+    async def inspect(self, message: Buffer | None, ctx: Any = None) -> MessageInfo | None:
+        """As `Deserializer.inspect`."""
+        return await self._inspect(message, ctx)
+
+    async def to_table(
+        self,
+        messages: Iterable[Any],
+        *,
+        field: str = "value",
+        include: Sequence[str] = (),
+        on_error: OnError | None = None,
+        columns: Sequence[str] | None = None,
+        logical_types: LogicalTypes | None = None,
+        limits: Limits | None = None,
+    ) -> "pyarrow.Table":
+        """As `Deserializer.to_table`. `on_error` may be a coroutine function."""
+        return await self._to_table(
+            messages, field, include, on_error, columns, logical_types, limits
+        )

@@ -1,0 +1,153 @@
+"""How each registry's messages carry their schema id. Nothing here asks a registry."""
+
+import struct
+from typing import Any
+from uuid import UUID
+
+from avrocore._container.codecs import ZLIB
+from avrocore.errors import CorruptFileError, DecodeError, FramingError
+from avrocore.kafka.prefix import short_id
+from avrocore.kafka.protocol import Buffer, Frame, field_of
+from avrocore.limits import Limits
+
+_SHORT_ID, _LONG_ID = struct.Struct(">BI"), struct.Struct(">BQ")
+_GUID_SIZE = 17
+_GLOBAL_ID = (
+    "an 8-byte Apicurio global id, which the Confluent API would resolve to the wrong schema; "
+    "use ApicurioNativeRegistry"
+)
+_GLUE_MAGIC, _PLAIN, _COMPRESSED = 3, 0, 5
+_GLUE_HEADER_SIZE = 18
+
+
+def _too_short(message: Buffer, needed: int) -> FramingError:
+    return FramingError(f"a message of {len(message)} bytes is too short: its id takes {needed}")
+
+
+def _id_headers(field: str) -> tuple[str, ...]:
+    """All those from which some reader would take a schema id."""
+    marks = ("contentId", "globalId", "encoding")
+    return f"__{field}_schema_id", *(f"apicurio.{field}.{mark}" for mark in marks)
+
+
+def _apicurio_id(headers: dict[str, Any], field: str, kind: str) -> int | None:
+    if headers.get(f"apicurio.{field}.encoding") in (b"JSON", "JSON"):
+        raise FramingError("the message is in Avro's JSON encoding, not the binary one")
+    marked = headers.get(f"apicurio.{field}.{kind}")
+    if marked is not None and (isinstance(marked, str) or len(marked) not in (4, 8)):
+        raise FramingError(f"the header apicurio.{field}.{kind} holds no id")
+    return None if marked is None else int.from_bytes(marked, "big")
+
+
+class ConfluentFormat:
+    """A 4-byte id or a GUID, before the body or in a header."""
+
+    def frame(self, schema_id: int | UUID, field: str) -> Frame:
+        outdated = _id_headers(field)
+        if isinstance(schema_id, UUID):
+            return Frame(b"", (outdated[0], b"\x01" + schema_id.bytes), outdated=outdated)
+        return Frame(_SHORT_ID.pack(0, schema_id), outdated=outdated)
+
+    def unframe(self, message: Buffer, ctx: Any) -> tuple[int | UUID, Buffer, int]:
+        if ctx is not None and ctx.headers:
+            schema_id = self._id_in(dict(ctx.headers), field_of(ctx))
+            if schema_id is not None:
+                return schema_id, message, 0
+        if schema_id := short_id(message):
+            return schema_id, message, 5
+        return _guid_prefix(message), message, _GUID_SIZE
+
+    def _id_in(self, headers: dict[str, Any], field: str) -> int | UUID | None:
+        if (marked := headers.get(f"__{field}_schema_id")) is not None:
+            return self.unframe(marked, None)[0]
+        if f"apicurio.{field}.contentId" in headers:
+            raise FramingError("the message has an Apicurio id: use ApicurioRegistry(client)")
+        if f"apicurio.{field}.globalId" in headers:
+            raise FramingError(f"the message's header holds {_GLOBAL_ID}")
+        return None
+
+
+def _guid_prefix(message: Buffer) -> UUID:
+    """The GUID of a message that has no valid 4-byte id, or the reason why it has neither."""
+    if message and message[0] > 1:
+        raise FramingError(
+            f"wrong magic byte {message[0]:#04x}: Confluent's format has 0x00 or 0x01"
+        )
+    needed = _GUID_SIZE if message and message[0] else _SHORT_ID.size
+    if len(message) < needed:
+        raise _too_short(message, needed)
+    if not message[0]:
+        raise FramingError(f"the schema id is 0: the message probably starts with {_GLOBAL_ID}")
+    return UUID(bytes=bytes(message[1:_GUID_SIZE]))
+
+
+class ContentIdFormat(ConfluentFormat):
+    """Confluent's format, or Apicurio's content id in a header."""
+
+    def _id_in(self, headers: dict[str, Any], field: str) -> int | UUID | None:
+        content_id = _apicurio_id(headers, field, "contentId")
+        return super()._id_in(headers, field) if content_id is None else content_id
+
+
+class GlobalIdFormat:
+    """Apicurio's global id, of `id_size` bytes before the body, or in a header."""
+
+    def __init__(self, id_size: int, in_header: bool) -> None:
+        self._prefix = _LONG_ID if id_size == 8 else _SHORT_ID
+        self._in_header = in_header
+
+    def frame(self, schema_id: int, field: str) -> Frame:
+        if self._in_header:
+            header = f"apicurio.{field}.globalId", schema_id.to_bytes(8, "big")
+            return Frame(b"", header, outdated=_id_headers(field))
+        return Frame(self._prefix.pack(0, schema_id), outdated=_id_headers(field))
+
+    def unframe(self, message: Buffer, ctx: Any) -> tuple[int, Buffer, int]:
+        if ctx is not None and ctx.headers:
+            headers, field = dict(ctx.headers), field_of(ctx)
+            if (schema_id := _apicurio_id(headers, field, "globalId")) is not None:
+                return schema_id, message, 0
+            if f"apicurio.{field}.contentId" in headers:
+                raise FramingError("the message has a content id: use ApicurioRegistry(client)")
+        if message and message[0]:
+            raise FramingError(f"wrong magic byte {message[0]:#04x}: Apicurio's format has 0x00")
+        # No id is 0, so four zeros are the start of a long one.
+        prefix = self._prefix if any(message[1:5]) else _LONG_ID
+        if len(message) < prefix.size:
+            raise _too_short(message, prefix.size)
+        schema_id = prefix.unpack_from(message)[1]
+        if schema_id >> 32:
+            raise FramingError(
+                f"the id {schema_id} is too large: if the producer writes global ids in 4 bytes, "
+                "pass id_size=4"
+            )
+        return schema_id, message, prefix.size
+
+
+class GlueFormat:
+    """The 16 bytes of a version's UUID, before a body that may be compressed."""
+
+    def __init__(self, is_compressed: bool, limits: Limits) -> None:
+        self._is_compressed = is_compressed
+        self._limits = limits
+
+    def frame(self, schema_id: UUID, field: str) -> Frame:
+        if self._is_compressed:
+            prefix = bytes([_GLUE_MAGIC, _COMPRESSED]) + schema_id.bytes
+            return Frame(prefix, pack=lambda body: ZLIB.compress(body, None))
+        return Frame(bytes([_GLUE_MAGIC, _PLAIN]) + schema_id.bytes)
+
+    def unframe(self, message: Buffer, ctx: Any) -> tuple[bytes, Buffer, int]:
+        if message and message[0] != _GLUE_MAGIC:
+            raise FramingError(f"wrong magic byte {message[0]:#04x}: Glue's format has 0x03")
+        if len(message) < _GLUE_HEADER_SIZE:
+            raise _too_short(message, _GLUE_HEADER_SIZE)
+        schema_id = bytes(message[2:_GLUE_HEADER_SIZE])
+        if message[1] == _PLAIN:
+            return schema_id, message, _GLUE_HEADER_SIZE
+        if message[1] != _COMPRESSED:
+            raise FramingError(f"unknown compression byte {message[1]:#04x}")
+        try:
+            return schema_id, ZLIB.decompress(bytes(message[_GLUE_HEADER_SIZE:]), self._limits), 0
+        except CorruptFileError as error:
+            raise DecodeError(f"the compressed body is damaged: {error.__cause__}") from None

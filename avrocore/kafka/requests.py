@@ -1,0 +1,77 @@
+"""Asks any registry, of either kind, on behalf of a serializer or a deserializer."""
+
+import inspect
+import time
+from collections.abc import Hashable
+from typing import Any
+
+from avrocore._compile.cache import CompiledSchema, compile_foreign, keep
+from avrocore.errors import RegistryError, UnknownSchemaError, UsageError
+from avrocore.kafka.confluent import ConfluentRegistry
+from avrocore.kafka.protocol import RegisteredSchema, Registry
+from avrocore.kafka.waiting import TaskWaiter, ThreadWaiter, Waiter, answer, raise_own
+from avrocore.limits import Limits
+
+MOST_CACHED = 4096
+_UNKNOWN_FOR = 3  # Seconds. A flood of bad messages must not become one of requests.
+
+
+def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSchema:
+    references = [text.encode() for text in schema.references]
+    return compile_foreign(schema.text.encode(), limits, references)
+
+
+class Requests:
+    """`is_async` says which kind of class asks.
+
+    Attributes:
+        takes: The optional keywords that the registry's methods have.
+    """
+
+    def __init__(self, registry: Any, *, is_async: bool) -> None:
+        if not isinstance(registry, Registry):
+            if not hasattr(registry, "get_schema_by_guid"):
+                raise UsageError(
+                    "a registry is a SchemaRegistryClient, a GlueRegistry or another "
+                    f"avrocore.kafka.Registry, not {type(registry).__name__}"
+                )
+            registry = ConfluentRegistry(registry)
+        self.registry: Any = registry
+        awaits = getattr(registry, "is_async", inspect.iscoroutinefunction(registry.look_up))
+        if awaits and not is_async:
+            raise UsageError("an asynchronous client needs AsyncSerializer or AsyncDeserializer")
+        self.waiter: Waiter = TaskWaiter(in_thread=not awaits) if is_async else ThreadWaiter()
+        self.takes = {"normalize"} & {*inspect.signature(registry.register).parameters}
+        self.takes |= {"subject", "writing"} & {*inspect.signature(registry.look_up).parameters}
+        self._unknown: dict[Hashable, tuple[float, UnknownSchemaError]] = {}
+
+    def _keywords(self, **given: Any) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value and name in self.takes}
+
+    async def register(
+        self, subject: str, schema: Any, *, create: bool, normalize: bool
+    ) -> RegisteredSchema:
+        more = self._keywords(normalize=normalize)
+        found: RegisteredSchema = await answer(
+            self.registry.register(subject, schema, create=create, **more)
+        )
+        return found
+
+    def check_not_unknown(self, schema_id: Hashable, subject: str | None) -> None:
+        until, error = self._unknown.get((schema_id, subject), (0, None))
+        if error and time.monotonic() < until:
+            raise_own(error)
+
+    async def look_up(
+        self, schema_id: Hashable, subject: str | None, *, writing: bool = False
+    ) -> RegisteredSchema:
+        more = self._keywords(subject=subject, writing=writing)
+        try:
+            found: RegisteredSchema = await answer(self.registry.look_up(schema_id, **more))
+        except RegistryError as error:
+            error.schema_id = schema_id if error.schema_id is None else error.schema_id
+            if isinstance(error, UnknownSchemaError):
+                entry = time.monotonic() + _UNKNOWN_FOR, error
+                keep(self._unknown, (schema_id, subject), entry, MOST_CACHED)
+            raise
+        return found

@@ -1,0 +1,221 @@
+"""Serializers, which ask a registry once and then run the compiled plan."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, get_origin
+
+from avrocore._compile.cache import keep
+from avrocore._datum import Decoder, Encoder
+from avrocore.errors import EncodeTypeError, UsageError
+from avrocore.kafka.protocol import Frame, Registry, field_of
+from avrocore.kafka.requests import MOST_CACHED, Requests, compile_registered
+from avrocore.kafka.schemas import (
+    GivenSchema,
+    SubjectStrategy,
+    check_strategy,
+    is_annotation,
+    name_of,
+    subject_for,
+)
+from avrocore.kafka.waiting import NotYetError, Work, finish
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+_BYTES = Decoder("bytes")
+
+
+class _Route(NamedTuple):
+    """`plain` means that a message is just the prefix and the encoded value."""
+
+    encoder: Encoder
+    plain: bool
+    frame: Frame
+    raw_bytes: bool
+
+
+class _Serializing:
+    _is_async = False
+
+    def __init__(
+        self,
+        registry: Any,
+        schema: Any = None,
+        *,
+        subject_strategy: SubjectStrategy = "topic",
+        auto_register: bool = True,
+        use_latest: bool = False,
+        schema_id: Any = None,
+        normalize: bool = False,
+        strict: bool = False,
+        strict_allow_default: bool = False,
+        disable_tuple_notation: bool = False,
+        limits: Limits | None = None,
+    ) -> None:
+        check_strategy(subject_strategy)
+        if schema is None and schema_id is None and not use_latest:
+            raise UsageError("pass a schema, a schema_id, or use_latest=True")
+        if use_latest and schema_id is not None:
+            raise UsageError("pass either a schema_id or use_latest=True")
+        self._requests = Requests(registry, is_async=self._is_async)
+        self.registry: Registry = self._requests.registry
+        if normalize and "normalize" not in self._requests.takes:
+            raise UsageError(f"{type(self.registry).__name__} cannot normalize a schema")
+        self._limits = limits or DEFAULT_LIMITS
+        is_stored = use_latest or schema_id is not None or not auto_register
+        given = partial(
+            GivenSchema, registry=self.registry, limits=self._limits, is_stored=is_stored
+        )
+        is_by_name = subject_strategy != "topic" and schema_id is None
+        classes = _classes_in(schema) if is_by_name else {}
+        self._by_class = {cls: given(annotation) for cls, annotation in classes.items()}
+        self._given = None if schema is None or self._by_class else given(schema)
+        if self._given and not self._is_async:
+            finish(self._given.fetched())
+        self._strategy, self._schema_id, self._use_latest = subject_strategy, schema_id, use_latest
+        self._register = partial(self._requests.register, create=auto_register, normalize=normalize)
+        self._encoder_for = partial(
+            Encoder,
+            strict=strict,
+            strict_allow_default=strict_allow_default,
+            disable_tuple_notation=disable_tuple_notation,
+            limits=limits,
+        )
+        self._routes: dict[Hashable, _Route] = {}
+
+    def _wait_for(self, work: Work[_Route]) -> _Route:
+        raise NotImplementedError
+
+    def _serialize(self, value: Any, ctx: Any = None) -> bytes | None:
+        if value is None:
+            return None
+        # Hashing confluent-kafka's `MessageField` would cost more than encoding a small value.
+        key = ctx and (ctx.topic if ctx.field == "value" else (ctx.topic, ctx.field))
+        if self._by_class:
+            key = type(value), key
+        encoder, plain, frame, raw_bytes = self._routes.get(key) or self._wait_for(
+            partial(self._route, key, type(value), ctx)
+        )
+        if ctx is not None and ctx.headers:
+            _drop_headers(ctx.headers, frame.outdated)
+        if plain:
+            return encoder.encode_after(frame[0], value)
+        body = encoder.encode(value)
+        if raw_bytes:
+            body = _BYTES.decode(body)
+        if frame.header:
+            _set_header(ctx, *frame.header)
+        return frame.prefix + (frame.pack(body) if frame.pack else body)
+
+    async def _route(self, key: Hashable, cls: type, ctx: Any) -> _Route:
+        given = self._given_for(cls) if self._by_class else self._given
+        return await self._requests.waiter.shared(key, partial(self._new_route, key, given, ctx))
+
+    def _given_for(self, cls: type) -> GivenSchema:
+        for base in cls.__mro__:
+            if base in self._by_class:
+                return self._by_class[base]
+        names = " | ".join(one.__name__ for one in self._by_class)
+        raise EncodeTypeError(f"must be {names}, got {cls.__name__}")
+
+    async def _new_route(self, key: Hashable, given: GivenSchema | None, ctx: Any) -> _Route:
+        if route := self._routes.get(key):  # Another thread has just ended its request.
+            return route
+        schema = await given.fetched() if given else None
+        subject = subject_for(self._strategy, ctx, name_of(schema))
+        if self._schema_id is not None:
+            self._requests.check_not_unknown(self._schema_id, subject)
+            registered = await self._requests.look_up(self._schema_id, subject, writing=True)
+        elif subject is None:
+            lacks_name = self._strategy != "topic" and not name_of(schema)
+            lacking = "a schema that is a named type" if lacks_name else "a context with the topic"
+            raise UsageError(f"the subject strategy needs {lacking}")
+        else:
+            text = given.to_register if given and not self._use_latest else None
+            registered = await self._register(subject, text)
+        stored = compile_registered(registered, self._limits)
+        frame = self.registry.frame(registered.id, field_of(ctx))
+        raw_bytes = registered.raw_bytes and stored.root.kind == "bytes"
+        plain = not (raw_bytes or frame.header or frame.pack)
+        route = _Route(
+            self._encoder_for(schema or stored, _stored_as=stored), plain, frame, raw_bytes
+        )
+        return keep(self._routes, key, route, MOST_CACHED)
+
+
+class Serializer(_Serializing):
+    """Turns values into Kafka messages when called as `(value, ctx)`. Threads may share it.
+
+    None, a tombstone, passes through. The options not listed here are those of `Encoder`.
+
+    Args:
+        registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
+        schema: A schema, its JSON text, a class, or confluent-kafka's `Schema` or
+            `RegisteredSchema`. Of a union of classes, each has its own schema and subject, unless
+            the subject strategy is `"topic"`. It may be None with `use_latest` or `schema_id`.
+        subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
+            name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
+        auto_register: Register the schema if the subject lacks it. Without this, that is an error.
+        use_latest: Write with the subject's latest version, as it is at the first message. Values
+            of `schema` are converted to it exactly, or refused.
+        schema_id: As `use_latest`, for the schema with this id.
+        normalize: Have the registry take a schema that differs only in its spelling as the same.
+    """
+
+    __call__ = _Serializing._serialize
+
+    def _wait_for(self, work: Work[_Route]) -> _Route:
+        return finish(work())
+
+
+class AsyncSerializer(_Serializing):
+    """As `Serializer`, but awaited. It also takes confluent-kafka's `AsyncSchemaRegistryClient`.
+
+    The calls of a synchronous registry run in a thread.
+    """
+
+    _is_async = True
+
+    async def __call__(self, value: Any, ctx: Any = None) -> bytes | None:
+        while True:
+            try:
+                return self._serialize(value, ctx)
+            except NotYetError as missing:
+                work = missing.work
+            await work()
+
+    def _wait_for(self, work: Work[_Route]) -> NoReturn:
+        raise NotYetError(work)
+
+
+def _classes_in(schema: Any) -> dict[type, Any]:
+    """The members of a union of several classes, by the class of their instances."""
+    if not is_annotation(schema):
+        return {}
+    from avrocore._classes.annotations import types_in
+
+    members = [one for one in types_in(schema) if one is not type(None)]
+    by_class = {get_origin(one) or one: one for one in members}
+    if len(by_class) < len(members) or (members[1:] and any(issubclass(c, dict) for c in by_class)):
+        raise UsageError(f"a value's class cannot tell the members of {schema} apart")
+    return by_class if members[1:] else {}
+
+
+def _drop_headers(headers: Any, names: tuple[str, ...]) -> None:
+    """Headers that are passed on from another message hold the id of that message's schema."""
+    if isinstance(headers, dict):
+        for name in names:
+            headers.pop(name, None)
+    elif any(header[0] in names for header in headers):
+        if not isinstance(headers, list):
+            raise UsageError("the headers hold another message's schema id: pass them as a list")
+        headers[:] = [header for header in headers if header[0] not in names]
+
+
+def _set_header(ctx: Any, name: str, value: bytes) -> None:
+    headers = None if ctx is None else ctx.headers
+    if isinstance(headers, dict):
+        headers[name] = value
+    elif isinstance(headers, list):  # The list may come from a consumed or an earlier message.
+        _drop_headers(headers, (name,))
+        headers.append((name, value))
+    else:
+        raise UsageError("the schema id goes in a header: produce with headers=[] or a dict")

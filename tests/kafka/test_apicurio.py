@@ -1,0 +1,119 @@
+"""Apicurio's global ids, against a transport that answers as its REST API is specified to."""
+
+import asyncio
+import json
+import struct
+
+import httpx
+import pytest
+from support.kit import ROW, ROWS, encode, record
+
+from avrocore import errors
+from avrocore.kafka import (
+    ApicurioNativeRegistry,
+    AsyncDeserializer,
+    Context,
+    Deserializer,
+    Serializer,
+)
+
+CTX, BODY = Context("rows"), encode(ROW, ROWS[1])
+ARTIFACTS = "groups/shop/artifacts"
+NAMED = "groupId=shop&artifactId=rows-value&artifactType=AVRO"
+META = {"globalId": 7}
+ANSWERS = {
+    "GET ids/globalIds/7": ROW,
+    "GET ids/globalIds/8": record("Outer", row="Row"),
+    "GET ids/globalIds/8/references": [{"groupId": None, "artifactId": "a/b", "version": "1"}],
+    "GET groups/default/artifacts/a%2Fb/versions/1/references": [],
+}
+BY_VERSION = {
+    "v2": {
+        f"POST {ARTIFACTS}?canonical=false&ifExists=RETURN_OR_UPDATE": META,
+        f"POST {ARTIFACTS}/rows-value/meta?canonical=true": META,
+        f"GET {ARTIFACTS}/rows-value/meta": META,
+        "GET groups/default/artifacts/a%2Fb/versions/1": ROW,
+    },
+    "v3": {
+        f"POST {ARTIFACTS}?canonical=false&ifExists=FIND_OR_CREATE_VERSION": {"version": META},
+        f"POST search/versions?canonical=true&{NAMED}": {"versions": [META]},
+        f"GET {ARTIFACTS}/rows-value/versions/branch=latest": META,
+        "GET groups/default/artifacts/a%2Fb/versions/1/content": ROW,
+    },
+}
+each_version = pytest.mark.parametrize("version", BY_VERSION)
+
+
+def registry(version="v2", kind=httpx.Client, reply=None, **options):
+    def handle(request):
+        path = request.url.raw_path.decode().removeprefix(f"/apis/registry/{version}/")
+        if "ifExists" in path and version == "v2":
+            assert (request.headers["X-Registry-ArtifactId"], json.loads(request.content)) == (
+                "rows-value",
+                ROW,
+            )
+        elif "ifExists" in path:
+            sent = json.loads(request.content)
+            content = json.loads(sent["firstVersion"]["content"]["content"])
+            assert (sent["artifactId"], content) == ("rows-value", ROW)
+        found = (ANSWERS | BY_VERSION[version]).get(f"{request.method} {path}")
+        unknown = {"error_code": 404, "name": "ArtifactNotFoundException"}
+        return reply or httpx.Response(
+            404 if found is None else 200, json=unknown if found is None else found
+        )
+
+    client = kind(transport=httpx.MockTransport(handle))
+    url = f"http://localhost/apis/registry/{version}"
+    return ApicurioNativeRegistry(url, client, group="shop", **options)
+
+
+@each_version
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"auto_register": False, "normalize": True}, {"use_latest": True}, {"schema_id": 7}],
+)
+def test_writing(version, options):
+    assert (
+        Serializer(registry(version), ROW, **options)(ROWS[1], CTX)
+        == struct.pack(">BQ", 0, 7) + BODY
+    )
+
+
+@each_version
+def test_reading_with_references(version):
+    message = struct.pack(">BQ", 0, 8) + BODY
+    read = AsyncDeserializer(registry(version, httpx.AsyncClient))
+    assert (
+        Deserializer(registry(version))(message) == asyncio.run(read(message)) == {"row": ROWS[1]}
+    )
+
+
+def test_an_id_in_four_bytes_and_in_a_header():
+    short = Serializer(registry(id_size=4), ROW)(ROWS[1], CTX)
+    assert short == struct.pack(">BI", 0, 7) + BODY
+    for message in (short, struct.pack(">BQ", 0, 7) + BODY):
+        assert Deserializer(registry(id_size=4))(message) == ROWS[1]
+    with pytest.raises(errors.FramingError, match="id_size=4"):
+        Deserializer(registry())(short)
+    ctx = Context("rows", "value", [("apicurio.value.contentId", bytes(8))])
+    with pytest.raises(errors.FramingError, match="ApicurioRegistry"):
+        Deserializer(registry())(BODY, ctx)
+    assert Serializer(registry(id_header=True), ROW)(ROWS[1], ctx) == BODY
+    assert ctx.headers == [("apicurio.value.globalId", struct.pack(">Q", 7))]
+    assert Deserializer(registry())(BODY, ctx) == ROWS[1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "status"),
+    [
+        (None, errors.UnknownSchemaError, 404),
+        (httpx.Response(404, text="<html>"), errors.RegistryUnreachableError, 404),
+        (httpx.Response(200, text="<html>"), errors.RegistryUnreachableError, None),
+        (httpx.Response(429), errors.RegistryUnreachableError, 429),
+        (httpx.Response(403), errors.RegistryError, 403),
+    ],
+)
+def test_a_failure_says_which(reply, error, status):
+    with pytest.raises(errors.RegistryError) as caught:
+        Deserializer(registry(reply=reply))(struct.pack(">BQ", 0, 9))
+    assert (type(caught.value), caught.value.status, caught.value.schema_id) == (error, status, 9)
