@@ -169,13 +169,11 @@ def _symbols(writer: Enum, reader: Enum) -> Symbols:
 
 
 def _changes_meaning(writer: Type, reader: Type) -> bool:
-    """A vendor's mark counts unasked only where the same number would mean another value."""
+    """A vendor's mark counts unasked only where ignoring it would change or lose a meaning."""
     old, new = (writer.vendor or writer).logical, (reader.vendor or reader).logical
     if old is None or new is None:
         return False
-    return old.scale != new.scale or (
-        old.family is not new.family and not (writer.logical or reader.logical)
-    )
+    return old.scale != new.scale or old.family is not new.family or old is writer.logical
 
 
 def with_vendor_types(step: Step) -> Step:

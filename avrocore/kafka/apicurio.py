@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from avrocore._compile.cache import compile_foreign
 from avrocore._extras import require
-from avrocore.errors import UnknownType, UsageError
+from avrocore.errors import SchemaParseException, UnknownType, UnusableSchemaError, UsageError
 from avrocore.kafka.failures import failure, has_no_answer
 from avrocore.kafka.formats import GlobalIdFormat
 from avrocore.kafka.protocol import RegisteredSchema
@@ -17,10 +17,19 @@ from avrocore.limits import DEFAULT_LIMITS
 
 # What Apicurio's own 404 says, and that for a wrong path or from a proxy does not.
 _UNKNOWN = re.compile(r"(Artifact|Version|Content|Group)NotFoundException|No (artifact|version) ")
+_OTHER_FORMATS = re.compile(r"application/(x-protobuf|graphql|xml|x-yaml)")
 
 
 def _path(*parts: object) -> str:
     return "/".join(quote(str(part), safe="=") for part in parts)
+
+
+def _refers_to_others(text: str) -> bool:
+    try:
+        compile_foreign(text.encode(), DEFAULT_LIMITS)
+    except (SchemaParseException, UnknownType) as error:
+        return isinstance(error, UnknownType)
+    return False
 
 
 class ApicurioNativeRegistry(GlobalIdFormat):
@@ -73,10 +82,13 @@ class ApicurioNativeRegistry(GlobalIdFormat):
             url, method = f"{self._url}/{path}", "GET" if body is None else "POST"
             request = self.client.request(method, url, content=body, headers=headers, **options)
             reply = await answer(request)
-            if reply.status_code == 200:
+            is_other_format = _OTHER_FORMATS.search(reply.headers.get("content-type", ""))
+            if reply.status_code == 200 and not is_other_format:
                 return reply.text, json.loads(reply.text.lstrip("\ufeff"))
         except Exception as error:
             raise failure(what, error, None, may_pass=has_no_answer(error)) from error
+        if reply.status_code == 200:
+            raise UnusableSchemaError(f"{what} is {reply.headers['content-type']}, not Avro")
         status, cause = reply.status_code, f"HTTP {reply.status_code} {reply.text[:300]}"
         raise failure(
             what, cause, status, is_unknown=status == 404 and bool(_UNKNOWN.search(reply.text))
@@ -120,15 +132,12 @@ class ApicurioNativeRegistry(GlobalIdFormat):
     async def _look_up(self, schema_id: int) -> RegisteredSchema:
         what, path = f"global id {schema_id}", _path("ids", "globalIds", schema_id)
         text, schema = await self._ask(what, path)
-        if not schema:
-            raise failure(what, "the reply is empty", 200, may_pass=True)
-        try:
-            compile_foreign(text.encode(), DEFAULT_LIMITS)
-        except UnknownType:  # Servers that know no references are never asked for them.
-            return RegisteredSchema(
-                schema_id, text, tuple(await self._referenced(what, path, set()))
-            )
-        return RegisteredSchema(schema_id, text)
+        if not schema or (isinstance(schema, dict) and not {"type", "$schema"} & schema.keys()):
+            raise failure(what, "the reply holds no schema", 200, may_pass=True)
+        references = []
+        if _refers_to_others(text):  # Servers that know no references are never asked for them.
+            references = await self._referenced(what, path, set())
+        return RegisteredSchema(schema_id, text, tuple(references))
 
     async def _referenced(self, what: str, owner: str, seen: set[str]) -> list[str]:
         texts = []

@@ -43,6 +43,13 @@ def _part(message: Any, name: str) -> Any:
     return value
 
 
+def _as_bytes(data: Any, index: int) -> bytes:
+    try:
+        return bytes(memoryview(data))
+    except TypeError:
+        raise UsageError(f"message {index} holds a {type(data).__name__}, not bytes") from None
+
+
 def _is_fault_of_message(error: AvroError) -> bool:
     """An outage, or a lack of permission, would make every message look bad."""
     return not isinstance(error, RegistryError) or isinstance(
@@ -51,17 +58,21 @@ def _is_fault_of_message(error: AvroError) -> bool:
 
 
 class PolledBatch:
-    """With `keeps_going`, a bad message is left out and kept for `failures`."""
+    """With `keeps_going`, a bad message is left out and kept for `failures`.
+
+    `ctx` has the field to decode, and the topic of the messages that are only bytes, if known.
+    """
 
     def __init__(
-        self, messages: Iterable[Any], field: str, include: Sequence[str], *, keeps_going: bool
+        self, messages: Iterable[Any], ctx: Context, include: Sequence[str], *, keeps_going: bool
     ) -> None:
         if isinstance(include, str) or not {*include} <= _EXTRAS.keys():
             raise UsageError(f"include is a list of any of {', '.join(_EXTRAS)}")
         if isinstance(messages, dict):  # As from aiokafka's `getmany`.
             messages = (message for polled in messages.values() for message in polled)
         self._messages = list(messages)
-        self._field = field_of(Context("", field))
+        self._field = field_of(ctx)
+        self._ctx_of_bytes = ctx if ctx.topic else None
         self._include = list(dict.fromkeys(include))
         self._keeps_going = keeps_going
         self._batch = Batch([], [], [])
@@ -85,20 +96,20 @@ class PolledBatch:
         known: dict[Hashable, Any] = {}
         (schemas, buffers, starts), field = self._batch, self._field
         for index, message in enumerate(self._messages):
-            schema, buffer, start, ctx = None, None, 0, None
+            schema, buffer, start, ctx = None, None, 0, self._ctx_of_bytes
             is_whole = type(message) is not bytes and hasattr(message, "headers")
             if self._include and not is_whole:
                 raise UsageError("include needs the consumer's messages, not only their bytes")
+            if is_whole:
+                if hasattr(message, "error") and message.error():  # An event, not a bad message.
+                    raise UsageError(
+                        f"the consumer reported an error as message {index}: {message.error()}"
+                    )
+                ctx = Context(_part(message, "topic"), field, _part(message, "headers"))
             data = _part(message, field) if is_whole else message
-            if not (
-                type(data) is bytes or data is None or isinstance(data, bytearray | memoryview)
-            ):
-                raise UsageError(f"message {index} holds a {type(data).__name__}, not bytes")
+            if type(data) is not bytes and data is not None:
+                data = _as_bytes(data, index)
             try:
-                if is_whole:
-                    if hasattr(message, "error") and message.error():
-                        raise UsageError(f"the consumer reported an error: {message.error()}")
-                    ctx = Context(_part(message, "topic"), field, _part(message, "headers"))
                 if data is not None:
                     schema_id, buffer, start = unframe(data, ctx)
                     if (writer := known.get(key := (schema_id, ctx and ctx.topic))) is None:

@@ -87,7 +87,8 @@ class ConfluentRegistry(ConfluentFormat):
         except Exception as error:
             status = getattr(error, "http_status_code", None) or getattr(error, "status_code", None)
             is_unknown = status == 404 and getattr(error, "error_code", None) in range(40400, 40500)
-            may_pass = has_no_answer(error)
+            # The client trips over a reply of another shape, such as `null`.
+            may_pass = has_no_answer(error) or isinstance(error, AttributeError)
             raise failure(what, error, status, is_unknown=is_unknown, may_pass=may_pass) from error
         if getattr(found, "schema_id", None) is None and not getattr(found, "schema_str", None):
             await self._refuse(failure(what, "the reply is empty", 200, may_pass=True))

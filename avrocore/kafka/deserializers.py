@@ -13,7 +13,7 @@ from avrocore._container.frames import sized
 from avrocore._datum import Decoder
 from avrocore._extras import require
 from avrocore.errors import AvroError, UsageError
-from avrocore.kafka.protocol import Buffer, Registry
+from avrocore.kafka.protocol import Buffer, Context, Registry
 from avrocore.kafka.requests import MOST_CACHED, Requests, compile_registered
 from avrocore.kafka.schemas import (
     GivenSchema,
@@ -158,7 +158,7 @@ class _Deserializing(Generic[Read]):
     async def _to_table(
         self,
         messages: Iterable[Any],
-        field: str,
+        ctx: Context,
         include: Sequence[str],
         on_error: OnError | None,
         columns: Sequence[str] | None,
@@ -169,7 +169,7 @@ class _Deserializing(Generic[Read]):
         from avrocore.kafka.batches import PolledBatch
 
         logical_types = self._logical_types if logical_types is None else logical_types
-        batch = PolledBatch(messages, field, include, keeps_going=on_error is not None)
+        batch = PolledBatch(messages, ctx, include, keeps_going=on_error is not None)
         await batch.unframe(self._unframe, self._writer)
         table = batch.table(
             await self._reader_schema(), columns, logical_types, limits or self._limits
@@ -179,6 +179,9 @@ class _Deserializing(Generic[Read]):
             outcome = on_error(message, error)
             if self._is_async:
                 await answer(outcome)
+            elif inspect.iscoroutine(outcome):
+                outcome.close()
+                raise UsageError("an asynchronous on_error needs AsyncDeserializer")
         return table
 
 
@@ -190,8 +193,9 @@ class Deserializer(_Deserializing[Read]):
     Args:
         registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
         reader_schema: The schema to resolve every message to, in any form that `Serializer` takes.
-        subject_strategy: As for `Serializer`. An id is looked up with the subject that it gives
-            before the schema's name is known, which tells the registry's contexts apart.
+        subject_strategy: As for `Serializer`. An id is looked up with the subject that it gives,
+            which tells the registry's contexts apart. The name is not known yet: a function gets
+            None for it.
     """
 
     if TYPE_CHECKING:
@@ -218,6 +222,7 @@ class Deserializer(_Deserializing[Read]):
         messages: Iterable[Any],
         *,
         field: str = "value",
+        topic: str = "",
         include: Sequence[str] = (),
         on_error: OnError | None = None,
         columns: Sequence[str] | None = None,
@@ -232,6 +237,7 @@ class Deserializer(_Deserializing[Read]):
         Args:
             messages: confluent-kafka's messages, aiokafka's records, or their bytes.
             field: Whether to decode each message's `"key"` or its `"value"`.
+            topic: That of messages that are only bytes, to look their ids up with its subject.
             include: Any of `"key"`, `"topic"`, `"partition"`, `"offset"` and `"timestamp"`, which
                 become last columns with a leading `_`.
             on_error: Gets each bad message and its error, once the table without them is made. A
@@ -240,10 +246,10 @@ class Deserializer(_Deserializing[Read]):
             logical_types: In place of the deserializer's own.
             limits: In place of the deserializer's own.
         """
-        if inspect.iscoroutinefunction(on_error):
-            raise UsageError("an asynchronous on_error needs AsyncDeserializer")
         return finish(
-            self._to_table(messages, field, include, on_error, columns, logical_types, limits)
+            self._to_table(
+                messages, Context(topic, field), include, on_error, columns, logical_types, limits
+            )
         )
 
 
@@ -281,6 +287,7 @@ class AsyncDeserializer(_Deserializing[Read]):
         messages: Iterable[Any],
         *,
         field: str = "value",
+        topic: str = "",
         include: Sequence[str] = (),
         on_error: OnError | None = None,
         columns: Sequence[str] | None = None,
@@ -289,5 +296,5 @@ class AsyncDeserializer(_Deserializing[Read]):
     ) -> "pyarrow.Table":
         """As `Deserializer.to_table`. `on_error` may be a coroutine function."""
         return await self._to_table(
-            messages, field, include, on_error, columns, logical_types, limits
+            messages, Context(topic, field), include, on_error, columns, logical_types, limits
         )

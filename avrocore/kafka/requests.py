@@ -6,7 +6,14 @@ from collections.abc import Hashable
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema, compile_foreign, keep
-from avrocore.errors import RegistryError, UnknownSchemaError, UsageError
+from avrocore.errors import (
+    RegistryError,
+    SchemaParseException,
+    UnknownSchemaError,
+    UnknownType,
+    UnusableSchemaError,
+    UsageError,
+)
 from avrocore.kafka.confluent import ConfluentRegistry
 from avrocore.kafka.protocol import RegisteredSchema, Registry
 from avrocore.kafka.waiting import TaskWaiter, ThreadWaiter, Waiter, answer, raise_own
@@ -18,7 +25,14 @@ _UNKNOWN_FOR = 3  # Seconds. A flood of bad messages must not become one of requ
 
 def compile_registered(schema: RegisteredSchema, limits: Limits) -> CompiledSchema:
     references = [text.encode() for text in schema.references]
-    return compile_foreign(schema.text.encode(), limits, references)
+    try:
+        return compile_foreign(schema.text.encode(), limits, references)
+    except (SchemaParseException, UnknownType) as error:
+        if schema.id is None:  # The caller's own.
+            raise
+        unusable = UnusableSchemaError(f"schema id {schema.id} is no valid Avro schema: {error}")
+        unusable.schema_id = schema.id
+        raise unusable from error
 
 
 class Requests:
@@ -37,7 +51,8 @@ class Requests:
                 )
             registry = ConfluentRegistry(registry)
         self.registry: Any = registry
-        awaits = getattr(registry, "is_async", inspect.iscoroutinefunction(registry.look_up))
+        methods = registry.look_up, registry.register
+        awaits = getattr(registry, "is_async", any(map(inspect.iscoroutinefunction, methods)))
         if awaits and not is_async:
             raise UsageError("an asynchronous client needs AsyncSerializer or AsyncDeserializer")
         self.waiter: Waiter = TaskWaiter(in_thread=not awaits) if is_async else ThreadWaiter()

@@ -68,6 +68,7 @@ class _Serializing:
         classes = _classes_in(schema) if is_by_name else {}
         self._by_class = {cls: given(annotation) for cls, annotation in classes.items()}
         self._given = None if schema is None or self._by_class else given(schema)
+        self._union = partial(given, schema)
         if self._given and not self._is_async:
             finish(self._given.fetched())
         self._strategy, self._schema_id, self._use_latest = subject_strategy, schema_id, use_latest
@@ -116,11 +117,19 @@ class _Serializing:
         names = " | ".join(one.__name__ for one in self._by_class)
         raise EncodeTypeError(f"must be {names}, got {cls.__name__}")
 
+    def _is_one_subject(self, ctx: Any) -> bool:
+        """There the classes would count as versions of each other."""
+        names = (name_of(given.compiled) for given in self._by_class.values())
+        return len({subject_for(self._strategy, ctx, name) for name in names}) == 1
+
     async def _new_route(self, key: Hashable, given: GivenSchema | None, ctx: Any) -> _Route:
         if route := self._routes.get(key):  # Another thread has just ended its request.
             return route
         schema = await given.fetched() if given else None
         subject = subject_for(self._strategy, ctx, name_of(schema))
+        if self._by_class and self._is_one_subject(ctx):
+            given = self._union()
+            schema = await given.fetched()
         if self._schema_id is not None:
             self._requests.check_not_unknown(self._schema_id, subject)
             registered = await self._requests.look_up(self._schema_id, subject, writing=True)
@@ -150,7 +159,7 @@ class Serializer(_Serializing):
         registry: confluent-kafka's `SchemaRegistryClient`, or any `Registry`.
         schema: A schema, its JSON text, a class, or confluent-kafka's `Schema` or
             `RegisteredSchema`. Of a union of classes, each has its own schema and subject, unless
-            the subject strategy is `"topic"`. It may be None with `use_latest` or `schema_id`.
+            they all get one subject. It may be None with `use_latest` or `schema_id`.
         subject_strategy: `"topic"` gives `<topic>-value` or `-key`, `"record"` the schema's full
             name, and `"topic_record"` `<topic>-<full name>`. A function gets `(ctx, full name)`.
         auto_register: Register the schema if the subject lacks it. Without this, that is an error.

@@ -5,17 +5,19 @@ coroutine never suspends, so `finish` can run it with no event loop.
 """
 
 import asyncio
+import contextvars
 import copy
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, NoReturn, Protocol, TypeVar
 
 from avrocore.errors import AvroError
 
 T = TypeVar("T")
 Work = Callable[[], Coroutine[Any, Any, T]]
+_MOST_THREADS = 64
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -75,24 +77,28 @@ class ThreadWaiter:
 class TaskWaiter:
     """The work runs in a task of its own, so cancelling one who waits harms no other.
 
-    With `in_thread` it leaves the event loop, for a registry that blocks.
+    With `in_thread` it leaves the event loop, for a registry that blocks. The threads are its own:
+    an outage would use up the loop's few, which also resolve host names.
     """
 
     def __init__(self, *, in_thread: bool) -> None:
-        self._in_thread = in_thread
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "avrocore") if in_thread else None
         self._running: dict[Hashable, asyncio.Task[Any]] = {}
 
     async def shared(self, key: Hashable, work: Work[T]) -> T:
         key = asyncio.get_running_loop(), key
         task: asyncio.Task[T] | None = self._running.get(key)
         if task is None:
-            started = asyncio.to_thread(lambda: finish(work())) if self._in_thread else work()
+            started = self._in_thread(work) if self._threads else work()
             task = self._running[key] = asyncio.create_task(started)
             task.add_done_callback(lambda done: self._forget(key, done))
-        await asyncio.wait(
-            [task]
-        )  # Unlike awaiting the task, this does not pass a cancellation on.
+        # Unlike awaiting the task, this does not pass a cancellation on.
+        await asyncio.wait([task])
         return task.result() if (failure := task.exception()) is None else raise_own(failure)
+
+    async def _in_thread(self, work: Work[T]) -> T:
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        return await loop.run_in_executor(self._threads, context.run, lambda: finish(work()))
 
     def _forget(self, key: Hashable, task: asyncio.Task[Any]) -> None:
         del self._running[key]

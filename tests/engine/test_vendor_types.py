@@ -160,3 +160,24 @@ def test_a_changed_unit_is_converted_or_refused_even_unasked():
 )
 def test_check_reports_a_changed_unit(old, new, is_compatible):
     assert bool(check(record("R", at=new), record("R", at=old))) == is_compatible
+
+
+@pytest.mark.parametrize("name", ["MicroTime", "MicroTimestamp"])
+def test_no_zone_is_made_up_for_a_marked_number(name):
+    old = record("R", a=marked("long", name))
+    new = record("R", a={"type": "long", "logicalType": "timestamp-micros"})
+    assert not check(new, old)
+    with pytest.raises(SchemaResolutionError, match="another value"):
+        avrocore.Decoder(old, new).decode(b"\2")
+    with pytest.raises(SchemaResolutionError, match="another value"):
+        arrow.decode_messages([b"\2"], old, new, logical_types="vendor")
+
+
+def test_a_standard_type_is_appended_to_the_mark_of_its_meaning(tmp_path):
+    avrocore.writer(
+        path := tmp_path / "a.avro", record("R", a=marked("long", "MicroTimestamp")), []
+    )
+    given = record("R", a={"type": "long", "logicalType": "local-timestamp-micros"})
+    with avrocore.Writer(path, given, append=True) as out:
+        out.write({"a": LOCAL})
+    assert list(avrocore.reader(path, logical_types="vendor")) == [{"a": LOCAL}]

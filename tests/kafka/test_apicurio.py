@@ -117,3 +117,17 @@ def test_a_failure_says_which(reply, error, status):
     with pytest.raises(errors.RegistryError) as caught:
         Deserializer(registry(reply=reply))(struct.pack(">BQ", 0, 9))
     assert (type(caught.value), caught.value.status, caught.value.schema_id) == (error, status, 9)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "error"),
+    [
+        ('{"status": "maintenance"}', "json", errors.RegistryUnreachableError),
+        ('syntax = "proto3";', "x-protobuf", errors.UnusableSchemaError),
+        ('{"type": "object"}', "json", errors.UnusableSchemaError),
+    ],
+)
+def test_another_kind_of_schema_is_told_from_no_schema(text, kind, error):
+    reply = httpx.Response(200, text=text, headers={"content-type": f"application/{kind}"})
+    with pytest.raises(error):
+        Deserializer(registry(reply=reply))(b"\0" + struct.pack(">q", 7) + BODY, CTX)

@@ -227,6 +227,11 @@ def test_several_event_types_on_one_topic(client, strategy, subjects):
     assert sorted(client.get_subjects()) == subjects
 
 
+def test_classes_that_get_one_subject_are_one_union(client):
+    write = Serializer(client, Paid | Refunded, subject_strategy=lambda ctx, _: ctx.topic)
+    assert [write(one, CTX)[4:] for one in (Paid(1), Refunded(1))] == [b"\1\0\2", b"\1\2\2"]
+
+
 def test_a_value_whose_class_picks_no_schema_is_refused(client):
     with pytest.raises(TypeError, match="must be Paid . Refunded, got dict"):
         Serializer(client, Paid | Refunded, subject_strategy="record")({"id": 1}, CTX)

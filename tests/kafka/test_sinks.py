@@ -1,8 +1,10 @@
 """Polled batches as tables."""
 
+import asyncio
 import datetime as dt
 import io
 import json
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -13,7 +15,7 @@ from support.kit import ROW, ROWS, encode, load, record
 
 import avrocore
 from avrocore import arrow, errors
-from avrocore.kafka import Context, Deserializer, Serializer
+from avrocore.kafka import Context, Deserializer, RegisteredSchema, Serializer
 
 ORDER = record("shop.Order", state=kit.enum("State", "OPEN"), at=kit.MILLIS) | {"doc": "One."}
 VALUE = {"state": "OPEN", "at": dt.datetime(2020, 1, 2, tzinfo=dt.UTC)}
@@ -123,3 +125,44 @@ def test_a_wrong_call(server, messages, options, cause):
     server.add("t-value", json.dumps(record("R", _key="int")))
     with pytest.raises(errors.UsageError, match=cause):
         Deserializer(server.client()).to_table(messages, **options)
+
+
+class Listed:
+    """A registry of its own, with one schema."""
+
+    register = frame = staticmethod(lambda *_: pytest.fail("it only reads"))
+
+    def __init__(self, schema=None):
+        self.schema = schema
+
+    def look_up(self, schema_id):
+        return RegisteredSchema(schema_id, json.dumps(self.schema))
+
+    def unframe(self, message, ctx):
+        return message[0], message, 1
+
+
+def test_bytes_are_looked_up_with_the_subject_of_their_topic():
+    class Contexts(Listed):
+        def look_up(self, schema_id, subject=None):
+            name = "price" if subject == "t-value" else "other"
+            return RegisteredSchema(schema_id, json.dumps(record("R", **{name: "long"})))
+
+    table = Deserializer(Contexts()).to_table([pa.py_buffer(b"\0\2")], topic="t")
+    assert table.to_pylist() == [{"price": 1}]
+
+
+def test_a_dead_letter_is_not_lost_in_a_coroutine_that_nobody_awaits(server):
+    with pytest.raises(errors.UsageError, match="AsyncDeserializer"):
+        Deserializer(server.client()).to_table([b"bad"], on_error=lambda *_: asyncio.sleep(0))
+
+
+def test_an_error_event_is_no_dead_letter(server):
+    event = SimpleNamespace(headers=None, error=lambda: "not authorized")
+    with pytest.raises(errors.UsageError, match="not authorized"):
+        Deserializer(server.client()).to_table([event], on_error=print)
+
+
+def test_a_registered_schema_that_does_not_parse_is_unusable():
+    with pytest.raises(errors.UnusableSchemaError, match="schema id 0 is no valid"):
+        Deserializer(Listed("Nothing"))(b"\0\2")
