@@ -13,17 +13,19 @@ dd = require("dask.dataframe", "dask")
 import pandas as pd  # noqa: E402
 import pyarrow as pa  # noqa: E402
 
-from avrocore._columns.derive import Derived, schema_for  # noqa: E402
+from avrocore._columns.derive import Derived  # noqa: E402
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
-from avrocore._dataset.partitions import SPLIT_SIZE, Dataset, partition  # noqa: E402
-from avrocore._dataset.scan import Part  # noqa: E402
-from avrocore._model.logical import LOGICAL_TYPES, UUID, VENDOR_TYPES  # noqa: E402
-from avrocore._storage.locations import Location, StorageOptions, locate  # noqa: E402
-from avrocore.arrow.write import write_table  # noqa: E402
-from avrocore.errors import DestinationExistsError  # noqa: E402
-from avrocore.limits import DEFAULT_LIMITS, Limits  # noqa: E402
+from avrocore._dataset.committing import Commit, Staged  # noqa: E402
+from avrocore._dataset.layout import Layout, Query  # noqa: E402
+from avrocore._dataset.listing import File  # noqa: E402
+from avrocore._dataset.splits import SPLIT_SIZE, scan_part, split_up  # noqa: E402
+from avrocore._dataset.trees import Tree, key_names  # noqa: E402
+from avrocore._dataset.writing import Settings  # noqa: E402
+from avrocore._model.logical import UUID  # noqa: E402
+from avrocore._storage.locations import StorageOptions  # noqa: E402
+from avrocore.limits import Limits  # noqa: E402
 from avrocore.types import Schema  # noqa: E402
 
 
@@ -35,19 +37,21 @@ def _frame(table: pa.Table) -> pd.DataFrame:
 
 
 def _read_part(
-    part: Part, dataset: Dataset, reading: str, columns: Sequence[str] | None = None
+    part: File | None, layout: Layout, reading: str, columns: Sequence[str] | None = None
 ) -> pd.DataFrame:
     """Dask prunes columns through the parameter of that name.
 
     It also reuses the result of equal arguments. The files may have changed, so `reading` differs.
     """
-    return _frame(dataset.table(part, columns))
+    return _frame(scan_part(layout, part, columns).table(1))
 
 
 def read_avro(
     urls: Any,
     *,
     columns: Sequence[str] | None = None,
+    filter: Any = None,
+    filename: str | None = None,
     reader_schema: Schema | None = None,
     blocksize: int | str | None = SPLIT_SIZE,
     logical_types: LogicalTypes = True,
@@ -64,26 +68,36 @@ def read_avro(
     """
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     options = TableOptions.of(columns, logical_types, limits)
-    if logical_types:  # pandas cannot hold Arrow's uuid inside a struct or list.
-        every = *LOGICAL_TYPES.values(), *VENDOR_TYPES
-        names = frozenset(one.name for one in every if one.family is not UUID)
-        options = options._replace(converted=options.converted._replace(names=names))
-    dataset, parts = partition(urls, size, reader_schema, options, storage_options)
-    meta = dd.utils.clear_known_categories(_frame(dataset.schema().empty_table()))
+    # pandas cannot hold Arrow's uuid inside a struct or list.
+    options = options._replace(converted=options.converted.without(UUID))
+    query = Query(options, filter, filename)
+    layout, parts = split_up(urls, size, reader_schema, query, storage_options)
+    meta = dd.utils.clear_known_categories(_frame(pa.Table.from_batches([], layout.schema)))
+    every_part: list[File | None] = [*parts] or [None]  # Dask needs a partition.
     return dd.from_map(
-        _read_part, parts, dataset=dataset, reading=uuid4().hex, meta=meta, label="read-avro"
+        _read_part,
+        every_part,
+        layout=layout,
+        reading=uuid4().hex,
+        meta=meta,
+        label="read-avro",
     )
 
 
-def _write_part(frame: pd.DataFrame, location: Location, options: dict[str, Any]) -> None:
-    with location.replace() as stream:
-        write_table(frame, stream, threads=1, **options)
+def _write_part(frame: pd.DataFrame, tree: Tree, task: str) -> list[Staged]:
+    return tree.write(frame, task, even_if_empty=not tree.keys)
+
+
+def _publish(tree: Tree, empty: pd.DataFrame, *written: list[Staged]) -> list[str]:
+    files = [file for files in written for file in files]
+    return tree.commit.publish(files or tree.write(empty, "empty", even_if_empty=True))
 
 
 def to_avro(
     frame: Any,
     folder: str | os.PathLike[str],
     *,
+    partition_on: str | Sequence[str] | None = None,
     schema: Schema | None = None,
     compute: bool = True,
     storage_options: StorageOptions = None,
@@ -91,38 +105,32 @@ def to_avro(
 ) -> list[Any]:
     """Write one file for each partition, with its index if that has a name. Returns their paths.
 
+    The files appear only once all are whole.
+
     Args:
-        folder: A path or an fsspec URL that holds no `.avro` file yet, since a later read of the
-            folder would mix old and new rows.
+        folder: A path or an fsspec URL that holds no data yet, since a later read of the folder
+            would mix old and new rows.
+        partition_on: Columns that become `key=value` folders, and are left out of the files.
         schema: By default it is derived from the frame's types.
-        compute: False returns delayed tasks in place of running them.
+        compute: False returns a list of delayed tasks in place of running them.
         options: Those of `avrocore.arrow.write_table`, such as `codec`.
     """
-    place = locate(os.fspath(folder), storage_options)
-    (place.filesystem or os).makedirs(place.target, exist_ok=True)
-    if place.filesystem:
-        place.filesystem.invalidate_cache()
-    pattern = f"{place.target}/*.avro"
-    if (
-        place.filesystem.glob(pattern)
-        if place.filesystem
-        else any(n.endswith(".avro") for n in os.listdir(place.target))
-    ):
-        raise DestinationExistsError(
-            f"{os.fspath(folder)} holds Avro files already; remove them first"
-        )
+    keys, sample = key_names(partition_on), Frame(frame._meta_nonempty)
+    settings = Settings(**{k: v for k, v in options.items() if v is not None})._replace(threads=1)
     if schema is None:
-        types = Frame(frame._meta_nonempty).arrow_schema()
-        schema = Derived(schema_for(types, options.get("limits") or DEFAULT_LIMITS).source)
-    base = place.target if place.filesystem else os.path.abspath(place.target)
+        schema = Derived(settings.schema_for(sample, leaving_out=keys).source)
+    tree = Tree(Commit(folder, "new", storage_options), settings._replace(schema=schema), keys)
+    tree.check(sample.names)
+    shared = dask.delayed(lambda: tree, name=f"tree-{tree.commit.id}")()
     digits = max(5, len(str(frame.npartitions)))  # So that names sort as the partitions do.
-    paths = [f"{base}/part-{index:0{digits}}.avro" for index in range(frame.npartitions)]
-    settings = dask.delayed({**options, "schema": schema}, traverse=False)
-    tasks = [
-        dask.delayed(_write_part)(part, Location(path, place.filesystem), settings)
-        for part, path in zip(frame.to_delayed(), paths, strict=True)
+    written = [
+        dask.delayed(_write_part)(part, shared, f"{index:0{digits}}")
+        for index, part in enumerate(frame.to_delayed())
     ]
+    published = dask.delayed(_publish)(shared, frame._meta, *written)
     if not compute:
-        return tasks
-    dask.compute(*tasks)
-    return paths
+        return [published]
+    try:
+        return list(published.compute())
+    finally:
+        tree.commit.discard()

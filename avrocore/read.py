@@ -7,7 +7,8 @@ from avrocore._container.header import HEADER_SCHEMA
 from avrocore._container.reader import block_reader, reader
 from avrocore._datum import schemaless_reader
 from avrocore._engine.cursor import read_up_to
-from avrocore._storage.files import PathOrStream, reading
+from avrocore._storage.files import PathOrStream
+from avrocore._storage.locations import NOTHING, StorageOptions, locate
 from avrocore.errors import SchemaResolutionError
 from avrocore.json_read import json_reader
 
@@ -29,7 +30,7 @@ __all__ = [
 iter_avro = reader
 
 
-def is_avro(path_or_buffer: PathOrStream) -> bool:
+def is_avro(path_or_buffer: PathOrStream, *, storage_options: StorageOptions = None) -> bool:
     """Whether a file starts like an Avro container file. A stream advances by four bytes."""
-    with reading(path_or_buffer) as stream:
+    with locate(path_or_buffer, storage_options).open(NOTHING) as stream:
         return read_up_to(stream, len(MAGIC)) == MAGIC

@@ -11,7 +11,8 @@ import avrocore
 LAYERS = [
     "__main__ __init__",
     "cli",
-    "dask spark kafka",
+    "dask spark pandas polars",
+    "kafka",
     "arrow",
     "messages compatibility records",
     "read write schema validation utils logical_readers logical_writers _alias",

@@ -132,7 +132,7 @@ def _symbols(step: Symbols, target: Target) -> Op:
 def _underlying(step: Step, target: Target) -> Op:
     writer, reader = step.writer, step.reader
     is_integer = writer.kind in ("int", "long")
-    if isinstance(step, Rescale) and not is_integer:
+    if (isinstance(step, Rescale) and not is_integer) or writer.kind == "fixed" != reader.kind:
         cause = f"a column of the bytes of a {reader} cannot take a {writer}"
         return _unresolved(Mismatch(writer, reader, cause, KEEP_LOGICAL_TYPE), target.steps)
     if isinstance(step, Rescale):

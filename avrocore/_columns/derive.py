@@ -26,7 +26,7 @@ class Derived(dict[str, Json]):
 
 
 def schema_for(
-    arrow: pa.Schema, limits: Limits, without_nulls: Container[str] = ()
+    arrow: pa.Schema, limits: Limits, without_nulls: Container[str] = (), name: str | None = None
 ) -> CompiledSchema:
     """A column that was read from Avro keeps its type, if that is standard Avro.
 
@@ -34,13 +34,17 @@ def schema_for(
     """
     if text := (arrow.metadata or {}).get(SCHEMA_KEY):
         with suppress(AvroError):
-            return _with_carried(arrow, compile_foreign(text, limits), limits, without_nulls)
-    return compile_schema(_Deriver().record(list(arrow), "Row"), limits)
+            carried = compile_foreign(text, limits)
+            if name is None and _is_as_read(arrow, carried, limits, without_nulls):
+                return compile_schema(carried.source, limits, any_default=True)
+            record = _Deriver(carried, without_nulls).table(list(arrow), name)
+            return compile_schema(record, limits, any_default=True)
+    return compile_schema(_Deriver().record(list(arrow), name or "Row"), limits)
 
 
-def _with_carried(
+def _is_as_read(
     arrow: pa.Schema, carried: CompiledSchema, limits: Limits, without_nulls: Container[str]
-) -> CompiledSchema:
+) -> bool:
     for converted in _AS_READ:
         with suppress(AvroError):  # A column that was left out may be one that Arrow cannot hold.
             whole = carried.derive(TableReader, TableOptions(None, converted, limits)).schema
@@ -49,9 +53,8 @@ def _with_carried(
                 and (old.nullable >= new.nullable or new.name in without_nulls)
                 for old, new in zip(whole, arrow, strict=True)
             ):
-                return compile_schema(carried.source, limits, any_default=True)
-    deriver = _Deriver(carried, without_nulls)
-    return compile_schema(deriver.table(list(arrow)), limits, any_default=True)
+                return True
+    return False
 
 
 class _Deriver:
@@ -71,7 +74,7 @@ class _Deriver:
         self._names.add(name)
         return name
 
-    def table(self, columns: list[pa.Field]) -> Json:
+    def table(self, columns: list[pa.Field], name: str | None) -> Json:
         """The record for a table in which some columns may be as they were read."""
         root = self._carried
         assert root
@@ -83,12 +86,12 @@ class _Deriver:
             if column.name in by_name and self._is_unchanged(column)
         }
         if not isinstance(root, Record) or not kept:
-            return self.record(columns, "Row", kept)
+            return self.record(columns, name or "Row", kept)
         self._names.remove(root.full_name)
         described = {
             key: root.attributes[key] for key in ("doc", "aliases") if key in root.attributes
         }
-        return self.record(columns, root.full_name, kept) | described
+        return self.record(columns, name or root.full_name, kept) | described
 
     def _is_unchanged(self, column: pa.Field) -> bool:
         assert self._carried

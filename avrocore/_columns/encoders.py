@@ -41,6 +41,10 @@ class Rows(NamedTuple):
     columns: pa.StructArray
     objects: dict[int, list[Any]]
 
+    def slice(self, start: int, count: int) -> "Rows":
+        objects = {i: values[start : start + count] for i, values in self.objects.items()}
+        return Rows(self.columns.slice(start, count), objects)
+
 
 def encoder_for(
     schema: CompiledSchema, given: pa.StructType, objects: frozenset[int], options: ColumnOptions

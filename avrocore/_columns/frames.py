@@ -33,7 +33,7 @@ class Frame:
 
     def __init__(self, frame: Any, fields: Container[str] = ()) -> None:
         self._length = len(frame)
-        self._columns = [
+        self.columns = [
             (str(name), _dense(frame.iloc[:, i])) for i, name in enumerate(frame.columns)
         ]
         for level, label in enumerate(frame.index.names):
@@ -41,27 +41,33 @@ class Frame:
             if label is None and name not in fields:
                 continue
             values = frame.index.get_level_values(level).to_series(index=frame.index)
-            twins = [column for other, column in self._columns if other == name]
+            twins = [column for other, column in self.columns if other == name]
             if not twins:
-                self._columns.append((name, values))
+                self.columns.append((name, values))
             elif not twins[0].equals(values):
                 raise EncodeError(f"the index and a column are both named {name!r}; rename one")
+        self.names = [name for name, _ in self.columns]
+
+    def header_entries(self) -> dict[str, bytes]:
+        return {}
 
     def without_nulls(self) -> set[str]:
         return set()
 
     def arrow_schema(self) -> pa.Schema:
         """What a schema is derived from."""
-        return pa.schema([(name, _arrow_type(name, column)) for name, column in self._columns])
+        return pa.schema([(name, _arrow_type(name, column)) for name, column in self.columns])
 
-    def batches(self, root: Type) -> Iterator[Rows]:
+    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
         fields = (
             {field.name: field.type for field in root.fields} if isinstance(root, Record) else {}
         )
-        names, arrays, objects = [name for name, _ in self._columns], [], {}
-        for index, (name, column) in enumerate(self._columns):
+        names, arrays, objects = self.names, [], {}
+        for index, (name, column) in enumerate(self.columns):
             expected = fields.get(name) if isinstance(root, Record) else root
-            if expected is None:  # It is refused or ignored, whatever it holds.
+            if name in keys:
+                arrays.append(_array(name, column, True))
+            elif expected is None:  # It is refused or ignored, whatever it holds.
                 arrays.append(pa.nulls(self._length))
             elif _holds_objects(column):
                 arrays.append(pa.nulls(self._length))

@@ -1,5 +1,8 @@
 """Arrow's types: the plain one for each Avro type, and those that hold the same values."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pyarrow as pa
 from pyarrow import types
 
@@ -80,6 +83,27 @@ def takeable(type: pa.DataType) -> pa.DataType:
     if type == pa.string_view():
         return pa.large_string()
     return pa.large_binary() if type == pa.binary_view() else type
+
+
+def retyped(
+    field: pa.Field, change: Callable[[pa.DataType], pa.DataType], *, nullable: bool = False
+) -> pa.Field:
+    """The field with each type changed that lies below its structs, maps and lists.
+
+    `nullable` makes every field so, but for the keys of maps.
+    """
+    type, inner = field.type, partial(retyped, change=change, nullable=nullable)
+    if types.is_struct(type):
+        type = pa.struct(map(inner, type))
+    elif types.is_map(type):
+        type = pa.map_(retyped(type.key_field, change), inner(type.item_field))
+    elif types.is_list(type) or types.is_large_list(type):
+        type = (pa.list_ if types.is_list(type) else pa.large_list)(inner(type.value_field))
+    elif types.is_fixed_size_list(type):
+        type = pa.list_(inner(type.value_field), type.list_size)
+    else:
+        type = change(type)
+    return pa.field(field.name, type, nullable or field.nullable)
 
 
 _VALUE_CLASSES = {

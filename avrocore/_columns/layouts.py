@@ -1,6 +1,6 @@
 """Brings nested and encoded arrays into the plain layouts that the loop writes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -99,3 +99,14 @@ def plain_list(array: pa.Array, convert_items: Convert | None) -> pa.Array:
     offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
     items = convert_items(items) if convert_items else items
     return pa.ListArray.from_arrays(offsets, items, mask=array.is_null())
+
+
+def leaves(array: pa.Array) -> Iterator[pa.Array]:
+    """The arrays below all its structs, lists and maps."""
+    if types.is_struct(array.type):
+        for child in array.flatten():
+            yield from leaves(child)
+    elif types.is_nested(array.type):
+        yield from leaves(plain_list(array, None).values)
+    else:
+        yield array

@@ -49,18 +49,18 @@ def _added_scale(step: Step) -> int:
 
 
 def _decimal_type(decimal: Logical) -> pa.DataType | None:
-    if decimal.precision > _WIDEST_DECIMAL:
+    # BigQuery's BIGNUMERIC has one digit more than Arrow can, which only its largest values use.
+    if decimal.precision > _WIDEST_DECIMAL + 1 or decimal.scale > _WIDEST_DECIMAL:
         return None
-    return (pa.decimal256 if decimal.precision > 38 else pa.decimal128)(
-        decimal.precision, decimal.scale
-    )
+    precision = min(decimal.precision, _WIDEST_DECIMAL)
+    return (pa.decimal256 if precision > 38 else pa.decimal128)(precision, decimal.scale)
 
 
 def _read_decimal(step: Step, target: Target) -> Op:
     assert step.reader.logical
-    precision, added_scale = step.reader.logical.precision, _added_scale(step)
+    precision = min(step.reader.logical.precision, _WIDEST_DECIMAL)
     return operations.read_decimal(
-        step.writer, target, precision=precision, added_scale=added_scale
+        step.writer, target, precision=precision, added_scale=_added_scale(step)
     )
 
 

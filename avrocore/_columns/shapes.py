@@ -10,8 +10,9 @@ import pyarrow as pa
 from avrocore._columns.kinds import underlying_arrow_type
 from avrocore._columns.logical import logical_arrow_type
 from avrocore._engine.columns.column import Layout
-from avrocore._model.logical import LOGICAL_TYPES, Logical
+from avrocore._model.logical import LOGICAL_TYPES, VENDOR_TYPES, Family, Logical
 from avrocore._model.types import Collection, Enum, Fixed, Named, Record, Type, Union
+from avrocore._plan.selection import Selection, selection_of
 from avrocore.errors import LEAVE_COLUMN_OUT, LimitError, UsageError
 
 _MOST_COLUMNS = 200_000  # Named types used again and again can multiply without bound.
@@ -83,6 +84,11 @@ class Converted(NamedTuple):
             return False
         return self.names is None or logical.name in self.names
 
+    def without(self, *families: Family) -> "Converted":
+        every = *LOGICAL_TYPES.values(), *VENDOR_TYPES
+        names = frozenset(one.name for one in every if one.family not in families)
+        return self._replace(names=names) if self.names is None else self
+
     def meaning(self, type: Type) -> Type:
         """The type that a column stands for."""
         return type.vendor if type.vendor and self.has(type.vendor) else type
@@ -97,40 +103,65 @@ class Shapes:
     def table(self, root: Type, columns: Sequence[str] | None, nullable: bool) -> Shape:
         """The struct of a table's columns; `nullable` makes every one of them so."""
         types = field_types(root) if isinstance(root, Record) else {"value": root}
-        if missing := [name for name in columns or () if name not in types]:
-            raise UsageError(f"no column is named {missing[0]!r}; there are {', '.join(types)}")
-        if isinstance(root, Record):
+        selection = selection_of(columns, types)
+        if isinstance(root, Record) and selection is None:
             self._open.append(root)
-        chosen = {name: types[name] for name in (types if columns is None else columns)}
-        return self._struct("", False, chosen, (), nullable)
+        _check_selected(selection, types, ())
+        chosen = types if selection is None else {name: types[name] for name in selection}
+        return self._struct("", False, chosen, (), nullable, selection)
 
     def _struct(
-        self, name: str, nullable: bool, types: dict[str, Type], path: tuple[str, ...], inner: bool
+        self,
+        name: str,
+        nullable: bool,
+        types: dict[str, Type],
+        path: tuple[str, ...],
+        inner: bool,
+        selection: Selection,
     ) -> Shape:
-        children = [self._shape(type, key, inner, (*path, key)) for key, type in types.items()]
+        children = [
+            self._shape(type, key, inner, (*path, key), selection and selection[key])
+            for key, type in types.items()
+        ]
         field = pa.field(name, pa.struct([child.field for child in children]), nullable)
         return Shape(field, Layout.STRUCT, 0, children, list(types))
 
-    def _shape(self, type: Type, name: str, nullable: bool, path: tuple[str, ...]) -> Shape:
+    def _record(
+        self, record: Record, name: str, nullable: bool, path: tuple[str, ...], selection: Selection
+    ) -> Shape:
+        types = field_types(record)
+        if selection is not None:
+            _check_selected(selection, types, path)
+            chosen = {key: type for key, type in types.items() if key in selection}
+            return self._struct(name, nullable, chosen, path, False, selection)
+        if record in self._open:
+            raise UsageError(
+                f"the column {path[0]} holds the recursive type {record}, which Arrow cannot"
+            ).advising(LEAVE_COLUMN_OUT)
+        self._open.append(record)
+        shape = self._struct(name, nullable, types, path, False, None)
+        self._open.pop()
+        return shape
+
+    def _shape(
+        self, type: Type, name: str, nullable: bool, path: tuple[str, ...], selection: Selection
+    ) -> Shape:
         if next(self._count) > _MOST_COLUMNS or len(path) > _DEEPEST:
             raise LimitError(
                 f"the column {path[0]} needs more than {_MOST_COLUMNS:,} arrays or {_DEEPEST} "
                 "levels in Arrow"
             ).advising(LEAVE_COLUMN_OUT)
         type = self._converted.meaning(type)
+        if isinstance(type, Union) and type.optional is not None:
+            return self._shape(type.optional, name, True, path, selection)
+        if isinstance(type, Record):
+            return self._record(type, name, nullable, path, selection)
+        if isinstance(type, Collection):
+            return self._collection(type, name, nullable, path, selection)
+        if selection is not None:
+            raise UsageError(f"{'.'.join(path)} is a {type}, which has no fields to pick from")
         if isinstance(type, Union):
             return self._union(type, name, nullable, path)
-        if isinstance(type, Record):
-            if type in self._open:
-                raise UsageError(
-                    f"the column {path[0]} holds the recursive type {type}, which Arrow cannot"
-                ).advising(LEAVE_COLUMN_OUT)
-            self._open.append(type)
-            shape = self._struct(name, nullable, field_types(type), path, False)
-            self._open.pop()
-            return shape
-        if isinstance(type, Collection):
-            return self._collection(type, name, nullable, path)
         if isinstance(type, Enum):
             symbols = Shape(pa.field("", pa.string(), False), Layout.VARIABLE, 4)
             symbols.symbols = [symbol.encode("utf-8", "replace") for symbol in type.symbols]
@@ -163,13 +194,18 @@ class Shapes:
         return shape
 
     def _collection(
-        self, type: Collection, name: str, nullable: bool, path: tuple[str, ...]
+        self,
+        type: Collection,
+        name: str,
+        nullable: bool,
+        path: tuple[str, ...],
+        selection: Selection,
     ) -> Shape:
         if type.kind == "array":
-            item = self._shape(type.element, "item", False, (*path, "item"))
+            item = self._shape(type.element, "item", False, (*path, "item"), selection)
             return Shape(pa.field(name, pa.list_(item.field), nullable), Layout.LIST, 4, [item])
         key = Shape(pa.field("key", pa.string(), False), Layout.VARIABLE, 4)
-        value = self._shape(type.element, "value", False, (*path, "entries", "value"))
+        value = self._shape(type.element, "value", False, (*path, "entries", "value"), selection)
         entry = pa.field("entries", pa.struct([key.field, value.field]), False)
         entries = Shape(entry, Layout.STRUCT, 0, [key, value])
         return Shape(
@@ -177,17 +213,22 @@ class Shapes:
         )
 
     def _union(self, union: Union, name: str, nullable: bool, path: tuple[str, ...]) -> Shape:
-        if union.optional is not None:
-            return self._shape(union.optional, name, True, path)
         names = branch_names(union)
         if not names:
             return Shape(pa.field(name, pa.null()), Layout.NULLS)
         children = [
-            self._shape(union.branches[i], one, True, (*path, one)) for i, one in names.items()
+            self._shape(union.branches[i], one, True, (*path, one), None)
+            for i, one in names.items()
         ]
         type = pa.struct([child.field for child in children])
         field = pa.field(name, type, nullable or union.null_index is not None)
         return Shape(field, Layout.STRUCT, 0, children, list(names))
+
+
+def _check_selected(selection: Selection, types: dict[str, Type], path: tuple[str, ...]) -> None:
+    if missing := [name for name in selection or () if name not in types]:
+        name = ".".join((*path, missing[0]))
+        raise UsageError(f"no column is named {name!r}; there are {', '.join(types)}")
 
 
 def field_types(record: Record) -> dict[str, Type]:

@@ -1,6 +1,5 @@
 """One table's schema, and the programs that read any writer's data into it."""
 
-import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -38,12 +37,15 @@ class TableOptions(NamedTuple):
     def of(
         cls, columns: Sequence[str] | None, logical_types: LogicalTypes, limits: Limits | None
     ) -> "TableOptions":
-        if isinstance(columns, str):
-            raise UsageError(f"columns is a list of names: pass [{columns!r}]")
-        names = None if columns is None else tuple(dict.fromkeys(columns))
         check_logical_types(logical_types)
         converted = Converted(None if logical_types else (), vendor=logical_types == "vendor")
-        return cls(names, converted, limits or DEFAULT_LIMITS)
+        return cls(column_names(columns), converted, limits or DEFAULT_LIMITS)
+
+
+def column_names(columns: Sequence[str] | None) -> tuple[str, ...] | None:
+    if isinstance(columns, str):
+        raise UsageError(f"columns is a list of names: pass [{columns!r}]")
+    return None if columns is None else tuple(dict.fromkeys(map(str, columns)))
 
 
 class _Exported:
@@ -61,19 +63,17 @@ def _allocate(size: int) -> object:
 
 
 class Budget:
-    """The memory for the batches that will make one table. Threads may share it."""
+    """The memory for the batches that will make one table. A stream's do not pile up."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._lock = threading.Lock()
         self._input = self._built = 0
 
     def spend(self, input_size: int, size: int) -> None:
-        with self._lock:
-            self._input += input_size
-            self._built += size
-            if self._built > self._limits.table_allowance(self._input):
-                raise self._limits.exceeded("max_table_memory", "the memory for the table")
+        self._input += input_size
+        self._built += size
+        if self._built > self._limits.table_allowance(self._input):
+            raise self._limits.exceeded("max_table_memory", "the memory for the table")
 
 
 class TableReader:
@@ -106,10 +106,7 @@ class TableReader:
         if builder.largest <= _LARGEST_IDLE:
             _idle.append((self, builder))
 
-    def finish(self, builder: BatchBuilder, budget: Budget | None) -> pa.RecordBatch:
-        """A stream has no budget: its batches do not pile up."""
-        if budget:
-            budget.spend(builder.input_size, builder.size)
+    def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
         return pa.record_batch(_Exported(self.schema, builder.finish()))
 
 

@@ -41,6 +41,7 @@ class ReadOptions(NamedTuple):
     type: Any = None
     to_print: bool = False  # Keys and symbols count towards the limit on memory, each time.
     unrounded_floats: bool = False
+    julian: bool = False  # As `Header.is_julian` says.
 
 
 class WriteOptions(NamedTuple):

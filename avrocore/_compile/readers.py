@@ -14,6 +14,7 @@ from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, index_in
 from avrocore._model.fit import Unfit
 from avrocore._model.logical import LOGICAL_TYPES
+from avrocore._model.logical.julian import REBASED, checked_gregorian
 from avrocore._model.render import render
 from avrocore._model.types import PRIMITIVES, Field, Named, Record, Type, Union
 from avrocore._plan.changes import held_to_reader
@@ -132,11 +133,16 @@ class Readers:
         unlisted = wanted == "vendor" or (wanted == "all" and is_standard)
         return is_built_in(LOGICAL_READERS, type, unlisted=unlisted)
 
+    def logical(self, type: Type) -> Op:
+        op = read_logical(type)
+        is_in_doubt = self.options.julian and type.logical and type.logical.family in REBASED
+        return operations.call(op, checked_gregorian) if is_in_doubt else op
+
     def scalar(self, step: Step) -> Op:
         """The writer's logical type decides the value. Where it has none, the reader's does."""
         writer, reader = step.writer, step.reader
         if self.converts(writer):
-            return read_logical(writer)
+            return self.logical(writer)
         if writer is reader or (
             self.options.logical_types and custom_hook(LOGICAL_READERS, writer)
         ):
@@ -146,7 +152,7 @@ class Readers:
         if isinstance(step, Rescale):
             return rescaled_op(step, self.converts(reader), self.options.limits)
         if isinstance(step, AddLogical) and self.converts(reader):
-            return read_logical(reader)
+            return self.logical(reader)
         if writer.kind in ("int", "long") and reader.kind in ("float", "double"):
             return operations.integer_as_real(writer, reader)
         return self._underlying(reader if reader.kind in ("string", "bytes") else writer)

@@ -12,7 +12,6 @@ from avrocore._classes.annotations import container_of, types_in
 from avrocore._classes.enums import members_by_symbol
 from avrocore._classes.stated import stated_type
 from avrocore._classes.wanted import Wanted, spelled
-from avrocore._compile.logical_ops import read_logical
 from avrocore._compile.readers import Readers, enum_op, mismatch_op
 from avrocore._compile.rescale import rescaled_op
 from avrocore._engine.program import Op
@@ -97,7 +96,7 @@ class ScalarReaders:
         if holds_logical(annotation, reader):
             if isinstance(step, Rescale) and logical_class(writer) is None:
                 return rescaled_op(step, True, self._plain.options.limits)
-            return read_logical(writer if writer.logical else reader)
+            return self._plain.logical(writer if writer.logical else reader)
         if annotation is UNDERLYING_CLASSES[reader.kind]:
             held = held_to_reader(step, self._plain.converts(writer))
             return mismatch_op(held) if isinstance(held, Mismatch) else self._raw.scalar(step)

@@ -18,6 +18,7 @@ HEADER_SCHEMA = {
         {"name": "sync", "type": {"type": "fixed", "name": "sync", "size": frames.SYNC_SIZE}},
     ],
 }
+SPARK_VERSION, SPARK_LEGACY = "org.apache.spark.version", "org.apache.spark.legacyDateTime"
 
 
 def _text(data: bytes) -> str:
@@ -69,6 +70,11 @@ class Header:
         own = {"avro.codec": codec, "avro.schema": schema.derive(standard_text)}
         entries = {**(metadata or {}), **own}.items()
         return cls(schema, {_text(_binary(key)): _binary(value) for key, value in entries}, sync)
+
+    def is_julian(self) -> bool:
+        """Whether Spark counted the file's old dates in the Julian calendar."""
+        meta = self.meta
+        return SPARK_LEGACY in meta or (SPARK_VERSION in meta and meta[SPARK_VERSION][:2] == b"2.")
 
     def metadata(self) -> dict[str, str]:
         return {key: _text(value) for key, value in self.meta.items()}

@@ -25,6 +25,7 @@ from avrocore._container.source import Split, blocks
 from avrocore._engine.interruption import Guarded
 from avrocore._engine.rows.block_reading import Records
 from avrocore._storage.files import PathOrStream, is_path, position_of
+from avrocore._storage.locations import EVERYTHING, StorageOptions, check_kind, locate
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import NamedSchemas, Schema
 
@@ -38,7 +39,7 @@ class FileReader(Generic[Read]):
     """What `reader` and `block_reader` share: the header, the schemas and the stream.
 
     Args:
-        fo: A binary stream, which needs only `read(n)`, or a path.
+        fo: A binary stream, which needs only `read(n)`, a path, or an fsspec URL.
         reader_schema: The schema to resolve the records to.
         return_record_name: Give a union's record as `(full name, value)`.
         return_record_name_override: But not where the union has only one record.
@@ -49,10 +50,12 @@ class FileReader(Generic[Read]):
             `big-decimal`, and `"vendor"` also the types of Debezium, Kafka Connect and BigQuery.
         limits: Other bounds than the default `Limits`.
         type: A class, or any annotation, to build in place of dicts.
+        storage_options: Passed to fsspec for a URL.
     """
 
     fo: IO[bytes]
     _items: Iterator[Any]
+    _wanted = EVERYTHING
 
     def __init__(
         self,
@@ -67,6 +70,7 @@ class FileReader(Generic[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
         self._options = ReadOptions(  # Keywords would add a tenth to the cost of a small file.
@@ -81,13 +85,16 @@ class FileReader(Generic[Read]):
         )
         self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)
-        self.fo = open(fo, "rb") if self._owned else fo  # type: ignore[assignment,arg-type]  # noqa: SIM115
+        self.fo = locate(fo, storage_options).open_path(self._wanted) if self._owned else fo  # type: ignore[assignment]
         try:
             self._head = header = Header.read(self.fo, limits)
+            if header.is_julian():
+                self._options = self._options._replace(julian=True)
             options = None if self._options == DEFAULT_READ_OPTIONS else self._options
             self._binding = header.schema.reading(self._reader, options)
         except BaseException:
             self.close()
+            check_kind(fo)
             raise
         self.codec = header.codec
         self._items = self._start()
@@ -190,9 +197,11 @@ class read_split(_RecordReader[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        storage_options: StorageOptions = None,
     ) -> None:
-        self._split = Split(start, end)
+        self._split, self._wanted = Split(start, end), range(start, end)
         if not is_path(fo):
+            check_kind(fo)
             fo.seek(0)  # type: ignore[union-attr]
         super().__init__(
             fo,
@@ -205,6 +214,7 @@ class read_split(_RecordReader[Read]):
             logical_types=logical_types,
             limits=limits,
             type=type,
+            storage_options=storage_options,
         )
 
     def _start(self) -> Iterator[Any]:

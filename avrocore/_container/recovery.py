@@ -13,8 +13,8 @@ from avrocore._container.source import Block
 from avrocore._container.sync import find_sync, read_at
 from avrocore._engine.channel import write_all
 from avrocore._engine.rows.block_reading import Records
-from avrocore._storage.files import PathOrStream, check_distinct, rereading
-from avrocore._storage.replace import replacing
+from avrocore._storage.files import PathOrStream
+from avrocore._storage.locations import check_distinct, locate, rereading
 from avrocore.errors import DecodeError, LimitError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
@@ -32,12 +32,13 @@ def recover(
     exactly its count of records. The header must be intact, since it holds the schema.
 
     Args:
-        source: A path or a stream. It is never changed.
-        destination: A path, which is replaced atomically, or a stream.
+        source: A path, a URL or a stream. It is never changed.
+        destination: A path or a URL, which is replaced atomically, or a stream.
     """
-    check_distinct(source, destination)
+    old, new = locate(source), locate(destination)
+    check_distinct(old, new)
     skipped = []
-    with rereading(source) as stream, replacing(destination) as out:
+    with rereading(old) as stream, new.replace() as out:
         damaged = _DamagedFile(stream, limits or DEFAULT_LIMITS)
         done = damaged.header.size
         write_all(out, read_at(stream, 0, done))

@@ -122,10 +122,18 @@ class Sink:
         return blocks.getvalue()
 
     def transcoder(
-        self, schema: CompiledSchema, *, exact: bool = True, logical_types: bool = True
+        self,
+        schema: CompiledSchema,
+        reader: CompiledSchema | None = None,
+        *,
+        exact: bool = True,
+        logical_types: bool = True,
     ) -> Transcoder | None:
-        """What blocks of that schema need; None if they fit as they are."""
-        stored = self.header.schema
+        """What blocks of that schema need; None if they fit as they are.
+
+        `reader` is the file's schema with other defaults.
+        """
+        stored = reader or self.header.schema
         return schema.derive(_transcoder, stored, self._limits, exact, logical_types) or None
 
     def copied(self, transcoder: Transcoder | None, block: Block) -> bytes:
@@ -133,3 +141,14 @@ class Sink:
         if transcoder is None:
             return self.frame(block.count, block.data)
         return self.framed(transcoder.writing, Records(transcoder.reading, [block]), sys.maxsize)
+
+
+class ConvertingSink(Sink):
+    """Frames blocks of another schema as a file's own sink would hold them. It sends nothing."""
+
+    def __init__(self, sink: Sink, transcoder: Transcoder) -> None:
+        super().__init__(io.BytesIO(), sink.header, sink.level, sink._limits)
+        self._sink, self._transcoder = sink, transcoder
+
+    def frame(self, count: int, data: bytes | memoryview) -> bytes:
+        return self._sink.copied(self._transcoder, Block(count, bytes(data), None, len(data)))

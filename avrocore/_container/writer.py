@@ -1,10 +1,9 @@
 """Writing a container file, all at once or record by record."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cached_property
 from typing import IO, Any, Self
 
@@ -23,10 +22,9 @@ from avrocore._storage.files import (
     descriptor_of,
     exists_error,
     is_path,
-    open_in_place,
     position_of,
 )
-from avrocore._storage.replace import replacing
+from avrocore._storage.locations import StorageOptions, check_kind, locate
 from avrocore.errors import DecodeError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
@@ -38,8 +36,8 @@ class Writer(RecordWriter):
     """Writes a container file one record at a time. A rejected record leaves no trace.
 
     Args:
-        fo: A binary stream, or a path, which is written in place. A seekable stream that is not
-            at its start is appended to: schema, codec and sync marker then come from its header.
+        fo: A binary stream, a URL, or a path, which is written in place. A seekable stream that is
+            not at its start is appended to: its header then gives schema, codec and sync marker.
         schema: The schema of the records. When appending, they are converted exactly from it to
             the file's; None means that they have the file's.
         codec: null, deflate, snappy, zstandard, bzip2, xz or lz4.
@@ -51,10 +49,11 @@ class Writer(RecordWriter):
         options: Any of `strict`, `strict_allow_default` and `disable_tuple_notation`.
         append: Carry on the file if it exists. Without this, an existing path is refused.
         limits: Other bounds than the default `Limits`.
+        storage_options: Passed to fsspec for a URL, whose file appears on `close`.
     """
 
     fo: IO[bytes]
-    _owned = False
+    _owned: ExitStack | None = None
 
     def __init__(
         self,
@@ -70,6 +69,7 @@ class Writer(RecordWriter):
         *,
         append: bool = False,
         limits: Limits | None = None,
+        storage_options: StorageOptions = None,
     ) -> None:
         self.options = dict(options or {})
         self._limits = limits = limits or DEFAULT_LIMITS
@@ -87,10 +87,13 @@ class Writer(RecordWriter):
             return new_header(given, codec, compression_level, metadata, sync_marker)
 
         if is_path(fo):
-            if not (append and os.path.exists(fo)):
+            place = locate(fo, storage_options)
+            if not (append and place.exists()):
                 first_header()  # Bad arguments leave no file.
-            self.fo, self._owned = open_in_place(fo, may_exist=append), True
+            self._owned = ExitStack()
+            self.fo = self._owned.enter_context(place.extend(may_exist=append))
         else:
+            check_kind(fo)
             self.fo = fo  # type: ignore[assignment]
         try:
             position = position_of(self.fo)
@@ -174,7 +177,7 @@ class Writer(RecordWriter):
 
     def _release(self) -> None:
         if self._owned:
-            self.fo.close()
+            self._owned.close()
 
     def __enter__(self) -> Self:
         return self
@@ -218,11 +221,12 @@ def writer(
     strict_allow_default: bool = False,
     disable_tuple_notation: bool = False,
     limits: Limits | None = None,
+    storage_options: StorageOptions = None,
 ) -> None:
     """Write records as a container file. The arguments not listed here are those of `Writer`.
 
-    A path is replaced atomically: after an error, the file that was there is untouched. A stream
-    then holds every record before the one that failed.
+    A path or a URL is replaced atomically: after an error, the file that was there is untouched. A
+    stream then holds every record before the one that failed.
 
     Args:
         strict: Refuse a record with an extra key or an absent field.
@@ -237,7 +241,7 @@ def writer(
         "disable_tuple_notation": disable_tuple_notation,
     }
     with (
-        replacing(fo) as stream,
+        locate(fo, storage_options).replace() as stream,
         Writer(
             stream,
             schema,

@@ -8,6 +8,26 @@ import pyarrow as pa
 
 from avrocore._dataset.scan import Scan
 from avrocore._engine.interruption import Guarded
+from avrocore.errors import UsageError
+
+
+class _Once(Iterator[pa.RecordBatch]):
+    """A query engine that runs its query again would take the ended stream for one of no rows."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._has_ended = False
+
+    def __next__(self) -> pa.RecordBatch:
+        if self._has_ended:
+            raise UsageError(
+                "a stream can be read only once: use avrocore.arrow.dataset with DuckDB, and "
+                "avrocore.polars.scan_avro with polars"
+            )
+        if (batch := next(self._batches, None)) is None:
+            self._has_ended = True
+            raise StopIteration
+        return batch
 
 
 class _AsIpc(io.RawIOBase):
@@ -44,11 +64,12 @@ class BatchReader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
     That costs a copy, so it serves only the callers that reach past the methods below.
     """
 
-    def __init__(self, scan: Scan, threads: int | None) -> None:
+    def __init__(self, scan: Scan, threads: int | None, batch_size: int | None = None) -> None:
         self._scan, schema = scan, scan.schema
-        self._batches = Guarded(scan.batches(threads))
+        self._batches = Guarded(scan.batches(threads, batch_size))
         self._direct = pa.RecordBatchReader.from_batches(schema, self._batches)
-        super().__init__(_AsIpc(schema, self._batches))
+        self._for_engines = _Once(self._batches)
+        super().__init__(_AsIpc(schema, self._for_engines))
 
     def read_next_batch(self) -> pa.RecordBatch:
         return self._direct.read_next_batch()
@@ -57,7 +78,8 @@ class BatchReader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
         return self._direct.read_all()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._direct.__arrow_c_stream__(requested_schema)
+        reader = pa.RecordBatchReader.from_batches(self._scan.schema, self._for_engines)
+        return reader.__arrow_c_stream__(requested_schema)
 
     def close(self) -> None:
         self._batches.close()

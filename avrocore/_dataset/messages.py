@@ -1,5 +1,7 @@
 """Many messages as one table."""
 
+from collections import Counter
+from copy import copy
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -8,7 +10,10 @@ import pyarrow as pa
 from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.versions import widest_schema
-from avrocore.errors import AvroError
+from avrocore._engine.program import Program
+from avrocore._model.types import Record
+from avrocore._plan.matching import match
+from avrocore.errors import READER_SCHEMA, AvroError, SchemaResolutionError
 
 
 class Batch(NamedTuple):
@@ -22,22 +27,65 @@ class Batch(NamedTuple):
 class MixedTable:
     """Reads a batch into one table, in which every column is nullable.
 
+    With `bad`, a message that cannot be read is left out, and noted there by its index.
+
     Attributes:
         schema: That of the rows; None if no message has one.
     """
 
-    def __init__(self, batch: Batch, reader: CompiledSchema | None, options: TableOptions) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        reader: CompiledSchema | None,
+        options: TableOptions,
+        bad: dict[int, AvroError] | None,
+    ) -> None:
+        self._batch, self._options, self._bad = batch, options, bad
         distinct = [writer for writer in dict.fromkeys(batch.writers) if writer]
-        self.schema = reader or (widest_schema(distinct, options.columns) if distinct else None)
-        self._batch = batch
+        self.schema = reader
+        if reader is None and distinct:
+            self.schema, distinct = self._merged(distinct)
         if self.schema:
             self._table = self.schema.derive(TableReader, options._replace(nullable=True))
             programs: dict[Any, Any] = {writer: self._table.program(writer) for writer in distinct}
             self._programs = list(map(programs.get, batch.writers))
 
-    def read(self, bad: dict[int, AvroError] | None) -> pa.Table:
-        """With `bad`, a message that cannot be read is left out, and noted there by its index."""
-        buffers, starts = self._batch.buffers, self._batch.starts
+    def _merged(
+        self, distinct: list[CompiledSchema]
+    ) -> tuple[CompiledSchema, list[CompiledSchema]]:
+        """The schema, and those that it takes. Of some that do not go together, the usual win."""
+        try:
+            return self._widest(distinct), distinct
+        except SchemaResolutionError:
+            if self._bad is None:
+                raise
+        counts = Counter(self._batch.writers)
+        kept: list[CompiledSchema] = []
+        for writer in sorted(distinct, key=lambda one: -counts[one]):
+            try:
+                schema = self._widest([*kept, writer])
+                kept.append(writer)
+            except SchemaResolutionError as error:
+                places = (at for at, one in enumerate(self._batch.writers) if one is writer)
+                self._bad.update((at, copy(error)) for at in places)
+        return schema, kept
+
+    def _widest(self, writers: list[CompiledSchema]) -> CompiledSchema:
+        options = self._options
+        origins = {one: f"message {self._batch.writers.index(one)}" for one in writers}
+        schema = widest_schema(
+            origins, options.columns, options.limits, vendor=options.converted.vendor
+        )
+        # On a topic, records of two names are two kinds of event, which a table must not mix up.
+        records = [one.root for one in writers if isinstance(one.root, Record)]
+        if records and not any(all(match(a, b) is not None for a in records) for b in records):
+            names = " and ".join(dict.fromkeys(record.full_name for record in records))
+            cause = f"the messages are of different types: {names}"
+            raise SchemaResolutionError(cause).advising(READER_SCHEMA)
+        return schema
+
+    def read(self) -> pa.Table:
+        buffers, starts, bad = self._batch.buffers, self._batch.starts, self._bad
         if self.schema is None:
             return pa.table({"": pa.nulls(len(buffers))}).select([])
         table = table_of(self._table, self._programs, buffers, starts, bad)
@@ -63,9 +111,33 @@ def table_of(
                 while done < len(buffers):
                     done = builder.add_messages(buffers, done, programs, starts)
                     if builder.taken >= BATCH or done == len(buffers):
-                        batches.append(table.finish(builder, budget))
+                        budget.spend(builder.input_size, builder.size)
+                        batches.append(table.finish(builder))
         except AvroError as error:
             if bad is None or builder.bad_message is None:
                 raise
             bad[builder.bad_message], done = error, builder.bad_message + 1
+    return pa.Table.from_batches(batches, table.schema)
+
+
+def concatenated_table(table: TableReader, program: Program, buffers: list[Any]) -> pa.Table:
+    """Each buffer holds any number of datums, one after another."""
+    batches: list[pa.RecordBatch] = []
+    budget = Budget(table.limits)
+
+    def finish() -> None:
+        budget.spend(builder.input_size, builder.size)
+        batches.append(table.finish(builder))
+
+    with table.builder() as builder:
+        for index, buffer in enumerate(buffers):
+            try:
+                builder.open_run(program, buffer, index)
+                while not builder.fill():
+                    finish()
+            except AvroError as error:
+                error.source = f"message {index}"
+                raise
+            if builder.taken >= BATCH or index == len(buffers) - 1:
+                finish()
     return pa.Table.from_batches(batches, table.schema)

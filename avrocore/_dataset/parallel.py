@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Generic, TypeVar
@@ -12,6 +12,8 @@ from typing import Generic, TypeVar
 from avrocore.errors import UsageError
 
 T = TypeVar("T")
+U = TypeVar("U")
+_MOST_REQUESTS = 16
 
 
 def thread_count(threads: int | None) -> int:
@@ -97,6 +99,14 @@ def in_order(tasks: Generator[Iterator[T], None, None], threads: int) -> Generat
     finally:
         workers.stop()
         tasks.close()
+
+
+def side_by_side(
+    function: Callable[[U], T], items: Iterable[U], *, is_remote: bool
+) -> Generator[T, None, None]:
+    """As `map`, for work on files. That on remote ones mostly waits, so several run at once."""
+    tasks = (map(function, [item]) for item in items)
+    return in_order(tasks, _MOST_REQUESTS if is_remote else 1)
 
 
 def _started(

@@ -1,14 +1,12 @@
 """All that a Parquet file holds, where pyarrow's plain reading would change or omit some."""
 
-from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyarrow import types
 
-from avrocore._columns.layouts import plain_list
+from avrocore._columns.layouts import leaves
 from avrocore._dataset.sources import with_range_index
 from avrocore.errors import EncodeError
 
@@ -33,8 +31,8 @@ def int96_units(stream: IO[bytes], units: list[str]) -> list[str]:
     holds = {"ns": True, "us": True}
     batches = (file.iter_batches(columns=names, use_threads=False) for file in (fine, coarse))
     for one, other in zip(*batches, strict=True):
-        leaves = (_leaves(batch.to_struct_array()) for batch in (one, other))
-        for nanos, micros in zip(*leaves, strict=True):
+        columns = (leaves(batch.to_struct_array()) for batch in (one, other))
+        for nanos, micros in zip(*columns, strict=True):
             if nanos.type != micros.type:
                 nanos, micros = nanos.view(pa.int64()), micros.view(pa.int64())
                 holds["ns"] &= not pc.any(pc.greater_equal(pc.abs(micros), 2**63 // 1000)).as_py()
@@ -45,13 +43,3 @@ def int96_units(stream: IO[bytes], units: list[str]) -> list[str]:
             "no Avro type holds both the years and the nanoseconds of its INT96 times"
         )
     return units
-
-
-def _leaves(array: pa.Array) -> Iterator[pa.Array]:
-    if types.is_struct(array.type):
-        for child in array.flatten():
-            yield from _leaves(child)
-    elif types.is_nested(array.type):
-        yield from _leaves(plain_list(array, None).values)
-    else:
-        yield array

@@ -1,120 +1,149 @@
 """Reads files, or splits of them, as a stream of record batches."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+import sys
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, nullcontext, suppress
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
-from avrocore._compile.cache import CompiledSchema
+from avrocore._columns.julian import check_gregorian
+from avrocore._columns.tables import BATCH, Budget
 from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
-from avrocore._container.source import Split, stored_blocks
-from avrocore._dataset.parallel import in_order, thread_count
-from avrocore._dataset.versions import widest_schema
-from avrocore._storage.locations import Location
-from avrocore.errors import AvroError
-from avrocore.limits import Limits
+from avrocore._container.source import stored_blocks
+from avrocore._dataset.listing import File
+from avrocore._dataset.opening import OnError, Opened, in_file, is_fault_of_file, report
+from avrocore._dataset.parallel import in_order, side_by_side, thread_count
+from avrocore._engine.columns.batches import BatchBuilder
+from avrocore._storage.locations import EVERYTHING
+from avrocore._storage.remote import FIRST_FETCH
+from avrocore.errors import AvroError, UsageError
 
 _SMALLEST_TASK, _USUAL_TASK, _LARGEST_TASK = 1 << 16, 1 << 18, 1 << 20  # In stored bytes.
+_FEW_ROWS = 1 << 16  # For no more than these, nothing is read ahead.
 Block = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
 
 
-class Part(NamedTuple):
-    """A file, or one split of it."""
+class _Piece(NamedTuple):
+    """What came of some blocks of the file with this number: batches, or an error."""
 
-    location: Location
-    split: Split | None = None
-
-
-@contextmanager
-def _in_file(location: Location) -> Iterator[None]:
-    try:
-        yield
-    except AvroError as error:
-        error.source = location.name or error.source
-        raise
-
-
-def read_header(location: Location, limits: Limits) -> Header:
-    with _in_file(location), location.open() as stream:
-        return Header.read(stream, limits)
+    number: int
+    batches: list[pa.RecordBatch]
+    input_size: int = 0
+    size: int = 0
+    error: Exception | None = None
 
 
 class Scan:
-    """Without a reader schema, every header is read first to find one that covers all files."""
+    """One pass over the files. The arguments are those of `read_table`."""
 
     def __init__(
-        self, parts: Sequence[Part], reader: CompiledSchema | None, options: TableOptions
+        self, opened: Opened, n_rows: int | None = None, on_error: OnError | None = None
     ) -> None:
-        self._parts = parts
-        self._budget: Budget | None = None
-        # Of many files each is opened again later, but a stream gives its header only once.
-        self._opened: dict[int, tuple[IO[bytes], Header]] = {}
-        with ExitStack() as files:
-            if reader is None:
-                headers = [
-                    self._header(index, files, options.limits) for index in range(len(parts))
-                ]
-                reader = widest_schema((header.schema for header in headers), options.columns)
-            self._table = reader.derive(TableReader, options)
-            self._files = files.pop_all()
-        self.schema = self._table.schema
-
-    def _header(self, index: int, files: ExitStack, limits: Limits) -> Header:
-        location = self._parts[index].location
-        if location.can_reopen and len(self._parts) > 1:
-            return read_header(location, limits)
-        with _in_file(location):
-            stream = files.enter_context(location.open())
-            self._opened[index] = stream, Header.read(stream, limits)
-        return self._opened[index][1]
+        self._layout, files, self._held, self._stack = opened
+        self.schema = self._layout.schema
+        if n_rows is not None and not (hasattr(n_rows, "__index__") and n_rows >= 0):
+            self.close()
+            raise UsageError(f"n_rows must be 0 or more, not {n_rows!r}")
+        self._files = self._layout.pruned(files) if n_rows != 0 else []
+        self._most = sys.maxsize if n_rows is None else int(n_rows)
+        self._is_brief = self._most <= _FEW_ROWS and self._layout.query.filter is None
+        self._on_error = on_error
 
     def table(self, threads: int | None) -> pa.Table:
-        self._budget = Budget(self._table.limits)
-        return pa.Table.from_batches(self.batches(threads), self.schema)
+        """A file that turns out bad is left out whole."""
+        budget, kept, left = Budget(self._layout.table.limits), [], self._most
+        of_file: list[pa.RecordBatch] = []
+        number = None
+        with closing(self._pieces(thread_count(threads))) as pieces:
+            for piece in pieces:
+                if piece.number != number:
+                    kept += of_file
+                    of_file, number = [], piece.number
+                if piece.error:
+                    of_file, left = [], left + sum(map(len, of_file))
+                budget.spend(piece.input_size, piece.size)
+                of_file += piece.batches
+                if (left := left - sum(map(len, piece.batches))) <= 0:
+                    break
+        table = pa.Table.from_batches(kept + of_file, self.schema)
+        return table if left >= 0 else table.slice(0, self._most)
 
-    def batches(self, threads: int | None) -> Generator[pa.RecordBatch, None, None]:
-        workers = thread_count(threads)
-        return in_order(self._tasks(workers), workers)
+    def batches(
+        self, threads: int | None, batch_size: int | None = None
+    ) -> Generator[pa.RecordBatch, None, None]:
+        return self._batches(thread_count(threads), max(batch_size or sys.maxsize, 1))
+
+    def _batches(self, workers: int, most_rows: int) -> Generator[pa.RecordBatch, None, None]:
+        left = self._most
+        with closing(self._pieces(workers)) as pieces:
+            for batch in (batch for piece in pieces for batch in piece.batches):
+                for start in range(0, min(len(batch), left), most_rows):
+                    yield batch.slice(start, min(most_rows, left - start))
+                if (left := left - len(batch)) <= 0:
+                    return
 
     def close(self) -> None:
-        self._files.close()
+        self._stack.close()
 
-    def _tasks(self, workers: int) -> Generator[Iterator[pa.RecordBatch], None, None]:
+    def _pieces(self, workers: int) -> Generator[_Piece, None, None]:
+        """None follows an error of its file, which is reported here, on the caller's thread."""
+        workers, failed = 1 if self._is_brief else workers, None
+        with closing(in_order(self._tasks(workers), workers)) as pieces:
+            for piece in pieces:
+                if piece.number == failed:
+                    continue
+                if piece.error:
+                    report(self._on_error, self._files[failed := piece.number], piece.error)
+                yield piece
+
+    def _tasks(self, workers: int) -> Generator[Iterator[_Piece], None, None]:
         """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
-        with self._files:
-            for index, (location, split) in enumerate(self._parts):
-                stream, known = self._opened.get(index, (None, None))
-                with (
-                    _in_file(location),
-                    nullcontext(stream) if stream else location.open() as stream,
-                ):
-                    header = known or Header.read(stream, self._table.limits)
-                    yield from self._file_tasks(location, split, stream, header, workers)
+        is_remote = len(self._files) > 1 and any(file.location.filesystem for file in self._files)
+        files = side_by_side(_fetched, self._files, is_remote=is_remote and not self._is_brief)
+        with self._stack, closing(files):
+            for number, file in enumerate(files):
+                try:
+                    yield from self._file_tasks(number, file, workers)
+                except Exception as error:
+                    yield iter([self._failure(number, error)])
 
-    def _file_tasks(
-        self,
-        location: Location,
-        split: Split | None,
-        stream: IO[bytes],
-        header: Header,
-        workers: int,
-    ) -> Iterator[Iterator[pa.RecordBatch]]:
-        blocks, before = stored_blocks(stream, header, split), 0
-        if workers == 1:
-            yield self._decode(location, header, blocks, before)
-            return
-        end = min(location.size(), split.end if split else 2**63) if location.can_reopen else None
-        for group in _groups(blocks, end, workers):
-            yield self._decode(location, header, group, before)
-            before += sum(block[0] for block in group)
+    def _failure(self, number: int, error: Exception) -> _Piece:
+        if self._on_error is None or not is_fault_of_file(error):
+            raise error
+        return _Piece(number, [], error=error)
+
+    def _file_tasks(self, number: int, file: File, workers: int) -> Iterator[Iterator[_Piece]]:
+        location, split = file.location, file.split
+        stream: IO[bytes] | None
+        stream, header = self._held.get(id(file), (None, None))
+        wanted = range(*split) if split else EVERYTHING
+        with in_file(location), nullcontext(stream) if stream else location.open(wanted) as stream:
+            header = header or Header.read(stream, self._layout.table.limits)
+            blocks, before = stored_blocks(stream, header, split), 0
+            if workers == 1:
+                yield self._task(number, header, blocks, before)
+                return
+            end = (size := location.size()) and min(size, wanted.stop)
+            for group in _groups(blocks, end, workers):
+                yield self._task(number, header, group, before)
+                before += sum(block[0] for block in group)
+
+    def _task(
+        self, number: int, header: Header, blocks: Iterable[Block], before: int
+    ) -> Iterator[_Piece]:
+        try:
+            with in_file(self._files[number].location):
+                yield from self._decode(number, header, blocks, before)
+        except Exception as error:
+            yield self._failure(number, error)
 
     def _decode(
-        self, location: Location, header: Header, blocks: Iterable[Block], before: int
-    ) -> Iterator[pa.RecordBatch]:
-        table = self._table
+        self, number: int, header: Header, blocks: Iterable[Block], before: int
+    ) -> Iterator[_Piece]:
+        table, values = self._layout.for_file(self._files[number], header.schema)
+        program, decompress = table.program(header.schema), decompressor(header.codec)
         damage: list[AvroError] = []
 
         def expanded() -> Iterator[Block]:
@@ -124,20 +153,35 @@ class Scan:
             except AvroError as error:  # The whole blocks before it are delivered first.
                 damage.append(error)
 
-        with _in_file(location):
-            program, decompress = table.program(header.schema), decompressor(header.codec)
-            with table.builder() as builder:
-                for count, data, offset in expanded():
-                    if builder.taken >= BATCH and not isinstance(blocks, list):
-                        yield table.finish(builder, self._budget)
-                    builder.open_block(program, count, data, offset, before)
-                    while not builder.fill():
-                        yield table.finish(builder, self._budget)
-                    before += count
-                last = [table.finish(builder, self._budget)] if builder.rows else []
-            yield from last
-            if damage:
-                raise damage.pop()
+        def piece(builder: BatchBuilder) -> _Piece:
+            input_size, size, batch = builder.input_size, builder.size, table.finish(builder)
+            if header.is_julian():
+                check_gregorian(batch)
+            return _Piece(number, list(self._layout.finished(batch, values)), input_size, size)
+
+        is_group = isinstance(blocks, list)
+        with table.builder() as builder:
+            for count, data, offset in expanded():
+                builder.open_block(program, count, data, offset, before)
+                while not builder.fill():
+                    yield piece(builder)
+                before += count
+                if not is_group and (builder.taken >= BATCH or builder.rows >= self._most):
+                    yield piece(builder)
+            last = [piece(builder)] if builder.rows else []
+        yield from last
+        if damage:
+            raise damage.pop()
+
+
+def _fetched(file: File) -> File:
+    """With the first part of a remote file at hand, which is all of a small one."""
+    if (location := file.location).filesystem and not file.split:
+        with suppress(OSError), location.open(range(FIRST_FETCH)) as stream:  # It will come again.
+            stream.seek(len(location.head))
+            stream.read(1)
+            return file._replace(location=location.keeping_head(stream))
+    return file
 
 
 def _groups(blocks: Iterator[Block], end: int | None, workers: int) -> Iterator[list[Block]]:

@@ -2,26 +2,35 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, Protocol
 
 import pyarrow as pa
 
 from avrocore._columns.encoders import Rows
 from avrocore._columns.frames import Frame, is_frame
+from avrocore._columns.tables import SCHEMA_KEY
 from avrocore._columns.validity import check_outline
 from avrocore._model.types import Record, Type
 from avrocore.errors import UsageError
 
 
 class Source(Protocol):
+    names: list[str]
+
     def arrow_schema(self) -> pa.Schema: ...
 
     def without_nulls(self) -> set[str]:
         """The columns that are known in advance to hold no null."""
 
-    def batches(self, root: Type) -> Iterator[Rows]:
-        """At least one, so that even a table with no rows is checked against the schema."""
+    def header_entries(self) -> dict[str, bytes]:
+        """The metadata of the files that the data was read from."""
+
+    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
+        """At least one, so that even a table with no rows is checked against the schema.
+
+        The columns in `keys` are wanted as Arrow arrays, though they are no fields.
+        """
 
 
 def source_of(data: Any, root: Type | None) -> Source:
@@ -38,6 +47,7 @@ class _Stream:
         # A given schema need not have a field for an index that pandas stored without a name.
         unnamed = set() if fields is None else _unnamed_index(self._reader.schema) - fields
         self._left_out = list(unnamed)
+        self.names = self._reader.schema.names
 
     def arrow_schema(self) -> pa.Schema:
         return self._reader.schema
@@ -49,7 +59,13 @@ class _Stream:
         columns = zip(self._data.schema.names, self._data.columns, strict=True)
         return {name for name, column in columns if not column.null_count}
 
-    def batches(self, root: Type) -> Iterator[Rows]:
+    def header_entries(self) -> dict[str, bytes]:
+        entries = self._reader.schema.metadata or {}
+        if SCHEMA_KEY not in entries:
+            return {}
+        return {key.decode("utf-8", "surrogateescape"): value for key, value in entries.items()}
+
+    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
         is_empty = True
         for batch in self._reader:
             is_empty = False

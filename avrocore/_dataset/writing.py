@@ -1,61 +1,113 @@
-"""Writes a table as one container file, on several threads."""
+"""Encodes tables as the blocks of a file, on several threads."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import partial
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avrocore._columns.encoders import Rows, TableEncoder, encoder_for
+from avrocore._columns.derive import Derived, schema_for
+from avrocore._columns.encoders import Blocks, Rows, TableEncoder, encoder_for
 from avrocore._columns.row_writers import ColumnOptions
 from avrocore._columns.sizes import row_sizes, size_at_most
 from avrocore._columns.validity import SharedParts, when_valid
-from avrocore._container.sink import Sink
-from avrocore._dataset.parallel import in_order
-from avrocore._dataset.sources import Source
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._container.header import Header
+from avrocore._container.sink import new_header
+from avrocore._dataset.parallel import in_order, thread_count
+from avrocore._dataset.sources import Source, source_of
 from avrocore.errors import AvroError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.types import Schema
 
 T = TypeVar("T")
+SYNC_INTERVAL = 64_000
 _TASK_SIZE = 1 << 20  # The bytes of Arrow data in one task, roughly.
 _MOST_ROWS = 1 << 16  # In one task, since rows may take next to no bytes in Arrow.
 
 
-def write_rows(
-    source: Source, sink: Sink, options: ColumnOptions, interval: int, threads: int
-) -> None:
-    schema = sink.header.schema
+class Settings(NamedTuple):
+    """The options of `write_table`."""
+
+    schema: Schema | None = None
+    ignore_extra: bool = False
+    codec: str = "null"
+    threads: int | None = None
+    compression_level: int | None = None
+    sync_interval: int = SYNC_INTERVAL
+    metadata: Mapping[str, str | bytes] | None = None
+    limits: Limits = DEFAULT_LIMITS
+
+    def given(self) -> CompiledSchema | None:
+        return None if self.schema is None else compile_schema(self.schema, self.limits)
+
+    def source(self, data: Any, stored: CompiledSchema | None = None) -> Source:
+        """`stored` is the schema of a file that has begun."""
+        schema = self.given() or stored
+        return source_of(data, schema.root if schema else None)
+
+    def schema_for(
+        self, source: Source, without_nulls: Container[str] = (), leaving_out: Container[str] = ()
+    ) -> CompiledSchema:
+        if given := self.given():
+            return given
+        whole = source.arrow_schema()
+        columns = pa.schema([one for one in whole if one.name not in leaving_out], whole.metadata)
+        return schema_for(columns, self.limits, without_nulls)
+
+    def metadata_for(self, source: Source) -> dict[Any, Any]:
+        return {**source.header_entries(), **(self.metadata or {})}
+
+    def header(self, schema: CompiledSchema, source: Source) -> Header:
+        return new_header(schema, self.codec, self.compression_level, self.metadata_for(source))
+
+
+def blocks_of(
+    source: Source, schema: CompiledSchema, sink: Blocks, settings: Settings
+) -> Generator[bytes, None, None]:
+    pieces = (((None, False), rows) for rows in source.batches(schema.root))
+    with closing(encoded_blocks(pieces, schema, sink, settings)) as encoded:
+        for _, blocks in encoded:
+            yield from blocks
+
+
+def encoded_blocks(
+    pieces: Iterable[tuple[tuple[T, bool], Rows]],
+    schema: CompiledSchema,
+    sink: Blocks,
+    settings: Settings,
+) -> Generator[tuple[tuple[T, bool], list[bytes]], None, None]:
+    """Each piece comes with its file and whether it ends that, and so do the blocks made of it."""
+    is_derived = settings.schema is None or isinstance(settings.schema, Derived)
+    options = ColumnOptions(settings.limits, exact=is_derived, ignore_extra=settings.ignore_extra)
 
     def encode(
-        encoder: TableEncoder, rows: Rows, shared: SharedParts, before: int
-    ) -> Iterator[list[bytes]]:
-        yield encoder.blocks(rows, shared, sink, interval, before)
+        place: tuple[T, bool], encoder: TableEncoder, rows: Rows, shared: SharedParts, before: int
+    ) -> Iterator[tuple[tuple[T, bool], list[bytes]]]:
+        yield place, encoder.blocks(rows, shared, sink, settings.sync_interval, before)
 
-    def tasks() -> Generator[Iterator[list[bytes]], None, None]:
+    def tasks() -> Generator[Iterator[tuple[tuple[T, bool], list[bytes]]], None, None]:
         before, given, shared = 0, None, SharedParts()
-        for batch in source.batches(schema.root):
+        for (file, ends_file), batch in pieces:
             # A stream may break its promise, and change the types of its columns on the way.
             if given is None or batch.columns.type != given:
-                is_first, given = given is None, batch.columns.type
+                given = batch.columns.type
                 encoder = encoder_for(schema, given, frozenset(batch.objects), options)
-                if is_first:
-                    sink.start()
             shared = shared.next_batch()
-            for start, columns in _slices(batch.columns, encoder, shared):
-                count = len(columns)
-                objects = {i: values[start : start + count] for i, values in batch.objects.items()}
-                yield encode(encoder, Rows(columns, objects), shared, before)
+            for start, count in _slices(batch.columns, encoder, shared):
+                place = file, ends_file and start + count == len(batch.columns)
+                yield encode(place, encoder, batch.slice(start, count), shared, before)
                 before += count
 
-    for blocks in in_order(tasks(), threads):
-        for block in blocks:
-            sink.channel.send(block)
+    return in_order(tasks(), thread_count(settings.threads))
 
 
 def _slices(
     columns: pa.StructArray, encoder: TableEncoder, shared: SharedParts
-) -> Iterator[tuple[int, pa.StructArray]]:
-    """The rows of each task, after the number of the first."""
+) -> Iterator[tuple[int, int]]:
+    """The first row of each task, and its number of rows."""
     at_most = partial(size_at_most, shared=shared)
     exactly = partial(when_valid, partial(row_sizes, shared=shared), shared)
     total, step = len(columns), _MOST_ROWS
@@ -66,10 +118,10 @@ def _slices(
     for start in range(0, total, step):
         rows, sharing = columns.slice(start, step), encoder.sharing_columns
         if sum(_of_column(at_most, rows, i) for i in sharing) <= 4 * _TASK_SIZE:
-            yield start, rows
+            yield start, len(rows)
             continue
         for first, count in _even_parts([_of_column(exactly, rows, i) for i in sharing], len(rows)):
-            yield start + first, rows.slice(first, count)
+            yield start + first, count
 
 
 def _of_column(function: Callable[[pa.Array], T], columns: pa.StructArray, index: int) -> T:

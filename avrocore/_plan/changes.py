@@ -1,9 +1,9 @@
 """What a plan does to data: whether it keeps the bytes, and what it would lose."""
 
-from collections.abc import Collection
-
+from avrocore._model.logical import LOGICAL_TYPES
 from avrocore._model.types import Type
-from avrocore._plan.resolution import resolve
+from avrocore._plan.resolution import between_meanings, resolve
+from avrocore._plan.selection import Selection, walk_selected
 from avrocore._plan.steps import (
     AddLogical,
     Branches,
@@ -99,22 +99,32 @@ def check_nothing_dropped(root: Step) -> None:
             raise UsageError(cause)
 
 
-def first_loss(writer: Type, reader: Type, fields: Collection[str] | None = None) -> str | None:
-    """What the reader would drop, round or fail on, in the given top-level fields or in all."""
-    root = resolve(writer, reader)
-    if fields is not None and isinstance(root, Fields):
-        root, members = Fields(root.writer, root.reader), root.members
-        root.members = [member for member in members if member.name in fields]
-    for path, step, member in walk(root):
+def first_loss(
+    writer: Type, reader: Type, selection: Selection = None, *, vendor: bool = False
+) -> str | None:
+    """What the reader would drop, round or fail on, in the selected fields.
+
+    Losing a vendor's mark always counts, and gaining one only with `vendor`.
+    """
+    for path, step, member in walk_selected(resolve(writer, reader), selection):
         if isinstance(step, Mismatch):
             return step.cause
         if member and member.reader is None:
             return f"{path} would be dropped"
         if isinstance(step, Symbols) and list(step.writer.symbols) != step.outcomes:
             return f"{path} would lose symbols"
-        if isinstance(step, Scalar) and not _keeps_values(step):
+        if isinstance(step, Scalar) and not _keeps_meaning(step, vendor):
             return f"{path} would change from {step.writer} to {step.reader}"
     return None
+
+
+def _keeps_meaning(step: Scalar, vendor: bool) -> bool:
+    old, new = step.writer.logical, step.reader.logical
+    if old and new and old.key in LOGICAL_TYPES and new.key not in LOGICAL_TYPES:
+        return False  # A mark counts only on request, so it cannot stand in for a logical type.
+    marked = between_meanings(step.writer, step.reader)
+    is_only_marked = isinstance(marked, AddLogical) and not new
+    return _keeps_values(step if is_only_marked and not vendor else marked)
 
 
 def _keeps_values(step: Scalar) -> bool:

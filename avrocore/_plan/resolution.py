@@ -83,7 +83,7 @@ class Resolver:
         if isinstance(writer, Enum) and isinstance(reader, Enum):
             return _symbols(writer, reader)
         if (writer.vendor or reader.vendor) and _changes_meaning(writer, reader):
-            return _scalar(writer.vendor or writer, reader.vendor or reader)
+            return between_meanings(writer, reader)
         return _scalar(writer, reader)
 
     def _best_branch(self, writer: Type, reader: Union) -> int | None:
@@ -182,8 +182,12 @@ def with_vendor_types(step: Step) -> Step:
     if isinstance(step, Fields):
         return Scalar(writer.vendor, reader.vendor) if writer.vendor and reader.vendor else step
     if isinstance(step, Scalar) and (writer.vendor or reader.vendor) and not reader.logical:
-        return _scalar(writer.vendor or writer, reader.vendor or reader)
+        return between_meanings(writer, reader)
     return step
+
+
+def between_meanings(writer: Type, reader: Type) -> Scalar:
+    return _scalar(writer.vendor or writer, reader.vendor or reader)
 
 
 def _scalar(writer: Type, reader: Type) -> Scalar:

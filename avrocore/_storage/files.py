@@ -4,11 +4,10 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO, Any, TypeAlias, TypeGuard
 
-from avrocore.errors import DestinationExistsError, UsageError
+from avrocore.errors import DestinationExistsError
 
 Path: TypeAlias = str | os.PathLike[str]
 PathOrStream: TypeAlias = Path | IO[bytes] | Any
@@ -54,44 +53,6 @@ def position_of(stream: IO[bytes]) -> int | None:
     with suppress(AttributeError, OSError):
         return stream.tell() if is_seekable(stream) else None
     return None
-
-
-def check_distinct(source: PathOrStream, destination: PathOrStream) -> None:
-    """Refuse to write a copy over its own source."""
-    same = source is destination
-    with suppress(OSError, AttributeError):
-        one, other = (os.stat(x if is_path(x) else x.fileno()) for x in (source, destination))  # type: ignore[union-attr]
-        same = stat.S_ISREG(one.st_mode) and os.path.samestat(one, other)
-    if same:
-        raise UsageError("the destination is the source; name another file")
-
-
-@contextmanager
-def reading(source: PathOrStream) -> Iterator[IO[bytes]]:
-    if is_path(source):
-        with open(source, "rb") as stream:
-            yield stream
-    else:
-        yield source  # type: ignore[misc]
-
-
-@contextmanager
-def rereading(source: PathOrStream) -> Iterator[IO[bytes]]:
-    """The source as a stream that is sure to seek. A doubtful one is copied to a file first."""
-    with reading(source) as stream:
-        is_known = isinstance(stream, io.BytesIO) or descriptor_of(stream) is not None
-        if is_known and is_seekable(stream):
-            yield stream
-            return
-        import shutil
-        import tempfile
-
-        if is_seekable(stream):
-            stream.seek(0)
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            yield copy
 
 
 class _Descriptor(io.FileIO):

@@ -58,13 +58,13 @@ def _replaceable(path: str, name: str, may_exist: bool) -> os.stat_result | None
     except FileNotFoundError:
         return None
     if not may_exist:
-        raise _exists(name)
+        raise exists_already(name)
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise WriteProtectedError(f"{name} is write-protected")
     return status
 
 
-def _exists(name: str) -> DestinationExistsError:
+def exists_already(name: str) -> DestinationExistsError:
     return DestinationExistsError(f"{name} exists").advising(OVERWRITE)
 
 
@@ -84,7 +84,7 @@ def _publish(partial: str, path: str, name: str, may_exist: bool) -> None:
             os.link(partial, path)  # Unlike a rename, it fails if a file has come meanwhile.
         except OSError:  # Not every file system has links.
             if os.path.exists(path):
-                raise _exists(name) from None
+                raise exists_already(name) from None
         else:
             os.unlink(partial)
             return

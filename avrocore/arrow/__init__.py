@@ -4,8 +4,21 @@ from avrocore._extras import require
 
 require("pyarrow", "arrow")
 
+from avrocore.arrow.datasets import Dataset, dataset  # noqa: E402
 from avrocore.arrow.messages import decode_messages  # noqa: E402
 from avrocore.arrow.read import read_batches, read_split, read_table  # noqa: E402
-from avrocore.arrow.write import write_table  # noqa: E402
+from avrocore.arrow.write import schema_of, write_dataset, write_table  # noqa: E402
+from avrocore.arrow.writer import Writer  # noqa: E402
 
-__all__ = ["decode_messages", "read_batches", "read_split", "read_table", "write_table"]
+__all__ = [
+    "Dataset",
+    "Writer",
+    "dataset",
+    "decode_messages",
+    "read_batches",
+    "read_split",
+    "read_table",
+    "schema_of",
+    "write_dataset",
+    "write_table",
+]

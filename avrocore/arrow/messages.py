@@ -8,7 +8,8 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import LogicalTypes
-from avrocore._dataset.messages import table_of
+from avrocore._dataset.messages import concatenated_table, table_of
+from avrocore.errors import UsageError
 from avrocore.limits import Limits
 from avrocore.types import Schema
 
@@ -19,17 +20,35 @@ def decode_messages(
     reader_schema: Schema | None = None,
     *,
     columns: Sequence[str] | None = None,
+    concatenated: bool = False,
     logical_types: LogicalTypes = True,
     limits: Limits | None = None,
 ) -> pa.Table:
     """A table with one row for each message, which holds one datum and nothing else.
 
-    `messages` are bytes-like, or an Arrow array of them. The options are those of `read_table`.
+    The options not listed here are those of `read_table`.
+
+    Args:
+        messages: Bytes-like objects, or an Arrow array of them. None gives a row of nulls, and
+            then every column is nullable.
+        concatenated: Each message holds any number of datums, as in BigQuery's read streams.
     """
     writer = compile_schema(writer_schema, limits)
     reader = compile_schema(reader_schema, limits) if reader_schema else writer
-    table = reader.derive(TableReader, TableOptions.of(columns, logical_types, limits))
+    options = TableOptions.of(columns, logical_types, limits)
+    table = reader.derive(TableReader, options)
     if hasattr(messages, "to_pylist"):
         messages = messages.to_pylist()
+    elif isinstance(messages, bytes | bytearray | memoryview) and concatenated:
+        messages = [messages]
     buffers = messages if type(messages) is list else list(messages)
-    return table_of(table, table.program(writer), buffers, None)
+    if concatenated:
+        return concatenated_table(table, table.program(writer), buffers)
+    try:
+        return table_of(table, table.program(writer), buffers, None)
+    except UsageError:  # To look for None in advance would slow every other batch by a third.
+        if not any(buffer is None for buffer in buffers):
+            raise
+    table = reader.derive(TableReader, options._replace(nullable=True))
+    program = table.program(writer)
+    return table_of(table, [None if one is None else program for one in buffers], buffers, None)

@@ -6,25 +6,26 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions
-from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import LogicalTypes
 from avrocore._container.source import Split
 from avrocore._dataset.batch_reader import BatchReader
-from avrocore._dataset.scan import Part, Scan
-from avrocore._storage.locations import StorageOptions, expand, locate
+from avrocore._dataset.layout import Query
+from avrocore._dataset.listing import File, find_files
+from avrocore._dataset.opening import OnError, open_files
+from avrocore._dataset.scan import Scan
+from avrocore._storage.locations import StorageOptions, locate
 from avrocore.limits import Limits
 from avrocore.types import Schema
-
-
-def _scan(parts: list[Part], reader_schema: Schema | None, options: TableOptions) -> Scan:
-    reader = compile_schema(reader_schema, options.limits) if reader_schema else None
-    return Scan(parts, reader, options)
 
 
 def read_table(
     source: Any,
     *,
     columns: Sequence[str] | None = None,
+    filter: Any = None,
+    n_rows: int | None = None,
+    filename: str | None = None,
+    on_error: OnError | None = None,
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
@@ -35,23 +36,33 @@ def read_table(
 
     Args:
         source: A path, a folder, a glob, an fsspec URL, a binary stream, or a list of these.
-        columns: The top-level fields to read, in this order. The others are skipped.
+        columns: The columns to read, in this order. `"after.id"` keeps the struct `after` with
+            only that child. The other fields are skipped.
+        filter: A `pyarrow.compute` expression over any columns. Partitions that it rules out are
+            not opened.
+        n_rows: Stop after so many rows have passed the filter.
+        filename: The name of a last column, with the path or URL of each row's file.
+        on_error: Gets each bad file and its error. The table leaves that file out.
         reader_schema: The schema to resolve every file to. By default, it is that of the last file
-            whose schema takes the data of all of them without loss.
+            whose schema takes the data of all of them without loss, or else their merger.
         threads: How many decode blocks at once; by default, one for each processor.
         logical_types: False gives columns of underlying values; `"vendor"` also converts the types
             of Debezium, Kafka Connect and BigQuery.
         storage_options: Passed to fsspec for a URL.
     """
-    parts = [Part(location) for location in expand(source, storage_options)]
-    scan = _scan(parts, reader_schema, TableOptions.of(columns, logical_types, limits))
-    return scan.table(threads)
+    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
+    opened = open_files(find_files(source, storage_options), reader_schema, query, on_error)
+    return Scan(opened, n_rows, on_error).table(threads)
 
 
 def read_batches(
     source: Any,
     *,
     columns: Sequence[str] | None = None,
+    filter: Any = None,
+    n_rows: int | None = None,
+    filename: str | None = None,
+    on_error: OnError | None = None,
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
@@ -60,11 +71,12 @@ def read_batches(
 ) -> pa.RecordBatchReader:
     """As `read_table`, but a stream of batches that holds only a few of them at a time.
 
-    Closing it ends its threads and closes its files.
+    It can be read once. Closing it ends its threads and closes its files. With `on_error`, the
+    batches of a file before its damage have been given already.
     """
-    parts = [Part(location) for location in expand(source, storage_options)]
-    scan = _scan(parts, reader_schema, TableOptions.of(columns, logical_types, limits))
-    return BatchReader(scan, threads)
+    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
+    opened = open_files(find_files(source, storage_options), reader_schema, query, on_error)
+    return BatchReader(Scan(opened, n_rows, on_error), threads)
 
 
 def read_split(
@@ -83,6 +95,6 @@ def read_split(
     location = locate(source, storage_options)
     if location.name is None:
         source.seek(0)
-    options = TableOptions.of(columns, logical_types, limits)
-    scan = _scan([Part(location, Split(start, end))], reader_schema, options)
-    return scan.table(threads)
+    query = Query(TableOptions.of(columns, logical_types, limits))
+    part = File(location, split=Split(start, end))
+    return Scan(open_files([part], reader_schema, query)).table(threads)

@@ -1,15 +1,20 @@
-"""Arrow data as a container file."""
+"""Arrow data as a container file, or as a folder of them."""
 
-from collections.abc import Mapping
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
-from avrocore._columns.derive import Derived, schema_for
-from avrocore._columns.row_writers import ColumnOptions
-from avrocore._compile.cache import compile_schema
-from avrocore._container.sink import Sink, new_header
-from avrocore._dataset.parallel import thread_count
+import pyarrow as pa
+
+from avrocore._columns.derive import schema_for
+from avrocore._compile.schema_json import standard_text
+from avrocore._container.sink import Sink
+from avrocore._dataset.committing import Commit
 from avrocore._dataset.sources import source_of
-from avrocore._dataset.writing import write_rows
+from avrocore._dataset.trees import Tree, key_names
+from avrocore._dataset.writing import SYNC_INTERVAL, Settings, blocks_of
 from avrocore._storage.files import position_of
 from avrocore._storage.locations import StorageOptions, locate
 from avrocore.errors import UsageError
@@ -26,7 +31,7 @@ def write_table(
     codec: str = "null",
     threads: int | None = None,
     compression_level: int | None = None,
-    sync_interval: int = 64_000,
+    sync_interval: int = SYNC_INTERVAL,
     metadata: Mapping[str, str | bytes] | None = None,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
@@ -43,19 +48,89 @@ def write_table(
             rows. By default it is derived from the data.
         ignore_extra: Leave out the columns that the schema lacks, which are refused by default.
         threads: How many encode blocks at once; by default, one for each processor.
+        metadata: Entries for the header, beside those that the table was read with.
     """
-    limits, workers = limits or DEFAULT_LIMITS, thread_count(threads)
-    is_derived = schema is None or isinstance(schema, Derived)
-    given = None if schema is None else compile_schema(schema, limits)
-    source = source_of(data, given.root if given else None)
-    avro = given or schema_for(source.arrow_schema(), limits, source.without_nulls())
-    header = new_header(avro, codec, compression_level, metadata)
-    options = ColumnOptions(limits, exact=is_derived, ignore_extra=ignore_extra)
+    settings = Settings(
+        schema,
+        ignore_extra,
+        codec,
+        threads,
+        compression_level,
+        sync_interval,
+        metadata,
+        limits or DEFAULT_LIMITS,
+    )
+    source = settings.source(data)
+    avro = settings.schema_for(source, source.without_nulls())
+    header = settings.header(avro, source)
     with locate(destination, storage_options).replace() as stream:
         if position_of(stream):
             raise UsageError("write_table starts a new file, but the stream is not at its start")
-        write_rows(
-            source, Sink(stream, header, compression_level, limits), options, sync_interval, workers
-        )
+        sink = Sink(stream, header, compression_level, settings.limits)
+        with closing(blocks_of(source, avro, sink, settings)) as blocks:
+            first = next(blocks, b"")  # Data that does not fit the schema leaves a stream as it is.
+            sink.start()
+            sink.channel.send(first)
+            for block in blocks:
+                sink.channel.send(block)
         if hasattr(stream, "flush"):
             stream.flush()
+
+
+def write_dataset(
+    data: Any,
+    folder: str | os.PathLike[str],
+    partition_by: str | Sequence[str] = (),
+    max_rows_per_file: int | None = None,
+    *,
+    schema: Schema | None = None,
+    ignore_extra: bool = False,
+    codec: str = "null",
+    threads: int | None = None,
+    compression_level: int | None = None,
+    sync_interval: int = SYNC_INTERVAL,
+    metadata: Mapping[str, str | bytes] | None = None,
+    limits: Limits | None = None,
+    storage_options: StorageOptions = None,
+) -> list[str]:
+    """Write Arrow data as a folder of files, which appear once all are whole. Returns their paths.
+
+    The arguments not listed here are those of `write_table`.
+
+    Args:
+        folder: A path or an fsspec URL. It must hold no data yet.
+        partition_by: Columns that become `key=value` folders, and are left out of the files.
+        max_rows_per_file: By default, a partition is one file.
+    """
+    settings = Settings(
+        schema,
+        ignore_extra,
+        codec,
+        threads,
+        compression_level,
+        sync_interval,
+        metadata,
+        limits or DEFAULT_LIMITS,
+    )
+    commit = Commit(folder, "new", storage_options)
+    tree = Tree(commit, settings, key_names(partition_by), max_rows_per_file)
+    try:
+        files = tree.write(data, "00000", even_if_empty=True)
+    except BaseException:
+        commit.discard()
+        raise
+    return commit.publish(files)
+
+
+def schema_of(data: Any, name: str | None = None) -> Schema:
+    """The Avro schema that `write_table` derives for the data, or for an Arrow schema.
+
+    Args:
+        name: The record's full name. By default it is that which the data was read with, or `Row`.
+    """
+    if isinstance(data, pa.Schema):
+        derived = schema_for(data, DEFAULT_LIMITS, name=name)
+    else:
+        source = source_of(data, None)
+        derived = schema_for(source.arrow_schema(), DEFAULT_LIMITS, source.without_nulls(), name)
+    return json.loads(standard_text(derived))  # type: ignore[no-any-return]

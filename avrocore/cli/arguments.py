@@ -6,9 +6,11 @@ from typing import Any, NoReturn
 
 from avrocore._version import __version__
 
-_FILES = "Avro files; - or none for standard input"
-_SCHEMA = "a schema: an .avsc or .avdl file, or an Avro file that holds it"
-_DESTINATION = "the file to write, which appears only when it is whole; - for standard output"
+_FILES = "Avro files, folders, globs or URLs; - or none for standard input"
+_SCHEMA = "a schema: an .avsc or .avdl file, or Avro files that hold it"
+_DESTINATION = (
+    "the file or URL to write, which appears only when it is whole; - for standard output"
+)
 _RAW = "underlying values in place of logical types"
 _AVRO_JSON = "Avro's own JSON encoding, which names the branch of each union"
 
@@ -106,7 +108,12 @@ def _build() -> tuple[_Parser, Any]:
         "convert or join Avro and Parquet files",
         "--codec zstandard a.avro b.avro all.avro",
     )
-    add("sources", nargs="+", metavar="SOURCE", help="Avro or Parquet files; - for standard input")
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="Avro or Parquet files, folders, globs or URLs; - for standard input",
+    )
     _add_destination(add)
     add(
         "--to",

@@ -6,7 +6,7 @@ from avrocore._container.reader import reader
 from avrocore._container.recovery import recover
 from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain
 from avrocore.cli.process import say, warn
-from avrocore.cli.streams import STANDARD, destination, label, source
+from avrocore.cli.streams import STANDARD, Input, destination, inputs, label, one_input, source
 from avrocore.errors import AvroError
 
 
@@ -14,21 +14,30 @@ def check(args: Namespace) -> int:
     status = 0
     for name in args.files or [STANDARD]:
         try:
-            with source(name) as stream:
-                # Underlying values, since the year 10000 is valid Avro.
-                count = sum(1 for _ in reader(stream, logical_types=False))
+            files = inputs([name])
         except (AvroError, OSError) as error:
             complain(error, args)
-            status = max(status, FAILED_CHECK if isinstance(error, AvroError) else MISTAKE)
-        else:
-            say(f"{label(name)}: {count:,} records, all intact")
+            files, status = [], MISTAKE
+        status = max([status, *(_check_file(given, args) for given in files)])
     return status
+
+
+def _check_file(given: Input, args: Namespace) -> int:
+    try:
+        with source(given) as stream:
+            # Underlying values, since the year 10000 is valid Avro.
+            count = sum(1 for _ in reader(stream, logical_types=False))
+    except (AvroError, OSError) as error:
+        complain(error, args)
+        return FAILED_CHECK if isinstance(error, AvroError) else MISTAKE
+    say(f"{label(given.name)}: {count:,} records, all intact")
+    return 0
 
 
 def repair(args: Namespace) -> None:
     with (
         destination(args.destination, [args.source], force=args.force) as out,
-        source(args.source, seekable=True) as stream,
+        source(one_input(args.source), seekable=True) as stream,
     ):
         skipped = recover(stream, out)
     for start, end in skipped:

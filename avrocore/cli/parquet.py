@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema
+from avrocore._dataset.hive import Partition, with_partition
 from avrocore._extras import require
-from avrocore.cli.streams import Sources, progress
+from avrocore._storage.locations import NOTHING
+from avrocore.cli.streams import Input, Sources, partition_types, progress
 from avrocore.errors import UsageError
 
 _MAGIC = b"PAR1"
@@ -14,8 +16,8 @@ _CODECS = {"null": "none", "deflate": "gzip", "zstandard": "zstd"}
 _ROW_GROUP_SIZE = 64 << 20
 
 
-def is_parquet(sources: Sources, name: str) -> bool:
-    with sources.open(name) as stream:
+def is_parquet(sources: Sources, given: Input) -> bool:
+    with sources.open(given, wanted=NOTHING) as stream:
         return stream.read(len(_MAGIC)) == _MAGIC
 
 
@@ -34,8 +36,13 @@ def to_parquet(
     from avrocore.arrow import read_batches
 
     pyarrow = require("pyarrow", "arrow")
-    options: dict[str, Any] = {"reader_schema": schema, "logical_types": logical_types}
-    columns = read_batches([], **options).schema
+    types = partition_types(sources.files)
+
+    def rows(files: Any, partition: Partition | None) -> Any:
+        reader: Any = with_partition(schema, types, partition)
+        return read_batches(files, reader_schema=reader, logical_types=logical_types)
+
+    columns = rows([], None).schema
     if not columns:
         raise UsageError("Parquet cannot hold records that have no fields")
     with (
@@ -43,9 +50,9 @@ def to_parquet(
         parquet.ParquetWriter(out, columns, compression=_CODECS.get(codec, codec)) as writer,
     ):
         group, size = [], 0
-        for name in sources.names:
-            with sources.open(name, bar=True) as stream:
-                for batch in read_batches(stream, **options):
+        for given in sources.files:
+            with sources.open(given, bar=True) as stream:
+                for batch in rows(stream, given.file.partition):
                     group.append(batch)
                     if (size := size + batch.get_total_buffer_size()) >= _ROW_GROUP_SIZE:
                         writer.write_table(pyarrow.Table.from_batches(group))
@@ -61,27 +68,31 @@ def from_parquet(
     *,
     ignore_extra: bool,
 ) -> None:
-    require("pyarrow", "arrow")
+    pyarrow = require("pyarrow", "arrow")
+    from avrocore._dataset.layout import Places
     from avrocore._dataset.parquet import int96_units, open_rows
     from avrocore.arrow import write_table
 
     def batches() -> Iterator[Any]:
-        for name in sources.names:
-            with sources.open(name) as stream:
+        for given in sources.files:
+            with sources.open(given) as stream:
                 rows, count = open_rows(stream, units[0])
                 if not rows.schema.equals(columns):
-                    raise UsageError(f"{name} has other columns than {sources.names[0]}")
-                with progress(total=count, desc=name) as bar:
+                    raise UsageError(f"{given.name} has other columns than {sources.files[0].name}")
+                with progress(total=count, desc=given.name) as bar:
                     for batch in rows:
-                        yield batch
+                        yield places.added_to(batch, given.file)
                         bar.update(len(batch))
 
     with _parquet():
         units = ["ns", "us"]
-        for name in sources.names:
-            with sources.open(name) as stream:
+        for given in sources.files:
+            with sources.open(given) as stream:
                 units = int96_units(stream, units)
-        with sources.open(sources.names[0]) as stream:
+        with sources.open(sources.files[0]) as stream:
             columns = open_rows(stream, units[0])[0].schema
-        reader = require("pyarrow", "arrow").RecordBatchReader.from_batches(columns, batches())
+        types = partition_types(sources.files)
+        places = Places({key: types[key] for key in types if key not in columns.names}, None)
+        whole = pyarrow.schema([*columns, *places.fields.values()], columns.metadata)
+        reader = pyarrow.RecordBatchReader.from_batches(whole, batches())
         write_table(reader, out, schema=schema, codec=codec, ignore_extra=ignore_extra)  # type: ignore[arg-type]

@@ -18,7 +18,7 @@ from avrocore._json.plain_reading import PlainJson
 from avrocore._json.plain_values import Number
 from avrocore._json.plain_writing import printer
 from avrocore._model.samples import Samples
-from avrocore.cli.streams import destination, progress, schema_in, source
+from avrocore.cli.streams import destination, one_input, progress, schema_in, source
 from avrocore.errors import AvroError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -41,7 +41,7 @@ def write(args: Namespace) -> None:
         binding, parse_float = plain.binding, Number
     with (
         destination(args.destination, [args.source, args.schema], force=args.force) as out,
-        source(args.source) as lines,
+        source(one_input(args.source)) as lines,
     ):
         pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
         for number, document, _ in documents(lines, parse_float, unique_keys):

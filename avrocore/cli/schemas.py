@@ -1,15 +1,15 @@
 """The commands that work on schemas alone: compat, idl and codegen."""
 
 import json
-import sys
 from argparse import Namespace
 
 from avrocore import compatibility
 from avrocore._compile.schema_json import standard_text
 from avrocore._schema_files import decode_text
+from avrocore._storage.locations import is_url
 from avrocore.cli.main import FAILED_CHECK
 from avrocore.cli.process import say
-from avrocore.cli.streams import STANDARD, destination, label, schema_in
+from avrocore.cli.streams import STANDARD, destination, label, one_input, schema_in, source
 from avrocore.idl import load, loads
 from avrocore.records import generate_module
 from avrocore.types import NamedSchemas
@@ -26,8 +26,10 @@ def compat(args: Namespace) -> int:
 
 
 def idl(args: Namespace) -> None:
-    if args.source == STANDARD:
-        result = loads(decode_text(sys.stdin.buffer.read(), label(STANDARD)), args.import_path)
+    if args.source == STANDARD or is_url(args.source):
+        with source(one_input(args.source), bar=False) as stream:
+            text = stream.read()
+        result = loads(decode_text(text, label(args.source)), args.import_path)
     else:
         result = load(args.source, args.import_path)
     with destination(args.destination, [args.source], force=args.force, binary=False) as out:

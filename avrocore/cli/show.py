@@ -15,13 +15,15 @@ from avrocore._compile.schema_json import standard_text
 from avrocore._container.codecs import BLOCK_READERS
 from avrocore._container.header import Header
 from avrocore._container.source import blocks, stored_blocks
+from avrocore._dataset.hive import with_partition
 from avrocore._engine.rows.block_reading import Records
 from avrocore._json.avro_writing import json_forms
 from avrocore._json.plain_writing import printer, spell
 from avrocore._model.canonical import canonical_form, digest
 from avrocore._model.json_values import spell_real
 from avrocore._model.types import Record
-from avrocore.cli.streams import STANDARD, label, schema_in, source
+from avrocore._storage.locations import EVERYTHING, NOTHING
+from avrocore.cli.streams import STANDARD, inputs, label, partition_types, schema_in, source
 from avrocore.errors import READER_SCHEMA, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -32,11 +34,14 @@ def cat(args: Namespace) -> None:
     if args.codecs:
         print(*sorted(BLOCK_READERS), sep="\n")
         return
-    reader = schema_in(args.reader_schema) if args.reader_schema else None
+    asked = schema_in(args.reader_schema) if args.reader_schema else None
+    files = inputs(args.files or [STANDARD])
+    types = partition_types(files)
+    wanted = NOTHING if args.schema or args.metadata else EVERYTHING
     table, printed, left = _Csv(), printer(4 if args.pretty else None), args.limit
-    for name in args.files or [STANDARD]:
-        with source(name, bar=not sys.stdout.isatty()) as stream:
-            header = Header.read(stream, DEFAULT_LIMITS)
+    for given in files:
+        with source(given, bar=not sys.stdout.isatty(), wanted=wanted) as stream:
+            name, header = given.name, Header.read(stream, DEFAULT_LIMITS)
             if args.schema or args.metadata:
                 print(
                     _indented(header.schema)
@@ -44,7 +49,12 @@ def cat(args: Namespace) -> None:
                     else json.dumps(_metadata(header), indent=4)
                 )
                 continue
-            options = ReadOptions(logical_types=not args.raw and "all", to_print=True)
+            reader = asked
+            if types:
+                reader = with_partition(asked or header.schema, types, given.file.partition)
+            options = ReadOptions(
+                logical_types=not args.raw and "all", to_print=True, julian=header.is_julian()
+            )
             if args.format == "avro-json":
                 binding = json_forms(header.schema, reader, options)
             else:
@@ -62,6 +72,8 @@ def cat(args: Namespace) -> None:
             )
             count = _write(lines)
             left = None if left is None else left - count
+        if left == 0:
+            return
 
 
 def _write(lines: Iterable[str]) -> int:
@@ -137,15 +149,15 @@ def schema(args: Namespace) -> None:
 
 
 def info(args: Namespace) -> None:
-    for name in args.files or [STANDARD]:
-        with source(name) as stream:
+    for given in inputs(args.files or [STANDARD]):
+        with source(given) as stream:
             header = Header.read(stream, DEFAULT_LIMITS)
             count = records = stored = largest = 0
             for in_block, data, _ in stored_blocks(stream, header):
                 count, records = count + 1, records + in_block
                 stored, largest = stored + len(data), max(largest, len(data))
         facts = {
-            "file": name,
+            "file": given.name,
             "schema": header.schema.root.label,
             "codec": header.codec,
             "records": records,

@@ -6,15 +6,26 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
+from avrocore._dataset.hive import key_types, with_partition
+from avrocore._dataset.listing import File, find_files
+from avrocore._dataset.parallel import side_by_side
+from avrocore._dataset.versions import widest_schema
 from avrocore._engine.cursor import read_up_to
 from avrocore._schema_files import FILES_READ, decode_text, parse_json
-from avrocore._storage.files import check_distinct, is_pipe, is_seekable, reading, rereading
-from avrocore._storage.replace import replacing
+from avrocore._storage.files import is_pipe, is_seekable
+from avrocore._storage.locations import (
+    EVERYTHING,
+    NOTHING,
+    Location,
+    check_distinct,
+    locate,
+    rereading,
+)
 from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.schema import load_schema
@@ -75,56 +86,105 @@ def progress(**options: Any) -> Any:
     return tqdm(delay=_PATIENCE, leave=False, disable=None, unit_scale=True, **options)
 
 
+class Input(NamedTuple):
+    """One file that a command reads, under the name that it is reported by."""
+
+    name: str
+    file: File
+
+
+def _place(name: str, standard: IO[Any]) -> Location:
+    return Location(getattr(standard, "buffer", standard)) if name == STANDARD else locate(name)
+
+
+def one_input(name: str) -> Input:
+    return Input(name, File(_place(name, sys.stdin)))
+
+
+def inputs(names: Iterable[str]) -> list[Input]:
+    """The files that the names stand for, as for `read_table`."""
+    files = find_files(
+        [_place(name, sys.stdin).target if name == STANDARD else name for name in names]
+    )
+    return [Input(file.location.name or STANDARD, file) for file in files]
+
+
+def partition_types(files: Iterable[Input]) -> dict[str, str]:
+    return key_types(one.file.partition for one in files)
+
+
 @contextmanager
-def source(name: str, *, seekable: bool = False, bar: bool = True) -> Iterator[IO[bytes]]:
-    """The input's bytes. An error inside names the input."""
-    check_distinct(sys.stdin if name == STANDARD else name, sys.stdout)
+def source(
+    given: Input, *, seekable: bool = False, bar: bool = True, wanted: range = EVERYTHING
+) -> Iterator[IO[bytes]]:
+    """The input's bytes. An error inside names the input. `wanted` is as for `Location.open`."""
+    name, place = label(given.name), given.file.location
+    check_distinct(place, Location(sys.stdout))
     try:
-        opening = rereading if seekable else reading
-        with opening(sys.stdin.buffer if name == STANDARD else name) as stream:
+        with rereading(place) if seekable else place.open(wanted) as stream:
             if bar and sys.stderr.isatty():
-                size = os.fstat(stream.fileno()).st_size or None
-                with progress(total=size, unit="B", desc=label(name)) as meter:
+                size = place.size() if place.filesystem else os.fstat(stream.fileno()).st_size
+                with progress(total=size or None, unit="B", desc=name) as meter:
                     yield io.BufferedReader(_Metered(stream, meter), 1 << 16)
             else:
                 yield stream
     except AvroError as error:
         if not isinstance(error, SchemaRepositoryError | UsageError):
-            error.source = f"{error.source} of {label(name)}" if error.source else label(name)
+            error.source = f"{error.source} of {name}" if error.source else name
         raise
 
 
 class Sources:
-    """Opens each source as often as needed. A pipe is copied to a temporary file once."""
+    """Opens each input as often as needed. A pipe is copied to a temporary file once."""
 
-    def __init__(self, names: list[str], stack: ExitStack) -> None:
-        self.names = names
-        self._copies: dict[str, IO[bytes]] = {}
-        for name in dict.fromkeys(names):
-            if name == STANDARD or not os.path.isfile(name):
-                self._copies[name] = stack.enter_context(source(name, seekable=True, bar=False))
+    def __init__(self, files: list[Input], stack: ExitStack) -> None:
+        self.files = files
+        self._places = {one.name: one.file.location for one in files}
+        self._copies = {
+            name: stack.enter_context(source(Input(name, File(place)), seekable=True, bar=False))
+            for name, place in self._places.items()
+            if not place.can_reopen
+        }
 
     @contextmanager
-    def open(self, name: str, *, bar: bool = False) -> Iterator[IO[bytes]]:
-        if name in self._copies:
+    def open(
+        self, given: Input, *, bar: bool = False, wanted: range = EVERYTHING
+    ) -> Iterator[IO[bytes]]:
+        if (name := given.name) in self._copies:
             self._copies[name].seek(0)
             yield self._copies[name]
-        else:
-            with source(name, bar=bar) as stream:
-                yield stream
+            return
+        with source(Input(name, File(self._places[name])), bar=bar, wanted=wanted) as stream:
+            yield stream
+            if wanted == NOTHING:
+                self._places[name] = self._places[name].keeping_head(stream)
+
+    def headers(self) -> list[Header]:
+        def read(given: Input) -> Header:
+            with self.open(given, wanted=NOTHING) as stream:
+                return Header.read(stream, DEFAULT_LIMITS)
+
+        is_remote = not self._copies and any(place.filesystem for place in self._places.values())
+        return list(side_by_side(read, self.files, is_remote=is_remote))
+
+    def widest_schema(self, headers: list[Header]) -> CompiledSchema:
+        writers: dict[CompiledSchema, str] = {}
+        for given, header in zip(self.files, headers, strict=True):
+            writers.setdefault(header.schema, label(given.name))
+        return widest_schema(writers)
 
 
 @contextmanager
 def destination(
-    name: str, inputs: Iterable[str | None], *, force: bool, binary: bool = True
+    name: str, read: Iterable[str | None], *, force: bool, binary: bool = True
 ) -> Iterator[IO[bytes]]:
-    """The output, which is none of the inputs. A file appears only when it is whole."""
-    target = sys.stdout.buffer if name == STANDARD else name
-    for one in filter(None, [*inputs, *(FILES_READ.get() or ())]):
-        check_distinct(sys.stdin if one == STANDARD else one, target)
+    """The output, which is none of those that are read. A file appears only when it is whole."""
+    place = _place(name, sys.stdout)
+    for one in filter(None, [*read, *(FILES_READ.get() or ())]):
+        check_distinct(_place(one, sys.stdin), place)
     if binary and name == STANDARD and sys.stdout.isatty():
         raise UsageError("standard output is a terminal: name a file, or use a pipe")
-    with replacing(target, may_exist=force) as stream:
+    with place.replace(may_exist=force) as stream:
         yield stream
 
 
@@ -139,12 +199,21 @@ def _schema_of_text(text: str, name: str) -> Any:
 def schema_in(
     name: str, known: NamedSchemas | None = None, *, any_default: bool = False
 ) -> CompiledSchema:
-    """The schema in a JSON, IDL or container file. `known` carries types from one to the next."""
-    with source(name, bar=False) as stream:
+    """The schema in a JSON or IDL file, or that of container files.
+
+    `known` carries types from one call to the next.
+    """
+    files = inputs([name])
+    if (types := partition_types(files)) or files[1:]:
+        with ExitStack() as stack:
+            sources = Sources(files, stack)
+            return with_partition(sources.widest_schema(sources.headers()), types, None)
+    name, place = files[0].name, files[0].file.location
+    with source(files[0], bar=False, wanted=NOTHING) as stream:
         start = read_up_to(stream, len(MAGIC))
         if start == MAGIC:
             return Header.read(stream, DEFAULT_LIMITS, after_magic=True).schema
-        if name == STANDARD or is_pipe(name):
+        if place.filesystem or not place.can_reopen:
             text = decode_text(start + stream.read(), label(name))
             schema = _schema_of_text(text, name)
             return compile_schema(schema, any_default=any_default)

@@ -132,7 +132,9 @@ class ApicurioNativeRegistry(GlobalIdFormat):
     async def _look_up(self, schema_id: int) -> RegisteredSchema:
         what, path = f"global id {schema_id}", _path("ids", "globalIds", schema_id)
         text, schema = await self._ask(what, path)
-        if not schema or (isinstance(schema, dict) and not {"type", "$schema"} & schema.keys()):
+        if isinstance(schema, dict) and ("$schema" in schema or schema.get("type") == "object"):
+            raise UnusableSchemaError(f"{what} is a JSON Schema, not Avro")
+        if not schema or (isinstance(schema, dict) and "type" not in schema):
             raise failure(what, "the reply holds no schema", 200, may_pass=True)
         references = []
         if _refers_to_others(text):  # Servers that know no references are never asked for them.

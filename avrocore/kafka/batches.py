@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import LogicalTypes
 from avrocore._container.frames import sized
 from avrocore._dataset.messages import Batch, MixedTable
 from avrocore._model.render import render
@@ -22,7 +21,6 @@ from avrocore.errors import (
     UsageError,
 )
 from avrocore.kafka.protocol import Buffer, Context, field_of
-from avrocore.limits import Limits
 
 _EXTRAS: dict[str, tuple[pa.DataType, Json]] = {
     "key": (pa.binary(), "bytes"),
@@ -125,16 +123,10 @@ class PolledBatch:
             buffers.append(buffer)
             starts.append(start)
 
-    def table(
-        self,
-        reader: CompiledSchema | None,
-        columns: Sequence[str] | None,
-        logical_types: LogicalTypes,
-        limits: Limits,
-    ) -> pa.Table:
-        mixed = MixedTable(self._batch, reader, TableOptions.of(columns, logical_types, limits))
+    def table(self, reader: CompiledSchema | None, options: TableOptions) -> pa.Table:
         bad: dict[int, AvroError] = {}
-        table = mixed.read(bad if self._keeps_going else None)
+        mixed = MixedTable(self._batch, reader, options, bad if self._keeps_going else None)
+        table = mixed.read()
         for place, error in bad.items():
             self._fail(self._indexes[place], error)
         if not self._include:

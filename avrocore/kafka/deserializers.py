@@ -29,6 +29,8 @@ from avrocore.types import Schema
 if TYPE_CHECKING:
     import pyarrow
 
+    from avrocore._columns.tables import TableOptions
+
 OnError = Callable[[Any, AvroError], Any]
 
 
@@ -155,25 +157,31 @@ class _Deserializing(Generic[Read]):
             return None
         return (await self._writer(self._unframe(message, ctx)[0], ctx)).info
 
+    def _table_options(
+        self,
+        columns: Sequence[str] | None,
+        logical_types: LogicalTypes | None,
+        limits: Limits | None,
+    ) -> "TableOptions":
+        require("pyarrow", "arrow")
+        from avrocore._columns.tables import TableOptions
+
+        logical_types = self._logical_types if logical_types is None else logical_types
+        return TableOptions.of(columns, logical_types, limits or self._limits)
+
     async def _to_table(
         self,
         messages: Iterable[Any],
         ctx: Context,
         include: Sequence[str],
         on_error: OnError | None,
-        columns: Sequence[str] | None,
-        logical_types: LogicalTypes | None,
-        limits: Limits | None,
+        options: "TableOptions",
     ) -> "pyarrow.Table":
-        require("pyarrow", "arrow")
         from avrocore.kafka.batches import PolledBatch
 
-        logical_types = self._logical_types if logical_types is None else logical_types
         batch = PolledBatch(messages, ctx, include, keeps_going=on_error is not None)
         await batch.unframe(self._unframe, self._writer)
-        table = batch.table(
-            await self._reader_schema(), columns, logical_types, limits or self._limits
-        )
+        table = batch.table(await self._reader_schema(), options)
         for message, error in batch.failures() if on_error else ():
             assert on_error
             outcome = on_error(message, error)
@@ -232,7 +240,7 @@ class Deserializer(_Deserializing[Read]):
         """A polled batch as an Arrow table, one row for each message, in order.
 
         Every column is nullable, and a tombstone is a row of nulls. Without a reader schema, the
-        batch's schema that holds all the others' data is used.
+        batch's versions are merged as those of files are.
 
         Args:
             messages: confluent-kafka's messages, aiokafka's records, or their bytes.
@@ -246,11 +254,8 @@ class Deserializer(_Deserializing[Read]):
             logical_types: In place of the deserializer's own.
             limits: In place of the deserializer's own.
         """
-        return finish(
-            self._to_table(
-                messages, Context(topic, field), include, on_error, columns, logical_types, limits
-            )
-        )
+        options = self._table_options(columns, logical_types, limits)
+        return finish(self._to_table(messages, Context(topic, field), include, on_error, options))
 
 
 class AsyncDeserializer(_Deserializing[Read]):
@@ -295,6 +300,5 @@ class AsyncDeserializer(_Deserializing[Read]):
         limits: Limits | None = None,
     ) -> "pyarrow.Table":
         """As `Deserializer.to_table`. `on_error` may be a coroutine function."""
-        return await self._to_table(
-            messages, Context(topic, field), include, on_error, columns, logical_types, limits
-        )
+        options = self._table_options(columns, logical_types, limits)
+        return await self._to_table(messages, Context(topic, field), include, on_error, options)

@@ -39,7 +39,9 @@ def test_closing_a_batch_reader_frees_its_threads_and_files(monkeypatch, threads
     arrow.write_table(pa.table({"n": range(3_000_000)}), "big.avro")
     opened = []
     monkeypatch.setattr(
-        locations, "reading", lambda path: opened.append(io.FileIO(path)) or opened[-1]
+        locations.Location,
+        "open_path",
+        lambda self, _: opened.append(io.FileIO(self.target)) or opened[-1],
     )
     with arrow.read_batches("big.avro", threads=threads) as batches:
         next(batches)

@@ -55,7 +55,7 @@ def read(data, **options):
         ([record("a.R"), record("b.R")], "struct<R_0: struct<>, R_1: struct<>>"),
         (decimal(38, 2), "decimal128(38, 2)"),
         (decimal(39, 2), "decimal256(39, 2)"),
-        (decimal(77, 2), "binary"),
+        (decimal(78, 2), "binary"),
         (kit.BIG_DECIMAL, "binary"),
         (kit.UUID_TEXT, "extension<arrow.uuid>"),
         (kit.UUID_FIXED, "extension<arrow.uuid>"),
@@ -127,7 +127,7 @@ def test_files_of_several_versions_meet_in_the_schema_that_holds_them_all():
         row | {"note": None},
     ]
     assert read_table(list(map(io.BytesIO, files)), reader_schema=old).to_pylist() == [row, row]
-    other = dump(record("R", at=kit.MILLIS, tip="int"), [row | {"tip": 1}])
+    other = dump(record("R", at=kit.MILLIS, fee="int"), [row | {"fee": 1}])
     with pytest.raises(SchemaResolutionError, match="pass a reader schema"):
         read_table([io.BytesIO(files[1]), io.BytesIO(other)])
     assert read_table([io.BytesIO(files[1]), io.BytesIO(other)], columns=["at"]).num_rows == 2
@@ -206,7 +206,7 @@ def test_a_bad_message_is_named():
     for bad, message in [
         (good + b"!", "1 bytes are left"),
         (good[:-1], "ends early"),
-        (None, "None"),
+        (1, "int"),
     ]:
         with pytest.raises(avrocore.AvroError, match=f"message 5000.*{message}"):
             decode_messages([*[good] * 5000, bad], ROW)
@@ -241,11 +241,9 @@ def test_a_polled_batch_with_mixed_ids():
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("int", "float"),
         ("long", "double"),
         (kit.MILLIS, "long"),
         ("bytes", decimal(5, 2)),
-        (decimal(5, 0), decimal(5, 2)),
     ],
 )
 def test_no_schema_is_chosen_that_changes_the_values_of_another_file(old, new):

@@ -56,7 +56,7 @@ def test_dropping_a_logical_type_must_be_asked_for(run):
 
 
 def test_advice_names_only_options_that_the_command_has(run):
-    Path("other.avro").write_bytes(dump(record("Other", n="int"), [{"n": 1}]))
+    Path("other.avro").write_bytes(dump(record("Other", name="int"), [{"name": 1}]))
     assert run("convert rows.avro other.avro -").errors.endswith("; pass --schema\n")
     assert run("cat --format csv rows.avro other.avro").errors.endswith("; pass --reader-schema\n")
     assert "logical_types" not in run("-", dump(MILLIS, [2**62])).errors

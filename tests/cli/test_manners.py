@@ -24,7 +24,7 @@ def test_help_has_an_example(run, command):
     [
         ("missing.avro", b"", "missing.avro: No such file"),
         ("row.avsc", b"", "row.avsc"),
-        (".", b"", r"\.: "),
+        ("*.nothing", b"", "no file matches"),
         ("cat --limit x", b"", "whole number"),
         ("cat --fields nope rows.avro", b"", "no field 'nope'"),
         ("schema -", b"{", "line 1"),

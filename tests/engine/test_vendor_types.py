@@ -155,7 +155,7 @@ def test_a_changed_unit_is_converted_or_refused_even_unasked():
         (marked("long", "MicroTime"), MICRO, False),
         (MICRO, MICRO | {"connect.version": 2}, True),
         ("long", MICRO, True),
-        (MICRO, kit.MICROS, True),
+        (MICRO, kit.LOCAL_MICROS, True),
     ],
 )
 def test_check_reports_a_changed_unit(old, new, is_compatible):

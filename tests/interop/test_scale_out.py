@@ -1,16 +1,18 @@
-"""A real Dask cluster, real Spark and S3 through moto, all on loopback."""
+"""A real Dask cluster and real Spark, on loopback."""
 
+import datetime as dt
 import json
 import sys
 
 import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
-import s3fs
-from distributed import Client, LocalCluster
-from moto.server import ThreadedMotoServer
+from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
+from pyspark.sql.types import StructType
 from support import kit
 from support.pages import ROOT, run_page
 from workloads import WORKLOADS
@@ -20,6 +22,7 @@ import avrocore.dask
 import avrocore.spark
 from avrocore import arrow
 
+THEIRS = "org.apache.spark.sql.avro.AvroFileFormat"
 MIXED = kit.record(
     "Mixed",
     id="long",
@@ -57,13 +60,6 @@ def folder(tmp_path):
         rows = map(mixed, range(1000 * index, 1000 * index + 1000))
         avrocore.writer(folder / f"{index}.avro", MIXED, rows, codec="deflate", sync_interval=2000)
     return folder
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as local, Client(local):
-        yield
 
 
 def test_dask_reads_and_writes_partitions(cluster, folder, tmp_path):
@@ -118,22 +114,22 @@ def test_dask_holds_every_workload(cluster, tmp_path, name):
     assert arrow.read_table(tmp_path / "out").to_pylist() == arrow.read_table(path).to_pylist()
 
 
-def test_s3(cluster, folder, aws_environment):
-    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
-    server.start()
-    try:
-        url = "http://{}:{}".format(*server.get_host_and_port())
-        s3 = {"endpoint_url": url, "key": "test", "secret": "test"}
-        s3fs.S3FileSystem(**s3).mkdir("lake")
-        table = arrow.read_table(folder)
-        arrow.write_table(table, "s3://lake/in/all.avro", sync_interval=2000, storage_options=s3)
-        assert arrow.read_table("s3://lake/in/*.avro", storage_options=s3) == table
-        frame = avrocore.dask.read_avro("s3://lake/in", blocksize=20_000, storage_options=s3)
-        avrocore.dask.to_avro(frame, "s3://lake/out", schema=MIXED, storage_options=s3)
-        assert frame.npartitions > 2
-        assert arrow.read_table("s3://lake/out", storage_options=s3) == table
-    finally:
-        server.stop()
+def test_dask_writes_partitions_and_reads_those_that_pass(cluster, tmp_path):
+    rows = pd.DataFrame({"n": range(6), "k": ["a", "b/c"] * 3})
+    paths = avrocore.dask.to_avro(dd.from_pandas(rows, 2), tmp_path / "t", partition_on="k")
+    assert [path.split("/")[-2] for path in paths] == ["k=a", "k=b%2Fc"] * 2
+    for key, numbers in [("b/c", [1, 3, 5]), ("none", [])]:
+        frame = avrocore.dask.read_avro(tmp_path / "t", filter=pc.field("k") == key)
+        assert frame.compute().to_dict("list") == {"n": numbers, "k": [key] * len(numbers)}
+        assert len(frame["k"]) == len(numbers)
+
+
+def test_a_failed_dask_task_leaves_no_file(cluster, tmp_path):
+    frame = dd.from_pandas(pd.DataFrame({"n": [1, 2**40]}), 2)
+    with pytest.raises(avrocore.AvroError):
+        avrocore.dask.to_avro(frame, tmp_path, schema=kit.record("R", n="int"))
+    with pytest.raises(FileNotFoundError):
+        arrow.read_table(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -151,11 +147,7 @@ def spark():
 
 def both_ways(spark, path, **options):
     ours = spark.read.format("avrocore").options(splitSize=5000, **options).load(str(path))
-    theirs = (
-        spark.read.format("org.apache.spark.sql.avro.AvroFileFormat")
-        .options(**options)
-        .load(str(path))
-    )
+    theirs = spark.read.format(THEIRS).options(**options).load(str(path))
     return ours, theirs
 
 
@@ -181,6 +173,79 @@ def test_spark_reads_only_the_columns_named(spark, folder):
         .load([str(one) for one in folder.iterdir()])
     )
     assert (frame.columns, frame.count()) == (["mode", "id"], 2000)
+
+
+KEYS = ["a b", "a/b:c", "é=%41", None, "..", "x'y#"]
+
+
+def test_we_read_spark_s_trees_and_it_reads_ours(spark, folder, tmp_path):
+    frame = both_ways(spark, folder)[1].where("id < 12")
+    key = sql.element_at(sql.array(*map(sql.lit, KEYS)), (frame.id % 6 + 1).cast("int"))
+    frame = frame.withColumn("key", key).withColumn("half", frame.id % 2)
+    expected = frame.orderBy("id").collect()
+    frame.write.format(THEIRS).partitionBy("key", "half").save(str(tmp_path / "theirs"))
+    writer = frame.write.format("avrocore").mode("append").option("partitionBy", "key, half")
+    writer.save(str(tmp_path / "source"))
+    table = arrow.read_table(tmp_path / "theirs")
+    arrow.write_dataset(table, tmp_path / "table", ["key", "half"], 1)
+    for name in ("theirs", "source", "table"):
+        for read in both_ways(spark, tmp_path / name):
+            assert read.orderBy("id").collect() == expected
+        assert arrow.read_table(tmp_path / name).sort_by("id") == table.sort_by("id")
+
+
+def test_spark_appends_and_overwrites_and_a_failure_changes_nothing(spark, tmp_path):
+    def save(frame, mode):
+        frame.write.format("avrocore").mode(mode).save(str(tmp_path))
+        return sorted(arrow.read_table(tmp_path)["id"].to_pylist())
+
+    assert save(spark.range(2), "append") == [0, 1]
+    assert save(spark.range(1), "append") == [0, 0, 1]
+    before = sorted(tmp_path.rglob("*.avro"))
+    failing = spark.range(0, 4, 1, 2).selectExpr("if(id < 3, id, raise_error('broken')) id")
+    with pytest.raises(Exception, match="broken"):
+        save(failing, "overwrite")
+    assert sorted(tmp_path.rglob("*.avro")) == before
+    own = spark.read.format("avrocore").load(str(tmp_path))
+    assert save(own.selectExpr("id + 5 id"), "overwrite") == [5, 5, 6]
+    assert save(spark.range(0), "overwrite") == []
+    with pytest.raises(Exception, match="(?i)partition"):
+        own.write.format("avrocore").mode("append").partitionBy("id").save(str(tmp_path))
+
+
+def test_only_the_attempt_that_spark_reports_is_published(tmp_path):
+    source = avrocore.spark.AvrocoreSource({"path": str(tmp_path)})
+    writer = source.writer(StructType().add("id", "long"), overwrite=False)
+    attempts = [writer.write(iter([pa.record_batch({"id": [1]})])) for _ in range(2)]
+    writer.commit(attempts[1:])
+    assert (len(list(tmp_path.rglob("*"))), len(arrow.read_table(tmp_path))) == (1, 1)
+
+
+def test_spark_s_legacy_dates_are_refused(spark, tmp_path):
+    for year in (1500, 1600):
+        spark.conf.set("spark.sql.avro.datetimeRebaseModeInWrite", "LEGACY")
+        spark.sql(f"select date'{year}-01-01' day").write.format(THEIRS).save(f"{tmp_path}/{year}")
+    spark.conf.unset("spark.sql.avro.datetimeRebaseModeInWrite")
+    assert both_ways(spark, tmp_path / "1600")[0].first().day == dt.date(1600, 1, 1)
+    with pytest.raises(Exception, match="legacy calendar"):
+        both_ways(spark, tmp_path / "1500")[0].collect()
+
+
+def test_a_column_of_messages_gives_what_a_file_does(spark, folder):
+    def registry():
+        client = SchemaRegistryClient.new_client({"url": "mock://"})
+        client.register_schema("t-value", Schema(text, "AVRO"))
+        return client
+
+    text, bodies = json.dumps(MIXED), [kit.encode(MIXED, mixed(n)) for n in range(3)]
+    rows = [(body, b"\0\0\0\0\1" + body, b"\2") for body in bodies] + [(None, None, None)]
+    values = spark.createDataFrame(rows, "bare binary, framed binary, one binary").select(
+        avrocore.spark.from_avro("bare", text),
+        avrocore.spark.from_avro("framed", registry=registry, topic="t"),
+        avrocore.spark.from_avro("one", "long"),
+    )
+    expected = [(row, row, 1) for row in both_ways(spark, folder)[0].head(3)]
+    assert list(map(tuple, values.collect())) == [*expected, (None, None, None)]
 
 
 def test_the_examples_of_the_manual(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from libc.string cimport memcpy, memset
 
 from avrocore._engine.columns.arena cimport Arena
 from avrocore._engine.columns.column cimport Column, Columns, add_rows
-from avrocore._engine.cursor cimport aim
+from avrocore._engine.cursor cimport Cursor, aim
 from avrocore._engine.columns.decode cimport STOPPED, Reading, decode_rows
 from avrocore._engine.columns.decode_flat cimport decode_flat
 from avrocore._engine.columns.decode_scalars cimport LOOKAHEAD
@@ -46,6 +46,7 @@ cdef enum:
     GROUP_SIZE = 1 << 16
     LONG_MESSAGE = 2048  # From this size on, a copy costs more than a slow path for the last bytes.
     MOST_PROGRAMS = 64  # Whose steps are kept from one block or group to the next.
+    UNCOUNTED = -1  # The rows left in a run of datums.
 
 cdef struct Message:
     const Step* start  # NULL for a row of nulls.
@@ -127,13 +128,40 @@ cdef class BatchBuilder:
     def open_block(self, Program program not None, count, bytes data not None, offset, before):
         """Make this block, which follows `before` records, the one that `fill` reads."""
         check_block(program, count, len(data), offset)
+        self.begin(program, count, data, offset, before)
+        if program.empty_values:
+            self.reading.cursor.guard.empty_left -= self.left
+
+    def open_run(self, Program program not None, buffer, index):
+        """As `open_block`, for the message of that index, which holds any number of datums."""
+        data = buffer if type(buffer) is bytes else as_bytes(buffer, index)
+        if data and program.empty_values:
+            raise leftover_error(len(data))
+        self.begin(program, UNCOUNTED, data, None, 0)
+
+    cdef int begin(self, Program program, count, bytes data, offset, before) except -1:
         self.data, self.left, self.offset, self.number = data, count, offset, before
         aim(&self.reading.cursor, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
         self.forget_old_programs()
         self.use(program)
-        self.arm(len(data))
-        if program.empty_values:
-            self.reading.cursor.guard.empty_left -= self.left
+        return self.arm(len(data))
+
+    cdef int decode_block(self, int64_t full, const uint8_t* safe_end) except -1 nogil:
+        cdef Reading* reading = &self.reading
+        cdef Cursor* cursor = &reading.cursor
+        if self.left != UNCOUNTED:
+            return self.decode(self.start, self.left, full, safe_end)
+        while cursor.pos < cursor.end and cursor.end - cursor.pos + reading.memory_left > full:
+            if self.decode(self.start, 1, INT64_MIN, safe_end):
+                return STOPPED
+        return 0
+
+    cdef inline int decode(
+        self, const Step* start, int64_t count, int64_t full, const uint8_t* safe_end
+    ) except -1 nogil:
+        if self.reading.checks_text:
+            return decode_rows(start.node, self.columns.root, count, full, &self.reading)
+        return decode_flat(start, count, full, safe_end, &self.reading)
 
     def fill(self):
         """Read on in the block. Returns False if it stops early because the batch is full."""
@@ -147,16 +175,23 @@ cdef class BatchBuilder:
         cdef int status
         self.arena.prepare()
         with nogil:
-            status = decode_flat(self.start, self.left, full, safe_end, reading)
+            status = self.decode_block(full, safe_end)
             if status or not self.columns.has_valid_text():
                 reading[0], table.length = before, rows
                 reading.checks_text = True
-                status = found(decode_rows(self.start.node, table, self.left, full, reading))
+                status = found(self.decode_block(full, safe_end))
         cdef int64_t left = reading.cursor.end - reading.cursor.pos
         self.input_size += reading.cursor.pos - before.cursor.pos
         self.taken += start - left - reading.memory_left
         self.number += table.length - rows
-        self.left -= table.length - rows
+        if self.left != UNCOUNTED:
+            self.left -= table.length - rows
+        elif status:
+            error = self.fault()
+            error.record = self.number
+            raise error
+        elif left == 0:
+            self.left = 0
         if status or (self.left == 0 and left):
             raise damage_in_block(self.fault() if status else None, left, self.number, self.offset)
         if self.left == 0:
@@ -249,10 +284,7 @@ cdef class BatchBuilder:
                 else:
                     aim(&reading.cursor, message.body, message.size)
                     safe_end = reading.cursor.end - LOOKAHEAD
-                if reading.checks_text:
-                    status = decode_rows(message.start.node, table, 1, INT64_MIN, reading)
-                else:
-                    status = decode_flat(message.start, 1, INT64_MIN, safe_end, reading)
+                status = self.decode(message.start, 1, INT64_MIN, safe_end)
                 if status or reading.cursor.pos != reading.cursor.end:
                     return STOPPED
                 self.taken += message.size + memory_left - reading.memory_left

@@ -1,0 +1,106 @@
+"""The Avro files that a source stands for."""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from avrocore._container.frames import MAGIC
+from avrocore._container.source import Split
+from avrocore._dataset.hive import Partition, partition_of
+from avrocore._dataset.parallel import side_by_side
+from avrocore._storage.folders import Entry, search
+from avrocore._storage.locations import NOTHING, Location, StorageOptions, locate
+from avrocore.errors import UsageError
+
+_PACKED = re.compile(r"\.avro\.(gz|bz2|xz|zst|zip|lz4|snappy)$", re.IGNORECASE)
+
+
+class File(NamedTuple):
+    """`partition` comes from the folders below the one that was named.
+
+    With a `split`, only that part of the file is meant.
+    """
+
+    location: Location
+    partition: Partition = {}  # noqa: RUF012
+    split: Split | None = None
+
+
+def find_files(source: Any, storage_options: StorageOptions = None) -> list[File]:
+    """A file that folders or globs lead to comes once, however many of them do."""
+    places = [locate(one, storage_options) for one in _flat(source)]
+    results = [place if place.name is None else search(place) for place in places]
+    named = [one for one in results if isinstance(one, Location)]
+    if len(named) == len(results):
+        return [File(location) for location in named]
+    identities = _Identities()
+    seen = {identities.of(location) for location in named if location.name}
+    files = []
+    for place, result in zip(places, results, strict=True):
+        if isinstance(result, Location):
+            files.append(File(result))
+            continue
+        if not (entries := avro_among(result)):
+            raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
+        for entry in identities.new_among(entries, seen):
+            files.append(File(entry.location, partition_of(entry.way[:-1])))
+    return files
+
+
+def _flat(source: Any) -> list[Any]:
+    is_many = isinstance(source, list | tuple)
+    return [one for item in source for one in _flat(item)] if is_many else [source]
+
+
+def avro_among(entries: list[Entry]) -> list[Entry]:
+    """Those that are to be read. Only a file that is not called `.avro` is looked into."""
+    doubtful = [
+        one for one in entries if not (one.is_matched or one.way[-1].lower().endswith(".avro"))
+    ]
+    is_remote = any(entry.location.filesystem for entry in doubtful)
+    checked = side_by_side(_if_avro, doubtful, is_remote=is_remote)
+    outcomes = {entry.way: outcome for entry, outcome in zip(doubtful, checked, strict=True)}
+    return list(filter(None, (outcomes.get(entry.way, entry) for entry in entries)))
+
+
+def _if_avro(entry: Entry) -> Entry | None:
+    location, name = entry.location, entry.way[-1]
+    if not (location.filesystem or os.path.isfile(location.target)):
+        return None
+    with location.open(NOTHING) as stream:
+        if stream.read(len(MAGIC)) != MAGIC and not _PACKED.search(name):
+            return None
+        if "." in name:
+            raise UsageError(
+                f"{location.name} holds Avro under another extension: name the files to read "
+                "with a glob, such as **/*.avro"
+            )
+        return entry._replace(location=location.keeping_head(stream))
+
+
+class _Identities:
+    """Tells files apart, whichever links lead to them."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, str] = {}
+
+    def of(self, location: Location) -> str:
+        if location.filesystem:
+            return str(location.name)
+        if os.path.islink(path := os.fspath(location.target)):
+            return str(os.path.realpath(path))
+        folder, name = os.path.split(path)
+        if folder not in self._folders:
+            self._folders[folder] = os.path.realpath(folder)
+        return f"{self._folders[folder]}{os.sep}{name}"
+
+    def new_among(self, entries: list[Entry], seen: set[str]) -> list[Entry]:
+        """Of `latest/a.avro` and `day=2/a.avro`, that with no link on its way has the partition."""
+        chosen: dict[str, Entry] = {}
+        for entry in entries:
+            real = self.of(entry.location)
+            is_direct = real.endswith(os.sep + os.sep.join(entry.way))
+            if real not in seen and (is_direct or real not in chosen):
+                chosen[real] = entry
+        seen.update(chosen)
+        return sorted(chosen.values(), key=lambda entry: entry.way)

@@ -1,0 +1,147 @@
+"""Writes a table as the hidden files of a commit, in a folder for each partition."""
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from avrocore._columns.encoders import Rows
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._container.sink import Sink
+from avrocore._dataset.committing import Commit, Staged
+from avrocore._dataset.grouping import Folders, by_partition
+from avrocore._dataset.sources import Source
+from avrocore._dataset.writing import Settings, encoded_blocks
+from avrocore._model.render import Renderer, outline
+from avrocore._model.types import Record
+from avrocore._storage.remote import as_os_error
+from avrocore.errors import AvroError, UsageError
+
+_MOST_SPOOLED = 1 << 30  # The bytes that wait on the local disk for their upload.
+
+
+class Tree(NamedTuple):
+    """How rows become files. It pickles, for workers to share it."""
+
+    commit: Commit
+    settings: Settings
+    keys: tuple[str, ...] = ()
+    most_rows: int | None = None
+
+    def check(self, columns: Sequence[str]) -> None:
+        if missing := [key for key in self.keys if columns.count(key) != 1 or not key]:
+            listed = ", ".join(columns)
+            raise UsageError(f"no one column is named {missing[0]!r}; there are {listed}")
+        if self.most_rows is not None and self.most_rows < 1:
+            raise UsageError(f"max_rows_per_file must be 1 or more, not {self.most_rows}")
+
+    def write(self, data: Any, task: str, *, even_if_empty: bool) -> list[Staged]:
+        """`task` sets the names of its files apart, and in order. An empty file is at the top."""
+        settings = self.settings
+        source = settings.source(data)
+        self.check(source.names)
+        schema = _without(settings.schema_for(source, leaving_out=self.keys), self.keys, settings)
+        header = settings.header(schema, source)
+        framer = Sink(io.BytesIO(), header, settings.compression_level, settings.limits)
+        with ExitStack() as stack:
+            files = _Files(self.commit, task, header.to_bytes(), stack)
+            blocks = encoded_blocks(self._pieces(source, schema), schema, framer, settings)
+            try:
+                for (folders, is_last), framed in stack.enter_context(closing(blocks)):
+                    files.add(folders, framed, is_last=is_last)
+            except AvroError as error:
+                error.record = None if self.keys else error.record  # The rows have been sorted.
+                raise
+            if even_if_empty and not files.count:
+                files.add((), [], is_last=True)
+            return files.finish()
+
+    def _pieces(self, source: Source, schema: CompiledSchema) -> Iterator[tuple[Any, Rows]]:
+        """Rows for one file at a time, each with its folders and whether it fills that file."""
+        batches = source.batches(schema.root, self.keys)
+        groups: Iterable[tuple[Folders, Rows]] = (
+            by_partition(batches, self.keys) if self.keys else (((), rows) for rows in batches)
+        )
+        room: dict[Folders, int] = {}
+        for folders, rows in groups:
+            start, total = 0, len(rows.columns)
+            while start < total:
+                free = room.get(folders) or self.most_rows or 2**63
+                count = min(free, total - start)
+                room[folders] = free - count
+                yield (folders, count == free), rows.slice(start, count)
+                start += count
+
+
+def key_names(partition_by: str | Sequence[str] | None) -> tuple[str, ...]:
+    names = [partition_by] if isinstance(partition_by, str) else partition_by or ()
+    return tuple(dict.fromkeys(names))
+
+
+def _without(schema: CompiledSchema, keys: Sequence[str], settings: Settings) -> CompiledSchema:
+    root = schema.root
+    if not (isinstance(root, Record) and any(field.name in keys for field in root.fields)):
+        return schema
+    renderer = Renderer(lambda type: type is root)
+    fields = [
+        field.attributes | {"type": renderer.render(field.type, root.namespace)}
+        for field in root.fields
+        if field.name not in keys
+    ]
+    return compile_schema(outline(root) | {"fields": fields}, settings.limits, any_default=True)
+
+
+@dataclass
+class _Growing:
+    path: str
+    way: Folders
+    size: int = 0
+
+
+class _Files:
+    """Only one is open at a time. A remote file cannot be opened again, so it grows locally."""
+
+    def __init__(self, commit: Commit, task: str, header: bytes, stack: ExitStack) -> None:
+        self._commit, self._task, self._header = commit, task, header
+        self._spool = commit.filesystem and stack.enter_context(tempfile.TemporaryDirectory())
+        self._growing: dict[Folders, _Growing] = {}
+        self._whole: list[Staged] = []
+        self.count = self._spooled = 0
+
+    def add(self, folders: Folders, blocks: list[bytes], *, is_last: bool) -> None:
+        if (file := self._growing.get(folders)) is None:
+            name = f"part-{self._task}-{self.count:06}-{self._commit.id}.avro"
+            path = os.path.join(self._spool, name) if self._spool else self._commit.hidden_path()
+            file = self._growing[folders] = _Growing(path, (*folders, name))
+            blocks, self.count = [self._header, *blocks], self.count + 1
+        with open(file.path, "r+b" if file.size else "xb") as stream:
+            stream.seek(file.size)
+            stream.writelines(blocks)
+            self._spooled, file.size = self._spooled + stream.tell() - file.size, stream.tell()
+        if is_last:
+            self._end(folders)
+        if self._spool and self._spooled > _MOST_SPOOLED:
+            self._end(max(self._growing, key=lambda one: self._growing[one].size))
+
+    def _end(self, folders: Folders) -> None:
+        file = self._growing.pop(folders)
+        self._spooled -= file.size
+        path = self._commit.hidden_path() if self._spool else file.path
+        with open(file.path, "r+b") as stream:
+            if self._spool:
+                with as_os_error(path), self._commit.filesystem.open(path, "wb") as upload:
+                    shutil.copyfileobj(stream, upload)
+            else:
+                os.fsync(stream.fileno())
+        if self._spool:
+            os.unlink(file.path)
+        self._whole.append(Staged(path, file.way))
+
+    def finish(self) -> list[Staged]:
+        for folders in list(self._growing):
+            self._end(folders)
+        return sorted(self._whole, key=lambda file: file.way)

@@ -1,0 +1,30 @@
+"""Spark 2, and later ones in legacy mode, count old dates in another calendar than Avro does.
+
+Old instants also depend on Java's history of time zones, so such values are refused, not rebased.
+"""
+
+import datetime as dt
+
+from avrocore._model.logical.temporal import DATE, TIMESTAMP
+from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
+
+REBASED = DATE, TIMESTAMP
+# From these on, Spark's two ways agree.
+_FIRST_DATE, _FIRST_INSTANT = dt.date(1582, 10, 15), dt.datetime(1900, 1, 1, tzinfo=dt.UTC)
+
+
+def first_agreed(*, is_instant: bool) -> dt.date:
+    return _FIRST_INSTANT if is_instant else _FIRST_DATE
+
+
+def too_early(first: dt.date) -> ValueRangeError:
+    return ValueRangeError(
+        f"Spark wrote the file in its legacy calendar, so a value before {first:%Y-%m-%d} would be "
+        "read as another; rewrite it with spark.sql.avro.datetimeRebaseModeInWrite=CORRECTED"
+    ).advising(UNDERLYING_VALUES)
+
+
+def checked_gregorian(value: dt.date) -> dt.date:
+    if value < (first := first_agreed(is_instant=isinstance(value, dt.datetime))):
+        raise too_early(first)
+    return value

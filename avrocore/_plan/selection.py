@@ -1,0 +1,46 @@
+"""The fields that are wanted of a record, at any depth."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Member, Step
+from avrocore._plan.walk import walk
+
+# What is wanted of each field. None stands for all of a value.
+Selection = dict[str, "Selection"] | None
+
+
+def way_to(column: str, top_names: Container[str]) -> list[str]:
+    """`after.id` is the field `id` of `after`, unless a field has just that name."""
+    return [column] if column in top_names else column.split(".")
+
+
+def selection_of(columns: Iterable[str] | None, top_names: Container[str]) -> Selection:
+    return None if columns is None else _tree([way_to(one, top_names) for one in columns])
+
+
+def _tree(ways: list[list[str]]) -> Selection:
+    if [] in ways:
+        return None
+    below: dict[str, list[list[str]]] = {}
+    for first, *rest in ways:
+        below.setdefault(first, []).append(rest)
+    return {name: _tree(rests) for name, rests in below.items()}
+
+
+def walk_selected(
+    step: Step, selection: Selection, path: str = "$"
+) -> Iterator[tuple[str, Step, Member | None]]:
+    """As `walk`, without the fields that are not wanted."""
+    if selection is None or not isinstance(step, Fields | Branches | IntoBranch | Elements):
+        yield from walk(step, path)
+    elif isinstance(step, Fields):
+        for member in step.members:
+            if member.name in selection:
+                yield (place := f"{path}.{member.name}"), member.step, member
+                if member.writer and member.reader:
+                    yield from walk_selected(member.step, selection[member.name], place)
+    elif isinstance(step, Elements):
+        yield from walk_selected(step.element, selection, f"{path}[]")
+    else:
+        for inner in step.branches if isinstance(step, Branches) else [step.step]:
+            yield from walk_selected(inner, selection, path)

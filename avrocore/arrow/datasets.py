@@ -1,0 +1,84 @@
+"""Files that can be scanned any number of times."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from avrocore._columns.tables import TableOptions, column_names
+from avrocore._compile.options import LogicalTypes
+from avrocore._dataset.batch_reader import BatchReader
+from avrocore._dataset.layout import Query
+from avrocore._dataset.listing import find_files
+from avrocore._dataset.opening import OnError, Opened, open_files
+from avrocore._dataset.scan import Scan
+from avrocore._storage.locations import StorageOptions
+from avrocore.limits import Limits
+from avrocore.types import Schema
+
+
+class Dataset:
+    """What `dataset` gives. DuckDB takes it as a table, and `polars.scan_pyarrow_dataset` too.
+
+    Attributes:
+        schema: The Arrow schema of its rows.
+    """
+
+    def __init__(self, opened: Opened, on_error: OnError | None, threads: int | None) -> None:
+        self._opened, self._on_error, self._threads = opened, on_error, threads
+        self.schema: pa.Schema = opened.layout.schema
+
+    @property
+    def files(self) -> list[str]:
+        """The paths or URLs that a scan reads."""
+        return [str(file.location.name) for file in self._opened.layout.pruned(self._opened.files)]
+
+    def _scan(self, columns: Sequence[str] | None, filter: Any, n_rows: int | None) -> Scan:
+        layout = self._opened.layout.narrowed(column_names(columns), filter)
+        return Scan(self._opened._replace(layout=layout), n_rows, self._on_error)
+
+    def to_table(
+        self, columns: Sequence[str] | None = None, filter: Any = None, *, n_rows: int | None = None
+    ) -> pa.Table:
+        """As `read_table`, within the dataset's own columns and filter."""
+        return self._scan(columns, filter, n_rows).table(self._threads)
+
+    def to_batches(
+        self,
+        columns: Sequence[str] | None = None,
+        filter: Any = None,
+        *,
+        n_rows: int | None = None,
+        batch_size: int | None = None,
+    ) -> pa.RecordBatchReader:
+        """As `to_table`, as a stream whose batches have at most `batch_size` rows."""
+        return BatchReader(self._scan(columns, filter, n_rows), self._threads, batch_size)
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_batches().__arrow_c_stream__(requested_schema)
+
+
+def dataset(
+    source: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    filter: Any = None,
+    filename: str | None = None,
+    on_error: OnError | None = None,
+    reader_schema: Schema | None = None,
+    threads: int | None = None,
+    logical_types: LogicalTypes = True,
+    limits: Limits | None = None,
+    storage_options: StorageOptions = None,
+) -> Dataset:
+    """Find the files and their schema now, and read rows later, as often as needed.
+
+    The arguments are those of `read_table`, but a source cannot be a stream.
+    """
+    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
+    files = find_files(source, storage_options)
+    opened = open_files(files, reader_schema, query, on_error, once=False)
+    return Dataset(opened, on_error, threads)

@@ -1,0 +1,134 @@
+"""The data source: splits of files as Arrow batches, and batches as a folder of files."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any, Literal
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql.datasource import (
+    DataSource,
+    DataSourceArrowWriter,
+    DataSourceReader,
+    InputPartition,
+    WriterCommitMessage,
+)
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from avrocore._columns.derive import Derived
+from avrocore._columns.tables import TableOptions
+from avrocore._dataset.committing import Commit, Staged
+from avrocore._dataset.layout import Layout, Query
+from avrocore._dataset.listing import File
+from avrocore._dataset.splits import SPLIT_SIZE, scan_part, split_up
+from avrocore._dataset.trees import Tree
+from avrocore._dataset.writing import Settings
+from avrocore.errors import UsageError
+from avrocore.spark.types import CONVERTED, for_spark, struct_type
+
+
+def register(spark: Any) -> None:
+    """Make `format("avrocore")` available in this `SparkSession`, for reading and writing."""
+    spark.dataSource.register(AvrocoreSource)
+
+
+class AvrocoreSource(DataSource):  # type: ignore[misc]
+    """Options: `avroSchema` (JSON) and `storageOptions` (JSON for fsspec).
+
+    For reading: `columns` (names between commas) and `splitSize` (bytes). For writing:
+    `partitionBy` (names between commas), `maxRecordsPerFile` and `compression`.
+    """
+
+    @classmethod
+    def name(cls) -> str:
+        return "avrocore"
+
+    def _json(self, option: str) -> Any:
+        return json.loads(self.options.get(option, "null"))
+
+    def _names(self, option: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, self.options.get(option, "").split(","))))
+
+    @cached_property
+    def _split_up(self) -> tuple[Layout, list[File]]:
+        source = self.options.get("path") or self._json("paths")
+        if not source:
+            raise UsageError("pass load() a path, a folder, a glob or a URL")
+        size = int(self.options.get("splitSize", SPLIT_SIZE))
+        query = Query(TableOptions(self._names("columns") or None, CONVERTED))
+        return split_up(source, size, self._json("avroSchema"), query, self._json("storageOptions"))
+
+    def schema(self) -> Any:
+        return struct_type(self._split_up[0].schema)
+
+    def reader(self, schema: Any) -> "_SplitReader":
+        if self.schema().simpleString() != schema.simpleString():
+            raise UsageError("the files give the schema: use the options avroSchema and columns")
+        return _SplitReader(*self._split_up)
+
+    def writer(self, schema: Any, overwrite: bool) -> "_TreeWriter":
+        if not (folder := self.options.get("path")):
+            raise UsageError("pass save() the path or URL of a folder")
+        empty = pa.Table.from_batches([], to_arrow_schema(schema, timezone="UTC"))
+        codec = self.options.get("compression", "snappy")
+        settings = Settings(
+            self._json("avroSchema"), codec="null" if codec == "uncompressed" else codec, threads=1
+        )
+        keys, source = self._names("partitionBy"), settings.source(empty)
+        stored = settings.schema_for(source, leaving_out=keys)
+        settings.header(stored, source)  # A bad codec is refused before any task starts.
+        if settings.schema is None:
+            settings = settings._replace(schema=Derived(stored.source))
+        mode: Literal["append", "overwrite"] = "overwrite" if overwrite else "append"
+        commit = Commit(folder, mode, self._json("storageOptions"))
+        tree = Tree(commit, settings, keys, int(self.options.get("maxRecordsPerFile", 0)) or None)
+        tree.check(empty.column_names)
+        return _TreeWriter(tree, empty)
+
+
+class _SplitReader(DataSourceReader):  # type: ignore[misc]
+    def __init__(self, layout: Layout, parts: list[File]) -> None:
+        self._layout = layout
+        self._parts = parts
+
+    def partitions(self) -> list[InputPartition]:
+        return [InputPartition(part) for part in self._parts]
+
+    def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
+        """Spark runs the parts side by side, so each takes one thread."""
+        schema = for_spark(self._layout.schema)
+        for batch in scan_part(self._layout, partition.value).batches(1):
+            yield batch.cast(schema)
+
+
+@dataclass
+class _Written(WriterCommitMessage):  # type: ignore[misc]
+    files: list[Staged]
+
+
+class _TreeWriter(DataSourceArrowWriter):  # type: ignore[misc]
+    """Only the files of the attempts that Spark reports are published."""
+
+    def __init__(self, tree: Tree, empty: pa.Table) -> None:
+        self._tree = tree
+        self._empty = empty
+
+    def write(self, iterator: Iterator[pa.RecordBatch]) -> _Written:
+        if (first := next(iterator, None)) is None:
+            return _Written([])
+        rows = pa.RecordBatchReader.from_batches(first.schema, chain([first], iterator))
+        context = TaskContext.get()
+        task = f"{context.partitionId() if context else 0:05}"
+        return _Written(self._tree.write(rows, task, even_if_empty=False))
+
+    def commit(self, messages: list[Any]) -> None:
+        files = [file for message in messages for file in message.files]
+        self._tree.commit.publish(
+            files or self._tree.write(self._empty, "empty", even_if_empty=True)
+        )
+
+    def abort(self, messages: list[Any]) -> None:
+        self._tree.commit.discard()

@@ -1,0 +1,36 @@
+"""The columns that Spark takes."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from avrocore._columns.kinds import retyped
+from avrocore._columns.shapes import Converted
+
+# Spark has a type for these. As in its own reader, the others give their underlying values.
+CONVERTED = Converted(
+    frozenset(
+        {"date", "decimal"}
+        | {f"{zone}timestamp-{unit}" for zone in ("", "local-") for unit in ("millis", "micros")}
+    )
+)
+
+
+def for_spark(schema: pa.Schema) -> pa.Schema:
+    """The schema in the only Arrow types that Spark takes, with every field nullable."""
+    return pa.schema([retyped(field, _spark_type, nullable=True) for field in schema])
+
+
+def struct_type(schema: pa.Schema) -> Any:
+    return from_arrow_schema(for_spark(schema), prefer_timestamp_ntz=True)
+
+
+def _spark_type(type: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(type) or pa.types.is_decimal256(
+        type
+    ):  # Its decimals end at 38 digits.
+        return pa.string()
+    if pa.types.is_fixed_size_binary(type):
+        return pa.binary()
+    return pa.timestamp("us", type.tz) if pa.types.is_timestamp(type) else type

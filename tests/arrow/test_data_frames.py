@@ -1,0 +1,130 @@
+"""`avrocore.pandas` and `avrocore.polars`."""
+
+import datetime as dt
+import io
+import struct
+import uuid
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import kit
+from support.kit import array, dump, optional, record
+from support.lakes import Lake, part
+
+from avrocore import Duration, arrow, errors
+from avrocore.pandas import read_avro, to_avro
+from avrocore.polars import scan_avro
+
+BIG = 2**62 + 1
+TIMES = pd.to_datetime(["2020-01-02 03:04:05.123456789", None])
+COLUMNS = [
+    *(pd.Series([1, 2], dtype=name) for name in ("int8", "uint16", "int64", "uint64", "Int32")),
+    *(pd.Series([BIG, None], dtype=name) for name in ("Int64", "UInt64", "int64[pyarrow]", object)),
+    *(pd.Series([0.5, None], dtype=name) for name in ("float32", "float64", "Float64")),
+    *(pd.Series([True, False], dtype=name) for name in ("bool", "boolean", object)),
+    *(pd.Series(["a", None], dtype=name) for name in (object, "string", "string[pyarrow]")),
+    pd.Series(["a", None], dtype=pd.ArrowDtype(pa.string())),
+    pd.Series([1, None], dtype="int8[pyarrow]"),
+    pd.Series(pd.Categorical(["a", None], ["z", "a"], ordered=True)),
+    pd.Series(pd.Categorical([BIG, 1])),
+    *(pd.Series(one) for one in (TIMES, TIMES.as_unit("s"), TIMES.tz_localize("Europe/Berlin"))),
+    pd.Series(pd.to_timedelta([-1, None])),
+    *(
+        pd.Series([one, None])
+        for one in (b"\xff", dt.date(2020, 1, 2), Decimal("1.5"), [BIG, None])
+    ),
+    pd.Series([{"a": BIG}, {"a": None}]),
+]
+
+
+def trip(frame, **options):
+    to_avro(frame, out := io.BytesIO(), **options)
+    return read_avro(io.BytesIO(out.getvalue()))
+
+
+@pytest.mark.parametrize("column", COLUMNS, ids=lambda column: str(column.dtype))
+def test_pandas_gets_its_frame_back(column):
+    for frame in (column.to_frame("a"), column.to_frame("a")[:0]):
+        pd.testing.assert_frame_equal(trip(frame), frame, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(7, 9, name="i"),
+        TIMES.tz_localize("UTC").rename("i"),
+        pd.to_timedelta([1, 2]).rename("i"),
+        pd.MultiIndex.from_tuples([("x", 1), ("y", 2)], names=["i", "j"]),
+        pd.Index([1, 2], name="a"),
+    ],
+)
+def test_a_named_index_comes_back(index):
+    frame = pd.DataFrame({"a": [1, 2]}, index)
+    pd.testing.assert_frame_equal(trip(frame), frame)
+
+
+def test_a_partitioned_frame(tmp_path):
+    frame = pd.DataFrame({"a": np.int8([1, 2]), "k": ["01", "1"], "j": ["1", "2"]})
+    to_avro(frame, tmp_path, partition_by=["k", "j"])
+    pd.testing.assert_frame_equal(read_avro(tmp_path), frame)
+
+
+def test_another_writer_s_longs_stay_exact():
+    schema = record("R", n=optional("long"), all=array(["null", "long"]), m=kit.mapping("long"))
+    rows = [{"n": n, "all": [BIG, None], "m": {"k": BIG}} for n in (BIG, None)]
+    frame = read_avro(io.BytesIO(dump(schema, rows)))
+    assert (frame["n"].dtype, frame.to_dict("records")) == ("Int64", rows)
+    assert trip(frame, schema=schema).to_dict("records") == rows
+
+
+@pytest.mark.parametrize("column", [pd.Series([1], dtype="int8"), pd.Series([1], dtype="category")])
+def test_a_dtype_that_the_data_has_outgrown_is_ignored(column):
+    to_avro(column.to_frame("a"), out := io.BytesIO())
+    table = arrow.read_table(io.BytesIO(out.getvalue())).set_column(0, "a", pa.array([300]))
+    arrow.write_table(table, out := io.BytesIO())
+    assert read_avro(io.BytesIO(out.getvalue()))["a"].tolist() == [300]
+
+
+@pytest.fixture
+def lazy(tmp_path):
+    """The last partition and the column `text` fail if they are read."""
+    schema = record("R", n="long", text="string")
+    good = kit.header(schema) + kit.block(2, b"\2\2\xff\4\2\xff")
+    files = {"k=1/a.avro": good, "k=2/a.avro": good, "k=3/a.avro": good[:-1]}
+    return scan_avro(Lake(tmp_path).save(files))
+
+
+def test_polars_pushes_down_columns_partitions_and_limits(lazy):
+    k, n = pl.col("k"), pl.col("n")
+    for query, expected in [
+        (lazy.filter(k == 2), [1, 2]),
+        (lazy.filter((n > 1) & (k < 3)), [2, 2]),
+        (lazy.filter(n > 1).filter(k.is_in([1]), n < 5), [2]),
+        (lazy.head(3), [1, 2, 1]),
+        (lazy.head(3).filter(k == 2), [1]),
+        (lazy.filter(k == 2).head(1), [1]),
+        (lazy.filter(k == 9), []),
+    ]:
+        assert [query.select("n").collect()["n"].to_list() for _ in "ab"] == [expected] * 2
+    assert lazy.filter(k < 3).select(pl.len()).collect().item() == 4
+    with pytest.raises((errors.TruncatedFileError, pl.exceptions.ComputeError), match="cut off"):
+        lazy.filter((k == 1) | (n == 1)).select("n").collect()
+
+
+def test_polars_counts_rows_without_columns(tmp_path):
+    lazy = scan_avro(Lake(tmp_path).save({"a.avro": part(1, 2, 3)}))
+    assert lazy.select(pl.len()).collect().item() == 3
+
+
+def test_polars_gets_the_types_that_it_lacks_as_bytes_and_text(tmp_path):
+    fields = {"e": kit.enum("E", "A"), "id": kit.UUID_TEXT, "wide": array(kit.decimal(50, 1))}
+    row = {"e": "A", "id": uuid.UUID(int=1), "wide": [Decimal("1.5")], "span": Duration(1, 2, 3)}
+    root = Lake(tmp_path).save({"a.avro": dump(record("R", **fields, span=kit.DURATION), [row])})
+    span = struct.pack("<3I", 1, 2, 3)
+    assert scan_avro(root).collect().to_dicts() == [
+        {"e": "A", "id": str(row["id"]), "wide": ["1.5"], "span": span}
+    ]

@@ -1,0 +1,64 @@
+"""The commands on folders, globs and URLs."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.kit import ROWS, dump, record
+from support.lakes import Lake, part
+
+import avrocore
+from avrocore import arrow
+
+WIDER = dump(record("Other", m="string", day="int"), [{"m": "x", "day": 7}])
+
+
+@pytest.fixture(params=["t", "memory://{}/t"])
+def root(request, run, tmp_path):
+    files = {"day=1/zip=01/a.avro": part(1), "day=2/000000_0": part(2), "_SUCCESS": b""}
+    return Lake(request.param.format(tmp_path)).save(files)
+
+
+def test_cat_prints_what_a_table_holds(run, root):
+    assert run(f"cat {root}").records == arrow.read_table(root).to_pylist()
+    assert run(f"cat --fields day {root}/*/0*").records == [{"day": 2}]
+    assert run(f"cat --format csv {root}").lines == ["n,day,zip", "1,1,01", "2,2,"]
+
+
+def test_convert_stores_what_a_table_holds(run, root):
+    Lake(root).save({"day=3/a.avro": WIDER})
+    expected = arrow.read_table(root).to_pylist()
+    assert [row["day"] for row in expected] == [1, 2, 7]
+    assert (
+        run(f"convert {root} {root}.avro").errors == run(f"convert {root} a.parquet").errors == ""
+    )
+    assert list(avrocore.reader(f"{root}.avro")) == expected
+    assert pq.read_table("a.parquet").to_pylist() == expected
+    assert "--force" in run(f"convert {root} {root}.avro").errors
+    assert "is the source" in run(f"convert -f {root} {root}/day=3/a.avro").errors
+
+
+def test_the_other_commands(run, root):
+    assert len(run(f"check {root}").lines) == 2
+    assert run(f"info {root}").data.count(b'"records": 1') == 2
+    assert [one["name"] for one in json.loads(run(f"schema {root}").data)["fields"]] == [
+        "n",
+        "day",
+        "zip",
+    ]
+    with open("row.avsc", "rb") as schema:
+        Lake(root).save({"row.avsc": schema.read(), "rows.jsonl": json.dumps(ROWS[0]).encode()})
+    assert run(f"write --schema {root}/row.avsc {root}/rows.jsonl {root}/a.avro").status == 0
+    assert run(f"repair {root}/a.avro {root}/b.avro").status == 0
+    assert run(f"cat {root}/b.avro").records == ROWS[:1]
+    assert run(f"cat {root}/absent.avro").errors.endswith(
+        "absent.avro: No such file or directory\n"
+    )
+    assert "Protocol not known" in run("cat nothing://a.avro").errors
+
+
+def test_partitioned_parquet_keeps_its_keys(run):
+    pq.write_to_dataset(table := pa.table({"n": [1, 2], "k": [3, 4]}), "p", ["k"])
+    assert run("convert p/**/*.parquet a.avro").errors == ""
+    assert list(avrocore.reader("a.avro")) == table.to_pylist()

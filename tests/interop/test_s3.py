@@ -1,0 +1,130 @@
+"""S3 through moto, on loopback, with every request and byte counted."""
+
+import os
+import threading
+import time
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from moto.server import DomainDispatcherApplication, create_backend_app
+from support.kit import dump, record
+from support.lakes import Lake
+from werkzeug.serving import make_server
+
+import avrocore
+import avrocore.dask
+from avrocore import arrow
+
+BLOB = record("Blob", n="long", data="bytes")
+
+
+def blobs(count):
+    return dump(BLOB, [{"n": n, "data": os.urandom(1000)} for n in range(count)])
+
+
+@dataclass
+class Traffic:
+    """A WSGI application that watches another."""
+
+    app: object
+    requests: list = field(default_factory=list)
+    sizes: list = field(default_factory=list)
+    running: list = field(default_factory=list)
+    overlaps: list = field(default_factory=list)
+
+    def __call__(self, environ, start_response):
+        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
+        self.requests.append((method, path))
+        self.running.append(path)
+        self.overlaps.append(len(self.running))
+        time.sleep(0.01)
+        body = b"".join(self.app(environ, start_response))
+        self.running.pop()
+        if method == "GET" and path.endswith(".avro"):
+            self.sizes.append(len(body))
+        return [body]
+
+    def reset(self):
+        self.requests, self.sizes, self.overlaps = [], [], []
+
+
+@pytest.fixture(scope="module")
+def store():
+    traffic = Traffic(DomainDispatcherApplication(create_backend_app))
+    server = make_server("127.0.0.1", 0, traffic, threaded=True)
+    threading.Thread(target=server.serve_forever).start()
+    options = {"endpoint_url": f"http://127.0.0.1:{server.port}", "key": "test", "secret": "test"}
+    try:
+        Lake("s3://lake", **options).filesystem.mkdir("lake")
+        yield traffic, options
+    finally:
+        server.shutdown()
+
+
+@pytest.fixture
+def s3(store, aws_environment):
+    traffic, options = store
+
+    def save(files):
+        lake = Lake(f"s3://lake/{os.urandom(4).hex()}[1]", **options)
+        for name, data in files.items():
+            lake.filesystem.pipe_file(f"{lake.path}/{name}", data)
+        traffic.reset()
+        return lake.root
+
+    return save, traffic, {"storage_options": options}
+
+
+@pytest.mark.parametrize(("files", "rows"), [(40, 2), (40, 50), (2, 5000)])
+def test_each_byte_is_fetched_once(s3, files, rows):
+    (save, traffic, options), data = s3, blobs(rows)
+    root = save({f"k={n}/a.avro": data for n in range(files)})
+    assert arrow.read_table(root, **options).num_rows == files * rows
+    assert sum(traffic.sizes) == files * len(data)
+    assert len(traffic.requests) <= 5 + files * (2 if rows < 1000 else 5)
+    assert max(traffic.overlaps) >= min(files, 4)
+
+
+def test_a_schema_costs_only_headers_and_a_filter_spares_even_those(s3):
+    (save, traffic, options), data = s3, blobs(2000)
+    root = save({f"k={n}/a.avro": data for n in range(4)})
+    assert arrow.dataset(root, **options).schema.names == ["n", "data", "k"]
+    assert avrocore.is_avro(f"{root}/k=0/a.avro", **options)
+    assert traffic.sizes == [4096] * 5
+    traffic.reset()
+    filter = (pc.field("k") == 2) & (pc.field("n") < 3)
+    assert arrow.read_table(root, filter=filter, **options).num_rows == 3
+    assert {path[-10:] for _, path in traffic.requests if ".avro" in path} == {"k=2/a.avro"}
+    traffic.reset()
+    assert arrow.read_table(root, n_rows=1, **options).num_rows == 1
+    assert sum(traffic.sizes) < len(data)
+
+
+def test_rows_are_fetched_once_in_few_requests(s3):
+    (save, traffic, options), data = s3, blobs(5000)
+    assert len(list(avrocore.reader(save({"a.avro": data}) + "/a.avro", **options))) == 5000
+    assert (sum(traffic.sizes), len(traffic.sizes)) == (len(data), 3)
+
+
+@pytest.mark.parametrize("size", ["200kB", "2MB"])
+def test_dask_fetches_little_twice(cluster, s3, size):
+    (save, traffic, options), data = s3, blobs(5000)
+    frame = avrocore.dask.read_avro(save({"a.avro": data}), blocksize=size, **options)
+    assert list(frame["n"].compute()) == list(range(5000))
+    assert sum(traffic.sizes) <= 1.25 * len(data)
+
+
+def test_writing(cluster, s3):
+    save, _, options = s3
+    root, table = save({}), pa.table({"n": range(4), "k": ["[a]", "[a]", "b c", "b c"]})
+    arrow.write_table(table, f"{root}/one/a[1].avro", **options)
+    arrow.write_dataset(table, f"{root}/tree", ["k"], **options)
+    frame = avrocore.dask.read_avro(f"{root}/tree", **options)
+    avrocore.dask.to_avro(frame, f"{root}/dask", partition_on=["k"], **options)
+    for source in ("one/a[1].avro", "one/*.avro", "tree", "tree/*/*", "dask"):
+        assert arrow.read_table(f"{root}/{source}", **options).to_pylist() == table.to_pylist()
+    assert len(Lake(root, **options["storage_options"]).names()) == 5
+    with pytest.raises(FileExistsError):
+        arrow.write_dataset(table, f"{root}/tree", **options)
