@@ -25,6 +25,7 @@ nav:
   - kafka.md
   - registries.md
   - frameworks.md
+  - datasets.md
   - arrow.md
   - scaling.md
   - cli.md

@@ -16,7 +16,7 @@ from avrocore._compile.options import LogicalTypes  # noqa: E402
 from avrocore._dataset.layout import Layout, Query  # noqa: E402
 from avrocore._dataset.listing import File, find_files  # noqa: E402
 from avrocore._dataset.opening import OnError, open_files  # noqa: E402
-from avrocore._dataset.scan import Scan  # noqa: E402
+from avrocore._dataset.scan import Scan, gathered  # noqa: E402
 from avrocore._model.logical import DURATION, UUID  # noqa: E402
 from avrocore._storage.locations import StorageOptions  # noqa: E402
 from avrocore.limits import Limits  # noqa: E402
@@ -59,20 +59,21 @@ def scan_avro(
             opened._replace(layout=opened.layout.narrowed(needed), files=files), n_rows, on_error
         )
         with closing(scan.batches(threads)) as batches:
-            for batch in batches:
-                frame = _frame(batch) if predicate is None else _frame(batch).filter(predicate)
+            for some in gathered(batches, pa.RecordBatch.get_total_buffer_size):
+                frame = _frame(pa.Table.from_batches(some))
+                frame = frame if predicate is None else frame.filter(predicate)
                 yield frame if wanted == needed else frame.select(wanted)
 
-    schema = _frame(pa.RecordBatch.from_pylist([], opened.layout.schema)).schema
+    schema = _frame(pa.Table.from_batches([], opened.layout.schema)).schema
     return pl.io.plugins.register_io_source(frames, schema=schema)
 
 
-def _frame(batch: Any) -> Any:
+def _frame(table: Any) -> Any:
     columns = {
         field.name: pl.Series(column.cast(retyped(field, _in_polars).type))
-        for field, column in zip(batch.schema, batch.columns, strict=True)
+        for field, column in zip(table.schema, table.columns, strict=True)
     }
-    return pl.DataFrame(columns, height=len(batch))
+    return pl.DataFrame(columns, height=len(table))
 
 
 def _in_polars(type: Any) -> Any:

@@ -30,6 +30,10 @@ JOBS = {
         "from avrocore.arrow import read_batches",
         "assert sum(map(len, read_batches(path))) == rows",
     ),
+    "write_dataset": (
+        "import shutil; from avrocore import arrow; shutil.rmtree(path + '.tree', True)",
+        "arrow.write_dataset(arrow.read_batches(path), path + '.tree', ['currency'], 500_000)",
+    ),
 }
 
 

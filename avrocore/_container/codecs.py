@@ -3,7 +3,8 @@
 import io
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import compile_schema
@@ -104,28 +105,25 @@ def _check_claim(claimed: int, cap: int, most_possible: int) -> None:
         raise _TooLargeError
 
 
-def checksum(data: bytes) -> bytes:
-    from zlib_ng import zlib_ng
+_loaded = cache(import_module)  # An import statement would add a tenth to a small block.
 
-    return zlib_ng.crc32(data).to_bytes(4, "big")
+
+def checksum(data: bytes) -> bytes:
+    return int(_loaded("zlib_ng.zlib_ng").crc32(data)).to_bytes(4, "big")
 
 
 def _snappy(data: bytes, _level: int | None) -> bytes:
-    import snappy
-
-    return bytes(snappy.compress(data) + checksum(data))
+    return bytes(_loaded("snappy").compress(data) + checksum(data))
 
 
 def _unsnappy(stored: bytes, cap: int) -> bytes:
-    import snappy
-
     claimed = 0
     for place, byte in enumerate(stored[:5]):
         claimed |= (byte & 0x7F) << 7 * place
         if byte < 0x80:
             break
     _check_claim(claimed, cap, 22 * len(stored))
-    data: bytes = snappy.uncompress(stored[:-4])
+    data: bytes = _loaded("snappy").uncompress(stored[:-4])
     if checksum(data) != stored[-4:]:
         raise ValueError("it fails its CRC")
     return data

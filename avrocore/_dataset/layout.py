@@ -1,6 +1,6 @@
 """The columns of a dataset: those that are decoded, and those that a file's place gives."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from avrocore._dataset.versions import field_names
 from avrocore._plan.selection import selection_of, way_to
 from avrocore.errors import SchemaResolutionError, UsageError
 
+Constant = tuple[pa.Field, pa.Scalar]
 _MOST_ROWS = 1 << 20  # In a batch with a repeated text, which must stay below Arrow's 2 GiB.
 
 
@@ -41,14 +42,16 @@ class Places:
             return value_of(file.partition.get(name), self._keys[name])
         return (path := file.location.name) and path.encode(errors="backslashreplace").decode()
 
+    def constant(self, file: File, name: str) -> Constant:
+        return (field := self.fields[name]), pa.scalar(self.value(file, name), field.type)
+
     def table(self, files: Sequence[File], names: Sequence[str]) -> pa.Table:
         """One row for each file."""
         columns = {name: [self.value(file, name) for file in files] for name in names}
         return pa.table(columns, schema=pa.schema([self.fields[name] for name in names]))
 
     def added_to(self, batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
-        for name, field in self.fields.items():
-            value = pa.scalar(self.value(file, name), field.type)
+        for field, value in (self.constant(file, name) for name in self.fields):
             batch = batch.append_column(field, pa.repeat(value, len(batch)))
         return batch
 
@@ -73,6 +76,7 @@ class Layout:
 
     Attributes:
         table: Reads the fields that the columns and the filter need.
+        tests_rows: Whether batches must pass through `chosen`.
     """
 
     def __init__(
@@ -107,9 +111,9 @@ class Layout:
         self._added = [name for name in added if name in (*self._names, *self._tested_places)]
         self._others = pa.schema([self.table.schema.field(name) for name in self._tested])
         # Pruning alone settles a filter that is only of places.
-        self._tests_rows = query.filter is not None and bool(
-            self._tested or not self._tested_places
-        )
+        self.tests_rows = query.filter is not None and bool(self._tested or not self._tested_places)
+        decoded = self.table.schema.names
+        self._completed = [*decoded, *self._added] if self.tests_rows else self._names
         if query.filter is not None:
             fields = [*self._others, *(added[name] for name in self._tested_places)]
             verdicts(query.filter, pa.Table.from_batches([], pa.schema(fields)))
@@ -144,14 +148,9 @@ class Layout:
         found = self.places.pruned(files, self.query.filter, self._others)
         return files if found is None else found
 
-    def for_file(self, file: File, writer: CompiledSchema) -> tuple[TableReader, dict[Any, Any]]:
-        """What decodes the file, and the value of each other column by its field."""
-        values = {
-            (field := self.places.fields[name]): pa.scalar(
-                self.places.value(file, name), field.type
-            )
-            for name in self._added
-        }
+    def for_file(self, file: File, writer: CompiledSchema) -> tuple[TableReader, list[Constant]]:
+        """What decodes the file, and the value of each other column."""
+        values = [self.places.constant(file, name) for name in self._added]
         lacking = [key for key in self.shared_keys if key in file.partition]
         lacking = [
             k for k in lacking if k in self.table.schema.names and k not in field_names(writer)
@@ -160,28 +159,34 @@ class Layout:
             return self.table, values
         for key in lacking:
             field = self.table.schema.field(key)
-            values[field] = _as_field(file.partition[key], field)
+            values.append((field, _as_field(file.partition[key], field)))
         own = field_names(self.reader)
         columns = own if self._decoded is None else self._decoded
         return self._table(
             tuple(one for one in columns if way_to(one, own)[0] not in lacking)
         ), values
 
-    def finished(self, batch: pa.RecordBatch, values: dict[Any, Any]) -> Iterator[pa.RecordBatch]:
-        """The rows that were asked for of a decoded batch, with the values from `for_file`."""
-        if not (values or self._tests_rows):
-            yield batch
-            return
+    def completed(self, batch: pa.RecordBatch, values: list[Constant]) -> list[pa.RecordBatch]:
+        """A decoded batch with the values from `for_file`, ready for `chosen` if that is needed."""
+        if not values:
+            return [batch]
+        parts = []
         for start in range(0, len(batch), _MOST_ROWS):
             rows = batch.slice(start, _MOST_ROWS)
-            for field, value in values.items():
+            for field, value in values:
                 rows = rows.append_column(field, pa.repeat(value, len(rows)))
-            chosen = rows.select(self._names)
-            if self._tests_rows:
-                passes = verdicts(self.query.filter, pa.Table.from_batches([rows]))
-                chosen = chosen.filter(passes) if self._names else chosen[: passes.true_count]
-            if len(chosen):  # A struct that the filter needed whole is cut down again.
-                yield chosen if chosen.schema == self.schema else chosen.cast(self.schema)
+            parts.append(rows.select(self._completed))
+        return parts
+
+    def chosen(self, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+        """The rows that pass the filter, in the columns that were asked for."""
+        rows = pa.Table.from_batches(batches)
+        passes, wanted = verdicts(self.query.filter, rows), rows.select(self._names)
+        if not self._names:
+            return list(wanted.slice(0, passes.true_count).to_batches())
+        # A struct that the filter needed whole is cut down again.
+        wanted = wanted if wanted.schema == self.schema else wanted.cast(self.schema)
+        return list(wanted.filter(passes).to_batches())
 
 
 def _as_field(text: str | None, field: pa.Field) -> pa.Scalar:

@@ -82,17 +82,20 @@ class _Identities:
     """Tells files apart, whichever links lead to them."""
 
     def __init__(self) -> None:
-        self._folders: dict[str, str] = {}
+        self._real: dict[str, str] = {}
 
     def of(self, location: Location) -> str:
-        if location.filesystem:
-            return str(location.name)
-        if os.path.islink(path := os.fspath(location.target)):
-            return str(os.path.realpath(path))
-        folder, name = os.path.split(path)
-        if folder not in self._folders:
-            self._folders[folder] = os.path.realpath(folder)
-        return f"{self._folders[folder]}{os.sep}{name}"
+        return str(location.name) if location.filesystem else self._resolved(str(location.name))
+
+    def _resolved(self, path: str) -> str:
+        """As `realpath`, which would look at the same folders again for each file."""
+        if path not in self._real:
+            folder, name = os.path.split(path)
+            is_plain = name not in ("", ".", "..") and not os.path.islink(path)
+            self._real[path] = (
+                os.path.join(self._resolved(folder), name) if is_plain else os.path.realpath(path)
+            )
+        return self._real[path]
 
     def new_among(self, entries: list[Entry], seen: set[str]) -> list[Entry]:
         """Of `latest/a.avro` and `day=2/a.avro`, that with no link on its way has the partition."""

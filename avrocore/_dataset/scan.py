@@ -1,9 +1,10 @@
 """Reads files, or splits of them, as a stream of record batches."""
 
+import io
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -21,6 +22,8 @@ from avrocore._storage.remote import FIRST_FETCH
 from avrocore.errors import AvroError, UsageError
 
 _SMALLEST_TASK, _USUAL_TASK, _LARGEST_TASK = 1 << 16, 1 << 18, 1 << 20  # In stored bytes.
+T = TypeVar("T")
+_GATHERED = 2 << 20  # In bytes of columns.
 _FEW_ROWS = 1 << 16  # For no more than these, nothing is read ahead.
 Block = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
 
@@ -91,21 +94,34 @@ class Scan:
         """None follows an error of its file, which is reported here, on the caller's thread."""
         workers, failed = 1 if self._is_brief else workers, None
         with closing(in_order(self._tasks(workers), workers)) as pieces:
-            for piece in pieces:
+            for piece in self._filtered(pieces) if self._layout.tests_rows else pieces:
                 if piece.number == failed:
                     continue
                 if piece.error:
                     report(self._on_error, self._files[failed := piece.number], piece.error)
                 yield piece
 
+    def _filtered(self, pieces: Iterator[_Piece]) -> Iterator[_Piece]:
+        """Files are filtered together, unless one may have to be left out afterwards."""
+        for some in gathered(pieces, lambda piece: piece.size):
+            for joined in ([piece] for piece in some) if self._on_error else [some]:
+                batches = [batch for piece in joined for batch in piece.batches]
+                yield joined[-1]._replace(
+                    batches=batches and self._layout.chosen(batches),
+                    input_size=sum(piece.input_size for piece in joined),
+                    size=sum(piece.size for piece in joined),
+                )
+
     def _tasks(self, workers: int) -> Generator[Iterator[_Piece], None, None]:
-        """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
         is_remote = len(self._files) > 1 and any(file.location.filesystem for file in self._files)
         files = side_by_side(_fetched, self._files, is_remote=is_remote and not self._is_brief)
         with self._stack, closing(files):
             for number, file in enumerate(files):
                 try:
-                    yield from self._file_tasks(number, file, workers)
+                    if len(self._files) > 1 and not self._is_brief and _is_small(file):
+                        yield self._guarded(number, self._small_file(number, file))
+                    else:
+                        yield from self._file_tasks(number, file, workers)
                 except Exception as error:
                     yield iter([self._failure(number, error)])
 
@@ -114,7 +130,15 @@ class Scan:
             raise error
         return _Piece(number, [], error=error)
 
+    def _small_file(self, number: int, file: File) -> Iterator[_Piece]:
+        """One task and one read, since threads would spend more time in taking turns."""
+        with file.location.open() as stream:
+            whole = io.BytesIO(stream.read())
+        header = Header.read(whole, self._layout.table.limits)
+        yield from self._decode(number, header, stored_blocks(whole, header), 0)
+
     def _file_tasks(self, number: int, file: File, workers: int) -> Iterator[Iterator[_Piece]]:
+        """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
         location, split = file.location, file.split
         stream: IO[bytes] | None
         stream, header = self._held.get(id(file), (None, None))
@@ -123,19 +147,17 @@ class Scan:
             header = header or Header.read(stream, self._layout.table.limits)
             blocks, before = stored_blocks(stream, header, split), 0
             if workers == 1:
-                yield self._task(number, header, blocks, before)
+                yield self._guarded(number, self._decode(number, header, blocks, before))
                 return
             end = (size := location.size()) and min(size, wanted.stop)
             for group in _groups(blocks, end, workers):
-                yield self._task(number, header, group, before)
+                yield self._guarded(number, self._decode(number, header, group, before))
                 before += sum(block[0] for block in group)
 
-    def _task(
-        self, number: int, header: Header, blocks: Iterable[Block], before: int
-    ) -> Iterator[_Piece]:
+    def _guarded(self, number: int, pieces: Iterator[_Piece]) -> Iterator[_Piece]:
         try:
             with in_file(self._files[number].location):
-                yield from self._decode(number, header, blocks, before)
+                yield from pieces
         except Exception as error:
             yield self._failure(number, error)
 
@@ -157,7 +179,7 @@ class Scan:
             input_size, size, batch = builder.input_size, builder.size, table.finish(builder)
             if header.is_julian():
                 check_gregorian(batch)
-            return _Piece(number, list(self._layout.finished(batch, values)), input_size, size)
+            return _Piece(number, self._layout.completed(batch, values), input_size, size)
 
         is_group = isinstance(blocks, list)
         with table.builder() as builder:
@@ -172,6 +194,26 @@ class Scan:
         yield from last
         if damage:
             raise damage.pop()
+
+
+def gathered(items: Iterator[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Lists that are large enough to repay a call of a query engine, which is slow to start."""
+    some: list[T] = []
+    size = 0
+    try:
+        for item in items:
+            some.append(item)
+            if (size := size + size_of(item) + 1024) >= _GATHERED:
+                yield some
+                some, size = [], 0
+    except Exception:  # What came before the damage is delivered first.
+        yield from [some] if some else []
+        raise
+    yield from [some] if some else []
+
+
+def _is_small(file: File) -> bool:
+    return not file.split and (file.location.size() or sys.maxsize) <= _LARGEST_TASK
 
 
 def _fetched(file: File) -> File:

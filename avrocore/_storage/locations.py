@@ -53,7 +53,8 @@ class Location(NamedTuple):
         """None for a stream or a pipe, and where a server does not tell."""
         if self.filesystem:
             return self.listed_size
-        return os.path.getsize(self.target) if self.can_reopen else None
+        status = os.stat(self.target) if is_path(self.target) else None
+        return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
     def exists(self) -> bool:
         if not self.filesystem:

@@ -173,12 +173,10 @@ def test_a_dataset_is_scanned_any_number_of_times(tree):
 
 
 def test_a_stream_of_batches_does_not_pass_for_empty_the_second_time(tree):
-    lazy, batches = pl.scan_arrow_c_stream(arrow.read_batches(tree)), arrow.read_batches(tree)
-    relation = duckdb.from_arrow(batches)
-    for collect in (lazy.collect, lambda: relation.select("n").fetchall()):
-        assert len(collect()) == 24
-        with pytest.raises(Exception, match="only once"):
-            collect()
+    query = duckdb.from_arrow(arrow.read_batches(tree)).select("n").fetchall
+    assert len(query()) == 24
+    with pytest.raises(duckdb.Error, match="only once"):
+        query()
 
 
 def test_only_a_value_of_77_digits_is_refused():

@@ -166,3 +166,15 @@ def test_an_error_event_is_no_dead_letter(server):
 def test_a_registered_schema_that_does_not_parse_is_unusable():
     with pytest.raises(errors.UnusableSchemaError, match="schema id 0 is no valid"):
         Deserializer(Listed("Nothing"))(b"\0\2")
+
+
+@pytest.mark.parametrize("stray", [record("Other", n="int"), record("Row", id="string")])
+def test_a_stray_message_does_not_stop_a_batch(server, stray):
+    value, ctx = {"n": 1, "id": "x"}, Context("t")
+    odd = Serializer(server.client(), stray)(value, Context("elsewhere"))
+    usual = Serializer(server.client(), ROW)(ROWS[1], ctx)
+    read, bad = Deserializer(server.client()), []
+    with pytest.raises(errors.SchemaResolutionError):
+        read.to_table([odd, usual])
+    table = read.to_table([odd, usual, usual], on_error=lambda message, _: bad.append(message))
+    assert (table.to_pylist(), bad) == ([ROWS[1]] * 2, [odd])
