@@ -12,9 +12,13 @@ pa = require("pyarrow", "pandas")
 
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.kinds import is_uuid  # noqa: E402
+from avrocore._dataset.trees import key_names  # noqa: E402
 from avrocore.arrow import read_table, write_dataset, write_table  # noqa: E402
 
-_KEY = "avrocore.pandas"  # In the header: what Avro's types do not say of the frame.
+# Notes in the header say what Avro's types do not. Each is an entry of its own, since files that
+# are read together keep only the entries that they agree on.
+_NOTE = "avrocore.pandas."
+_NANOSECONDS = pa.duration("ns")
 
 
 def read_avro(source: Any, **options: Any) -> Any:
@@ -24,12 +28,9 @@ def read_avro(source: Any, **options: Any) -> Any:
     lists and dicts. What `to_avro` wrote gets its dtypes and its named index back.
     """
     table = read_table(source, **options)
-    try:
-        stored = json.loads(table.schema.metadata[_KEY.encode()])
-        dtypes, index, twins = dict(stored["dtypes"]), list(stored["index"]), stored["twins"]
-    except (LookupError, TypeError, ValueError):
-        dtypes, index, twins = {}, [], []
-    columns = {name: _restored(table[name], dtypes.get(name)) for name in table.column_names}
+    notes = _notes_of(table)
+    index, twins = notes.get("index", []), notes.get("twins", [])
+    columns = {name: _restored(table[name], name, notes) for name in table.column_names}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
     if index := [name for name in index if name in table.column_names]:
         frame = frame.set_index(index, drop=False)
@@ -46,45 +47,57 @@ def to_avro(
         destination: A file, or with `partition_by` a folder.
         partition_by: As for `avrocore.arrow.write_dataset`.
         options: Those of `avrocore.arrow.write_table`. Unless they hold a schema, a `timedelta64`
-            is stored as a `long` of its unit, since Avro's `duration` has no sign or fine digits.
+            is stored as a `long` of nanoseconds, since Avro's `duration` holds too little.
     """
     columns = Frame(frame).columns
     index = [str(name) for name in frame.index.names if name is not None]
-    stored = {
-        "dtypes": {name: _described(column) for name, column in columns},
-        "index": index,
-        "twins": [name for name in index if name in frame.columns],
-    }
-    options["metadata"] = {**(options.get("metadata") or {}), _KEY: json.dumps(stored)}
+    keys = key_names(partition_by)
+    notes: dict[str, Any] = {"index": index, "twins": [n for n in index if n in frame.columns]}
+    for name, column in columns:
+        notes |= {f"{what}.{name}": note for what, note in _described(column, name in keys).items()}
+    entries = {_NOTE + key: json.dumps(note) for key, note in notes.items()}
+    options["metadata"] = {**(options.get("metadata") or {}), **entries}
     if options.get("schema") is None and any(column.dtype.kind == "m" for _, column in columns):
         frame = pd.concat([_counted(column).rename(name) for name, column in columns], axis=1)
-    if partition_by:
-        write_dataset(frame, destination, partition_by, **options)
+    if keys:
+        write_dataset(frame, destination, keys, **options)
     else:
         write_table(frame, destination, **options)
 
 
 def _counted(column: Any) -> Any:
-    if column.dtype.kind == "m":
-        return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(column).cast(pa.int64())))
-    return column.reset_index(drop=True)
+    if column.dtype.kind != "m":
+        return column.reset_index(drop=True)
+    return pd.Series(
+        pd.arrays.ArrowExtensionArray(pa.array(column).cast(_NANOSECONDS).cast("int64"))
+    )
 
 
-def _described(column: Any) -> dict[str, Any]:
+def _described(column: Any, is_key: bool) -> dict[str, Any]:
     dtype = column.dtype
-    is_text = pd.api.types.infer_dtype(getattr(dtype, "categories", column)) == "string"
-    described: dict[str, Any] = {"name": str(dtype), "text": is_text}
+    notes: dict[str, Any] = {"dtype": str(dtype), "timedelta": dtype.kind == "m"}
     if isinstance(dtype, pd.ArrowDtype):
-        described["arrow"] = True
+        notes["arrow"] = True
     elif isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
-        described["name"] = f"string[{dtype.storage}]"
+        notes["dtype"] = f"string[{dtype.storage}]"
     elif isinstance(dtype, pd.CategoricalDtype):
         values = dtype.categories.tolist()
-        is_plain = all(isinstance(value, str | int | float) for value in values)
-        described |= {"categories": values if is_plain else None, "ordered": dtype.ordered}
-    if dtype.kind == "m":
-        described["unit"] = pa.array(pd.Series([], dtype=dtype)).type.unit
-    return described
+        if all(isinstance(value, str | int | float) for value in values):
+            notes["categories"] = [values, dtype.ordered]
+    if is_key and dtype.kind != "m":  # A folder's name is only text.
+        type = pa.array(column, from_pandas=True).type
+        schema = pa.schema([("", getattr(type, "value_type", type))])
+        notes["key"] = schema.serialize().hex().decode()
+    return {what: note for what, note in notes.items() if note}
+
+
+def _notes_of(table: Any) -> dict[str, Any]:
+    notes = {}
+    for key, value in table.schema.metadata.items():
+        with suppress(ValueError):
+            if (name := key.decode()).startswith(_NOTE):
+                notes[name.removeprefix(_NOTE)] = json.loads(value)
+    return notes
 
 
 def _objects(column: Any) -> Any:
@@ -102,25 +115,25 @@ def _series(column: Any) -> Any:
     return column.to_pandas()
 
 
-def _restored(column: Any, described: Any) -> Any:
-    """The header may have outlived a change to the data, so a dtype counts only if it fits."""
+def _restored(column: Any, name: str, notes: dict[str, Any]) -> Any:
+    """The header may have outlived a change to the data, so a note counts only if it fits."""
     with suppress(LookupError, TypeError, ValueError, OverflowError, NotImplementedError):
-        if "unit" in described and pa.types.is_int64(column.type):
-            column = column.cast(pa.duration(described["unit"]))
-        if described.get("text") and pa.types.is_int64(column.type):  # From a folder's name.
-            column = column.cast(pa.string())
-        if described["name"] == "object":
+        if f"timedelta.{name}" in notes and pa.types.is_int64(column.type):
+            column = column.cast(_NANOSECONDS)
+        if key := notes.get(f"key.{name}"):
+            column = column.cast(pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(key)))[0].type)
+        dtype = notes[f"dtype.{name}"]
+        if dtype == "object":
             return _objects(column)
-        if described.get("arrow"):
+        if f"arrow.{name}" in notes:
             with suppress(TypeError, NotImplementedError):  # pandas cannot parse every type's name.
                 if not pa.types.is_string(column.type):
-                    column = column.cast(pd.api.types.pandas_dtype(described["name"]).pyarrow_dtype)
+                    column = column.cast(pd.api.types.pandas_dtype(dtype).pyarrow_dtype)
             return pd.Series(pd.arrays.ArrowExtensionArray(column))
-        series, dtype = _series(column), described["name"]
         if dtype == "category":
-            dtype = pd.CategoricalDtype(described["categories"], described["ordered"])
-        restored = series.astype(dtype)
-        is_there = series.notna()
+            dtype = pd.CategoricalDtype(*notes.get(f"categories.{name}", ()))
+        series = _series(column)
+        restored, is_there = series.astype(dtype), series.notna()
         if is_there.equals(restored.notna()) and (restored == series)[is_there].all():
             return restored
     return _series(column)

@@ -15,7 +15,7 @@ from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
 from avrocore._dataset.layout import Layout, Query  # noqa: E402
 from avrocore._dataset.listing import File, find_files  # noqa: E402
-from avrocore._dataset.opening import OnError, open_files  # noqa: E402
+from avrocore._dataset.opening import OnError, Rescans, open_files  # noqa: E402
 from avrocore._dataset.scan import Scan, gathered  # noqa: E402
 from avrocore._model.logical import DURATION, UUID  # noqa: E402
 from avrocore._storage.locations import StorageOptions  # noqa: E402
@@ -45,11 +45,12 @@ def scan_avro(
     options = TableOptions.of(columns, logical_types, limits)
     options = options._replace(converted=options.converted.without(UUID, DURATION))
     found, query = find_files(source, storage_options), Query(options, filter, filename)
-    opened = open_files(found, reader_schema, query, on_error, once=False)
+    scans = Rescans(open_files(found, reader_schema, query, on_error, once=False))
 
     def frames(
         wanted: list[str] | None, predicate: Any, n_rows: int | None, _: int | None
     ) -> Iterator[Any]:
+        opened = scans.next()
         files, needed = opened.files, wanted
         if predicate is not None and wanted is not None:
             needed = list(dict.fromkeys([*wanted, *predicate.meta.root_names()]))
@@ -64,7 +65,7 @@ def scan_avro(
                 frame = frame if predicate is None else frame.filter(predicate)
                 yield frame if wanted == needed else frame.select(wanted)
 
-    schema = _frame(pa.Table.from_batches([], opened.layout.schema)).schema
+    schema = _frame(pa.Table.from_batches([], scans.layout.schema)).schema
     return pl.io.plugins.register_io_source(frames, schema=schema)
 
 

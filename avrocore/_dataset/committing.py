@@ -27,6 +27,8 @@ class Staged(NamedTuple):
 class Commit:
     """Files wait in a hidden folder until all are whole. It pickles, for workers to share it.
 
+    The mode `dynamic` overwrites only the partitions that get new files.
+
     Attributes:
         id: Makes the names of its files unlike those of any other commit.
         filesystem: None for a local folder.
@@ -35,7 +37,7 @@ class Commit:
     def __init__(
         self,
         folder: str | os.PathLike[str],
-        mode: Literal["new", "append", "overwrite"],
+        mode: Literal["new", "append", "overwrite", "dynamic"],
         storage_options: StorageOptions,
     ) -> None:
         place = locate(folder, storage_options)
@@ -53,7 +55,7 @@ class Commit:
         if self._mode == "append" or not self._folder.exists():
             return []
         entries = files_in(self._folder)
-        if self._mode == "overwrite":
+        if self._mode != "new":
             for entry in () if self.filesystem else entries:
                 inside = os.path.join(os.path.realpath(self._folder.target), *entry.way[:-1])
                 if os.path.realpath(inside) != inside:
@@ -73,15 +75,19 @@ class Commit:
         return f"{self._hidden}/{os.urandom(8).hex()}"
 
     def _make_folder(self, path: str) -> None:
+        if getattr(self.filesystem, "async_impl", False):
+            return  # An object store needs no folders, and would create a mistyped bucket.
         with as_os_error(path):
             (self.filesystem or os).makedirs(path, exist_ok=True)
 
     def publish(self, files: Sequence[Staged]) -> list[str]:
-        """Returns the new paths. Old files go last, so that a crash in between loses no data."""
+        """Returns the new names. Old files go last, so that a crash in between loses no data."""
         paths = ["/".join((self._folder.target, *file.way)) for file in files]
         is_remote = self.filesystem is not None
         try:
-            old = self._replaced()
+            old, written = self._replaced(), {file.way[:-1] for file in files}
+            if self._mode == "dynamic":
+                old = [one for one in old if one.way[:-1] in written]
             self._make_folders(paths)
             moves = zip((file.path for file in files), paths, strict=True)
             with closing(side_by_side(self._move, moves, is_remote=is_remote)) as moved:
@@ -98,7 +104,7 @@ class Commit:
             with suppress(OSError):  # Only the empty ones go.
                 for depth in range(len(way), 0, -1):
                     os.rmdir(os.path.join(self._folder.target, *way[:depth]))
-        return paths
+        return [str(Location(path, self.filesystem).name) for path in paths]
 
     def _make_folders(self, paths: list[str]) -> None:
         by_inode: dict[int, str] = {}

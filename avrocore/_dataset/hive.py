@@ -1,12 +1,16 @@
 """Hive's `key=value` folders, each of which holds the rows that have that value."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
 from urllib.parse import unquote
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._model.logical import DATE
 from avrocore._model.render import render
-from avrocore._model.types import Record
+from avrocore._model.types import Json, Record, Type
 from avrocore.errors import UsageError
 
 Partition = Mapping[str, str | None]  # The text of each key's value.
@@ -59,8 +63,18 @@ def _are_longs(values: set[str | None]) -> bool:
 
 
 def value_of(text: str | None, kind: str) -> str | int | None:
-    is_number = text is not None and kind in ("int", "long") and _INTEGER.fullmatch(text)
-    return int(str(text)) if is_number else text
+    return int(text) if text is not None and kind == "long" else text
+
+
+def _as_default(text: str | None, type: Type) -> Json:
+    """The folder's value for a field that has a type of its own. A misfit stays text, and fails."""
+    type = getattr(type, "optional", None) or type
+    with suppress(ValueError):
+        if text is not None and type.logical and type.logical.family is DATE:
+            return (date.fromisoformat(text) - date(1970, 1, 1)).days
+        if text is not None and type.kind in ("boolean", "int", "long") and not type.logical:
+            return json.loads(text) if type.kind == "boolean" else int(text)
+    return text
 
 
 def with_partition(
@@ -83,6 +97,5 @@ def with_partition(
             fields[key] = {"name": key, "type": ["null", kind], "default": value}
         elif partition and key in partition:
             own = next(field.type for field in schema.root.fields if field.name == key)
-            kind = (getattr(own, "optional", None) or own).kind
-            fields[key] = fields[key] | {"default": value_of(partition[key], kind)}
+            fields[key] = fields[key] | {"default": _as_default(partition[key], own)}
     return compile_schema(whole | {"fields": list(fields.values())}, any_default=True)

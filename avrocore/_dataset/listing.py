@@ -27,24 +27,35 @@ class File(NamedTuple):
 
 
 def find_files(source: Any, storage_options: StorageOptions = None) -> list[File]:
-    """A file that folders or globs lead to comes once, however many of them do."""
+    """A file that folders or globs lead to comes once, with the most keys that any of them gives."""
     places = [locate(one, storage_options) for one in _flat(source)]
     results = [place if place.name is None else search(place) for place in places]
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
         return [File(location) for location in named]
-    identities = _Identities()
-    seen = {identities.of(location) for location in named if location.name}
-    files = []
+    identities, files = _Identities(), []
+    first: dict[str, int] = {}  # Where each file that has a name is in the list.
     for place, result in zip(places, results, strict=True):
-        if isinstance(result, Location):
-            files.append(File(result))
-            continue
-        if not (entries := avro_among(result)):
-            raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
-        for entry in identities.new_among(entries, seen):
-            files.append(File(entry.location, partition_of(entry.way[:-1])))
+        found = (
+            [File(result)] if isinstance(result, Location) else _files_of(place, result, identities)
+        )
+        for file in found:
+            at = (
+                first.setdefault(identities.of(file.location), len(files))
+                if place.name
+                else len(files)
+            )
+            if at == len(files):
+                files.append(file)
+            elif len(file.partition) > len(files[at].partition):
+                files[at] = file
     return files
+
+
+def _files_of(place: Location, found: list[Entry], identities: "_Identities") -> list[File]:
+    if not (entries := avro_among(found)):
+        raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
+    return [File(one.location, partition_of(one.way[:-1])) for one in identities.distinct(entries)]
 
 
 def _flat(source: Any) -> list[Any]:
@@ -97,13 +108,12 @@ class _Identities:
             )
         return self._real[path]
 
-    def new_among(self, entries: list[Entry], seen: set[str]) -> list[Entry]:
+    def distinct(self, entries: list[Entry]) -> list[Entry]:
         """Of `latest/a.avro` and `day=2/a.avro`, that with no link on its way has the partition."""
         chosen: dict[str, Entry] = {}
         for entry in entries:
             real = self.of(entry.location)
             is_direct = real.endswith(os.sep + os.sep.join(entry.way))
-            if real not in seen and (is_direct or real not in chosen):
+            if is_direct or real not in chosen:
                 chosen[real] = entry
-        seen.update(chosen)
         return sorted(chosen.values(), key=lambda entry: entry.way)

@@ -107,11 +107,13 @@ class Merger:
             entry = fields[-1][0].attributes | {"name": name, "type": type}
             if former := sorted({field.name for field, _ in fields} - {name}):
                 entry["aliases"] = former
-            if len(fields) < len(records):
+            entry.pop("default", None)
+            defaults = [field.default for field, _ in fields if field.default is not NO_DEFAULT]
+            if defaults and _have_one_meaning(types):
+                entry["default"] = defaults[-1]  # As if one version covered the others.
+            elif len(fields) < len(records):
                 others = [b for b in (type if isinstance(type, list) else [type]) if b != "null"]
                 entry |= {"type": ["null", *others], "default": None}
-            elif fields[-1][0].default is not NO_DEFAULT and len(set(map(str, types))) > 1:
-                del entry["default"]  # It may mean another value in the wider type.
             merged.append(entry)
         return merged
 
@@ -135,6 +137,14 @@ class Merger:
 
 def _branches(type: Type) -> tuple[Type, ...]:
     return tuple(type.branches) if isinstance(type, Union) else (type,)
+
+
+def _have_one_meaning(types: Versions) -> bool:
+    """In another unit or scale, a default would be another value."""
+    branches = [one for type in types for one in _branches(type) if one.kind != "null"]
+    if any(isinstance(one, Collection) for one in branches):
+        return len(set(map(str, branches))) == 1
+    return len({(one.vendor or one).logical for one in branches}) <= 1
 
 
 def _renamed_fields(records: list[Record]) -> dict[str, str]:

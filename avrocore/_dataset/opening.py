@@ -22,10 +22,7 @@ OpenFiles = dict[int, tuple[IO[bytes], Header]]  # By the id of their `File`.
 
 
 class Opened(NamedTuple):
-    """`held` are the files that stand open after their header, until `stack` closes them.
-
-    Where there are none, it may be scanned any number of times.
-    """
+    """`held` are the files that stand open after their header, until `stack` closes them."""
 
     layout: Layout
     files: list[File]
@@ -99,7 +96,7 @@ class _Opener:
         if len(self._files) != 1:
             return Layout(reader, self._query, self._keys, {}), self._files
         found = self._headers(self._files)
-        metadata = _shared_metadata(header for _, header in found)
+        metadata = shared_metadata(header for _, header in found)
         return Layout(reader, self._query, self._keys, metadata), self._readable(self._files)
 
     def by_headers(self) -> tuple[Layout, list[File]]:
@@ -137,7 +134,7 @@ class _Opener:
             names = {name for writer in writers for name in field_names(writer)}
             columns += tuple(mentioned(self._query.filter, names))
         reader = widest_schema(writers, columns, options.limits, vendor=options.converted.vendor)
-        return Layout(reader, self._query, self._keys, _shared_metadata(h for _, h in found))
+        return Layout(reader, self._query, self._keys, shared_metadata(h for _, h in found))
 
     def _sample(self) -> list[tuple[File, Header]]:
         return next(filter(None, (self._headers([file]) for file in reversed(self._files))), [])
@@ -178,12 +175,27 @@ class _Opener:
             return error
 
 
-def _shared_metadata(headers: Iterable[Header]) -> dict[bytes, bytes]:
-    """The entries that all agree on, but for those that describe how a file is stored."""
-    first, *others = [header.meta for header in headers] or [{}]
+def shared_metadata(headers: Iterable[Header]) -> dict[bytes, bytes]:
+    """The entries that no two disagree on, but for those that describe how a file is stored."""
+    values: dict[str, set[bytes]] = {}
+    for header in headers:
+        for key, value in header.meta.items():
+            if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY)):
+                values.setdefault(key, set()).add(value)
     return {
-        key.encode("utf-8", "surrogateescape"): value
-        for key, value in first.items()
-        if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY))
-        and all(other.get(key) == value for other in others)
+        key.encode("utf-8", "surrogateescape"): found.pop()
+        for key, found in values.items()
+        if len(found) == 1
     }
+
+
+class Rescans:
+    """For files that are scanned many times. What was fetched of them serves only the first."""
+
+    def __init__(self, opened: Opened) -> None:
+        self.layout, self.files = opened.layout, opened.files
+
+    def next(self) -> Opened:
+        files = self.files
+        self.files = [one._replace(location=Location(*one.location[:2])) for one in files]
+        return Opened(self.layout, files, {}, ExitStack())

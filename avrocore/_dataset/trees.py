@@ -36,11 +36,15 @@ class Tree(NamedTuple):
         if missing := [key for key in self.keys if columns.count(key) != 1 or not key]:
             listed = ", ".join(columns)
             raise UsageError(f"no one column is named {missing[0]!r}; there are {listed}")
-        if self.most_rows is not None and self.most_rows < 1:
-            raise UsageError(f"max_rows_per_file must be 1 or more, not {self.most_rows}")
+        if self.most_rows is not None and not (
+            hasattr(self.most_rows, "__index__") and self.most_rows > 0
+        ):
+            raise UsageError(
+                f"max_rows_per_file must be a whole number above 0, not {self.most_rows}"
+            )
 
     def write(self, data: Any, task: str, *, even_if_empty: bool) -> list[Staged]:
-        """`task` sets the names of its files apart, and in order. An empty file is at the top."""
+        """`task` sets the names of its files apart, and in order. An empty file has the keys too."""
         settings = self.settings
         source = settings.source(data)
         self.check(source.names)
@@ -57,6 +61,7 @@ class Tree(NamedTuple):
                 error.record = None if self.keys else error.record  # The rows have been sorted.
                 raise
             if even_if_empty and not files.count:
+                files.header = settings.header(settings.schema_for(source), source).to_bytes()
                 files.add((), [], is_last=True)
             return files.finish()
 
@@ -106,7 +111,7 @@ class _Files:
     """Only one is open at a time. A remote file cannot be opened again, so it grows locally."""
 
     def __init__(self, commit: Commit, task: str, header: bytes, stack: ExitStack) -> None:
-        self._commit, self._task, self._header = commit, task, header
+        self._commit, self._task, self.header = commit, task, header
         self._spool = commit.filesystem and stack.enter_context(tempfile.TemporaryDirectory())
         self._growing: dict[Folders, _Growing] = {}
         self._whole: list[Staged] = []
@@ -117,7 +122,7 @@ class _Files:
             name = f"part-{self._task}-{self.count:06}-{self._commit.id}.avro"
             path = os.path.join(self._spool, name) if self._spool else self._commit.hidden_path()
             file = self._growing[folders] = _Growing(path, (*folders, name))
-            blocks, self.count = [self._header, *blocks], self.count + 1
+            blocks, self.count = [self.header, *blocks], self.count + 1
         with open(file.path, "r+b" if file.size else "xb") as stream:
             stream.seek(file.size)
             stream.writelines(blocks)

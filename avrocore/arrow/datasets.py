@@ -10,7 +10,7 @@ from avrocore._compile.options import LogicalTypes
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.layout import Query
 from avrocore._dataset.listing import find_files
-from avrocore._dataset.opening import OnError, Opened, open_files
+from avrocore._dataset.opening import OnError, Opened, Rescans, open_files
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions
 from avrocore.limits import Limits
@@ -25,17 +25,17 @@ class Dataset:
     """
 
     def __init__(self, opened: Opened, on_error: OnError | None, threads: int | None) -> None:
-        self._opened, self._on_error, self._threads = opened, on_error, threads
+        self._scans, self._on_error, self._threads = Rescans(opened), on_error, threads
         self.schema: pa.Schema = opened.layout.schema
 
     @property
     def files(self) -> list[str]:
         """The paths or URLs that a scan reads."""
-        return [str(file.location.name) for file in self._opened.layout.pruned(self._opened.files)]
+        return [str(file.location.name) for file in self._scans.layout.pruned(self._scans.files)]
 
     def _scan(self, columns: Sequence[str] | None, filter: Any, n_rows: int | None) -> Scan:
-        layout = self._opened.layout.narrowed(column_names(columns), filter)
-        return Scan(self._opened._replace(layout=layout), n_rows, self._on_error)
+        layout = self._scans.layout.narrowed(column_names(columns), filter)
+        return Scan(self._scans.next()._replace(layout=layout), n_rows, self._on_error)
 
     def to_table(
         self, columns: Sequence[str] | None = None, filter: Any = None, *, n_rows: int | None = None

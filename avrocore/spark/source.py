@@ -39,7 +39,8 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
     """Options: `avroSchema` (JSON) and `storageOptions` (JSON for fsspec).
 
     For reading: `columns` (names between commas) and `splitSize` (bytes). For writing:
-    `partitionBy` (names between commas), `maxRecordsPerFile` and `compression`.
+    `partitionBy` (names between commas), `partitionOverwriteMode`, `maxRecordsPerFile` and
+    `compression`.
     """
 
     @classmethod
@@ -69,6 +70,16 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
             raise UsageError("the files give the schema: use the options avroSchema and columns")
         return _SplitReader(*self._split_up)
 
+    def _overwrite_mode(self, keys: tuple[str, ...]) -> Literal["overwrite", "dynamic"]:
+        """A Python source cannot see the session's setting, and a wrong guess would delete data."""
+        mode = self.options.get("partitionOverwriteMode", "" if keys else "static").lower()
+        if mode not in ("static", "dynamic"):
+            raise UsageError(
+                "set the option partitionOverwriteMode to static, to replace every partition, or "
+                "to dynamic, to replace only those that get rows"
+            )
+        return "dynamic" if mode == "dynamic" and keys else "overwrite"
+
     def writer(self, schema: Any, overwrite: bool) -> "_TreeWriter":
         if not (folder := self.options.get("path")):
             raise UsageError("pass save() the path or URL of a folder")
@@ -82,7 +93,7 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
         settings.header(stored, source)  # A bad codec is refused before any task starts.
         if settings.schema is None:
             settings = settings._replace(schema=Derived(stored.source))
-        mode: Literal["append", "overwrite"] = "overwrite" if overwrite else "append"
+        mode = self._overwrite_mode(keys) if overwrite else "append"
         commit = Commit(folder, mode, self._json("storageOptions"))
         tree = Tree(commit, settings, keys, int(self.options.get("maxRecordsPerFile", 0)) or None)
         tree.check(empty.column_names)

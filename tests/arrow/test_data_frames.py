@@ -69,8 +69,19 @@ def test_a_named_index_comes_back(index):
 
 def test_a_partitioned_frame(tmp_path):
     frame = pd.DataFrame({"a": np.int8([1, 2]), "k": ["01", "1"], "j": ["1", "2"]})
-    to_avro(frame, tmp_path, partition_by=["k", "j"])
+    frame = frame.assign(b=[True, False], f=[0.5, 1.0], d=dt.date(2020, 1, 2), t=TIMES[0])
+    to_avro(frame, tmp_path, partition_by=list("kjbfdt"))
     pd.testing.assert_frame_equal(read_avro(tmp_path), frame)
+
+
+def test_files_of_somewhat_different_frames(tmp_path):
+    for name, unit in [("a", "s"), ("b", "ns")]:
+        span = pd.to_timedelta(["1s"]).as_unit(unit)
+        frame = pd.DataFrame({"span": span, "c": pd.Categorical([name]), name: 1})
+        to_avro(frame.rename_axis("i"), tmp_path / f"{name}.avro")
+    frame = read_avro(tmp_path)
+    assert (frame.index.name, frame["c"].dtype) == ("i", "category")
+    assert frame["span"].tolist() == [pd.Timedelta("1s")] * 2
 
 
 def test_another_writer_s_longs_stay_exact():

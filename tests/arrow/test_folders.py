@@ -60,6 +60,8 @@ def test_overlapping_sources_give_a_file_once(lake):
     lake.save({"a.avro": part(1), "b/a.avro": part(2)})
     root = lake.root
     assert numbers([f"{root}/a.avro", root, f"{root}/b", f"{root}/**"]) == [1, 2]
+    lake.save({"c/k=1/a.avro": part(3)})
+    assert arrow.read_table([f"{root}/c/k=1", f"{root}/c"]).to_pylist() == [{"n": 3, "k": 1}]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need privileges")

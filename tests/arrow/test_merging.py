@@ -137,3 +137,12 @@ def test_the_bytes_of_fixed_decimals_are_not_misread():
     ]
     with pytest.raises(errors.SchemaResolutionError, match="bytes"):
         merged(*versions, logical_types=False)
+
+
+@pytest.mark.parametrize("columns", [None, ["n"]])
+def test_a_default_counts_whichever_columns_are_read(columns):
+    versions = [
+        (record("R", z="int"), {"z": 1}),
+        (record("R", n=field("int", default=7)), {"n": 3}),
+    ]
+    assert [row["n"] for row in merged(*versions, columns=columns)] == [7, 3]

@@ -226,3 +226,11 @@ def test_rows_and_columns_refuse_what_spark_s_legacy_calendar_shifts(mark, type,
             read()
     for read in readings(-(10**6), logical_types=False):
         assert read() == [{"at": [-(10**6)]}]
+
+
+def test_a_later_scan_sees_a_replaced_remote_file(tmp_path):
+    lake = Lake(f"memory://{tmp_path}")
+    found = arrow.dataset(lake.save({"a.avro": part(1)}))
+    assert found.to_table()["n"].to_pylist() == [1]
+    lake.save({"a.avro": part(2, 3)})
+    assert found.to_table()["n"].to_pylist() == [2, 3]

@@ -49,7 +49,7 @@ def test_a_tree_holds_every_row_in_order(lake, data, chunk, monkeypatch):
     monkeypatch.setattr(grouping, "_SORTED_AT_ONCE", chunk)
     paths = arrow.write_dataset(data(), lake.root, ["k"], max_rows_per_file=2)
     assert [name[:3] for name in lake.names()] == ["k=0", "k=0", "k=1", "k=1", "k=2", "k=2"]
-    assert paths == [f"{lake.path}/{name}" for name in lake.names()]
+    assert paths == [f"{lake.root}/{name}" for name in lake.names()]
     assert arrow.read_table(lake.root).to_pylist() == TABLE.sort_by("k").to_pylist()
     assert arrow.read_table(f"{lake.root}/{lake.names()[0]}").to_pydict() == {
         "n": [0, 3],
@@ -101,7 +101,7 @@ def test_a_schema_may_have_the_keys_or_not(tmp_path):
 
 def test_no_rows_still_give_a_folder_that_can_be_read(lake):
     arrow.write_dataset(TABLE[:0], lake.root, ["k"])
-    assert arrow.read_table(lake.root).to_pydict() == {"n": [], "s": []}
+    assert arrow.read_table(lake.root).to_pydict() == {"n": [], "k": [], "s": []}
 
 
 @pytest.mark.parametrize("name", ["a.avro", "000000_0", "k=1/a.csv", "a.parquet"])

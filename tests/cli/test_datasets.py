@@ -1,11 +1,12 @@
 """The commands on folders, globs and URLs."""
 
 import json
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.kit import ROWS, dump, record
+from support.kit import DATE, ROWS, dump, record
 from support.lakes import Lake, part
 
 import avrocore
@@ -62,3 +63,13 @@ def test_partitioned_parquet_keeps_its_keys(run):
     pq.write_to_dataset(table := pa.table({"n": [1, 2], "k": [3, 4]}), "p", ["k"])
     assert run("convert p/**/*.parquet a.avro").errors == ""
     assert list(avrocore.reader("a.avro")) == table.to_pylist()
+
+
+def test_a_reader_schema_gives_keys_their_types_in_rows_and_columns(run):
+    Lake("t").save({"d=2024-01-31/b=true/i=07/f=0.5/a.avro": part(1)})
+    schema = record("Tick", d=DATE, b="boolean", i="int", f="double")
+    Path("s.avsc").write_text(json.dumps(schema))
+    assert run("convert --schema s.avsc t a.avro").errors == ""
+    assert (
+        list(avrocore.reader("a.avro")) == arrow.read_table("t", reader_schema=schema).to_pylist()
+    )

@@ -128,3 +128,5 @@ def test_writing(cluster, s3):
     assert len(Lake(root, **options["storage_options"]).names()) == 5
     with pytest.raises(FileExistsError):
         arrow.write_dataset(table, f"{root}/tree", **options)
+    with pytest.raises(FileNotFoundError):
+        arrow.write_dataset(table, "s3://mistyped/tree", **options)

@@ -213,6 +213,20 @@ def test_spark_appends_and_overwrites_and_a_failure_changes_nothing(spark, tmp_p
         own.write.format("avrocore").mode("append").partitionBy("id").save(str(tmp_path))
 
 
+def test_overwriting_partitions_deletes_only_what_was_asked(spark, tmp_path):
+    def save(count, **options):
+        frame = spark.range(count).selectExpr("id", "id k")
+        frame.write.format("avrocore").mode("overwrite").save(str(tmp_path), **options)
+        return arrow.read_table(tmp_path)["k"].to_pylist()
+
+    keyed = {"partitionby": "k"}  # As `partitionBy`, the keyword would be Spark's own.
+    assert save(2, **keyed, partitionOverwriteMode="static") == [0, 1]
+    assert save(1, **keyed, partitionOverwriteMode="dynamic") == [0, 1]
+    with pytest.raises(Exception, match="partitionOverwriteMode"):
+        save(1, **keyed)
+    assert save(1, **keyed, partitionOverwriteMode="static") == [0]
+
+
 def test_only_the_attempt_that_spark_reports_is_published(tmp_path):
     source = avrocore.spark.AvrocoreSource({"path": str(tmp_path)})
     writer = source.writer(StructType().add("id", "long"), overwrite=False)
