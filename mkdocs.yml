@@ -20,6 +20,7 @@ nav:
   - migrating.md
   - types.md
   - schema-evolution.md
+  - schemas-in-git.md
   - records.md
   - idl.md
   - kafka.md

@@ -3,13 +3,20 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
 from avrocore.errors import SchemaRepositoryError, SchemaSyntaxError
 
+ImportPaths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # A caller that sets a list learns of every file that a schema is loaded from, imports included.
 FILES_READ: ContextVar[list[str] | None] = ContextVar("FILES_READ", default=None)
+
+
+def listed_paths(paths: ImportPaths) -> list[str]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return list(dict.fromkeys(os.fspath(path) for path in listed))
 
 
 def decode_text(data: bytes, name: str) -> str:

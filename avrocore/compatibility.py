@@ -71,9 +71,7 @@ def check(new: Schema, previous: Schema | Sequence[Schema], level: str = "backwa
         level: `backward`: the new schema reads old data. `forward`: the old schema reads new data.
             `full`: both. These check the last version; add `_transitive` to check all.
     """
-    name = level.lower().replace("-", "_")
-    if name not in LEVELS:
-        raise UsageError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
+    name = level_named(level)
     newest = compile_schema(new).root
     if isinstance(previous, str | dict | ParsedList | StoredList):
         return _check(newest, [previous], name)
@@ -93,6 +91,13 @@ def check(new: Schema, previous: Schema | Sequence[Schema], level: str = "backwa
             "pass [union], or a tuple of versions"
         )
     return as_union if isinstance(new, list) else as_versions
+
+
+def level_named(level: str) -> str:
+    """One of `LEVELS`, however it is spelt."""
+    if (name := level.lower().replace("-", "_")) not in LEVELS:
+        raise UsageError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
+    return name
 
 
 def _as_union(previous: Sequence[Schema]) -> CompiledSchema | None:

@@ -139,7 +139,13 @@ class SchemaParseException(_CauseFirstError):
 
 
 class UnknownType(_CauseFirstError, ValueError):
-    """A schema refers to a type that is not defined; `name` holds the reference."""
+    """A schema refers to a type that is not defined; `name` holds the reference.
+
+    Attributes:
+        searched: Where its definition was looked for, if in other files.
+    """
+
+    searched: str | None = None
 
     def __init__(self, name: Any) -> None:
         super().__init__(name)
@@ -149,7 +155,8 @@ class UnknownType(_CauseFirstError, ValueError):
     def reason(self) -> str:
         if isinstance(self.name, str) and self.name.lstrip().startswith(("{", "[")):
             return "the schema is JSON text: pass it through json.loads first"
-        return f"unknown type {self.name}: a type must be defined before it is used"
+        why = self.searched or "a type must be defined before it is used"
+        return f"unknown type {self.name}: {why}"
 
 
 class SchemaResolutionError(_CauseFirstError):

@@ -16,7 +16,7 @@ from avrocore.types import Schema
 
 
 class json_reader:
-    """Iterates over the records of a text stream with one JSON document on each line.
+    """Iterates over the records of a text stream of JSON documents, on one line each or indented.
 
     Args:
         schema: The writer schema.

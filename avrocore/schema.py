@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.schema_json import expanded_form, parsed_form
@@ -11,6 +11,7 @@ from avrocore._model.canonical import FINGERPRINT_ALGORITHMS, canonical_form, di
 from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of
 from avrocore._model.parser import Lookup, Parser
 from avrocore._model.render import render
+from avrocore._schema_files import ImportPaths
 from avrocore.const import AVRO_TYPES, NAMED_TYPES
 from avrocore.errors import (
     SchemaParseException,
@@ -20,8 +21,10 @@ from avrocore.errors import (
 )
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.repository.base import AbstractSchemaRepository
-from avrocore.repository.flat_dict import FlatDictRepository, read_schema_file
 from avrocore.types import DictSchema, NamedSchemas, Schema
+
+if TYPE_CHECKING:
+    from avrocore._compile.lint import Finding
 
 __all__ = [
     "FINGERPRINT_ALGORITHMS",
@@ -34,6 +37,7 @@ __all__ = [
     "fullname",
     "is_single_name_union",
     "is_single_record_union",
+    "lint",
     "load_schema",
     "load_schema_ordered",
     "parse_schema",
@@ -109,6 +113,7 @@ def expand_schema(schema: Schema) -> Any:
 
 def load_schema(
     schema_path: str | os.PathLike[str],
+    import_paths: ImportPaths = (),
     *,
     repo: AbstractSchemaRepository | None = None,
     named_schemas: NamedSchemas | None = None,
@@ -116,36 +121,30 @@ def load_schema(
     _injected_schemas: set[str] | None = None,
     _ignore_default_error: bool = False,
 ) -> Any:
-    """Load and parse a JSON or IDL (`.avdl`) schema file, with the types that it refers to.
+    """Load and parse a schema, an IDL file or a protocol, with the types that it refers to.
 
-    A type `a.B` that the file does not define is loaded from `a.B.avsc` beside it. Files may have
-    a byte-order mark, comments and trailing commas.
+    A type `a.B` that the file does not define comes from `a.B.avsc` beside it, or else from any
+    `.avsc`, `.avdl` or `.avpr` file beside it, or else from one below the import paths. JSON may
+    have a byte-order mark, comments and trailing commas.
 
     Args:
         schema_path: The file, or the key to ask `repo` for.
+        import_paths: Folders to search at any depth, or single files.
         repo: Where to load schemas from, in place of the file's folder.
-        named_schemas: Definitions to use before asking the repository. The loaded ones are added.
+        named_schemas: Definitions to use before any others. The loaded ones are added.
     """
-    beside_file = repo is None
-    if repo is None:
-        repo = FlatDictRepository(os.path.dirname(schema_path))
-        schema = read_schema_file(schema_path)
-    else:
-        schema = repo.load(schema_path)  # type: ignore[arg-type]
+    from avrocore.repository.library import Library, Search  # Few programs need it.
 
-    def lookup(name: str) -> Any:
-        if beside_file and os.path.basename(name) != name:
-            return None  # A name in a schema must not lead out of the folder.
-        try:
-            return (named_schemas or {}).get(name) or repo.load(name)
-        except SchemaSyntaxError as error:
-            raise error.__cause__ or error from None
-        except SchemaRepositoryError:
-            return None
-
+    library, known = Library(import_paths), (named_schemas or {}).get
     try:
+        if repo is None:
+            file = library.file(os.fspath(schema_path))
+            schema = library.load(file, lambda name: plain_copy(known(name), DEFAULT_LIMITS))
+        else:
+            search = Search(library, [], lambda name: known(name) or _asked(repo, name))
+            schema = _self_contained(repo.load(schema_path), search.lookup)  # type: ignore[arg-type]
         return parse_schema(
-            _self_contained(schema, lookup),
+            schema,
             named_schemas,
             _write_hint=_write_hint,
             _ignore_default_error=_ignore_default_error,
@@ -154,6 +153,31 @@ def load_schema(
         if not isinstance(error, SchemaSyntaxError):
             error.source = str(schema_path)
         raise
+
+
+def _asked(repo: AbstractSchemaRepository, name: str) -> Any:
+    try:
+        return repo.load(name)
+    except SchemaSyntaxError as error:
+        raise error.__cause__ or error from None
+    except SchemaRepositoryError:
+        return None
+
+
+def lint(schema: Schema | os.PathLike[str], import_paths: ImportPaths = ()) -> "list[Finding]":
+    """What other implementations would refuse or misread. Each finding has a `path` and a `cause`.
+
+    Args:
+        schema: A schema or a protocol in its JSON form, or the `Path` of its file.
+        import_paths: For a file, as in `load_schema`.
+    """
+    from avrocore._compile.lint import findings_in
+    from avrocore.repository.library import Library
+    from avrocore.repository.linting import file_findings
+
+    if isinstance(schema, os.PathLike):
+        return file_findings(os.fspath(schema), Library(import_paths))
+    return findings_in(plain_copy(schema, DEFAULT_LIMITS))
 
 
 def load_schema_ordered(

@@ -34,3 +34,14 @@ def set_zone():
 @pytest.fixture
 def in_utc(set_zone):
     set_zone("UTC")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A schema registry on loopback."""
+    from support.kafka import RegistryServer  # Not every test's environment has its client.
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    server = RegistryServer()
+    yield server
+    server.stop()

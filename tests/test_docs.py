@@ -22,5 +22,10 @@ def test_the_change_events_reach_the_newer_consumer():
     assert [("'email'" in event, "'basic'" in event) for event in events] == [(True, True)] * 3
 
 
+def test_the_command_lines_of_a_schema_repository_run(tmp_path):
+    printed = run_commands(ROOT / "docs" / "schemas-in-git.md", tmp_path)
+    assert "0 compatible, 2 not" in printed and "orders-value (refers to common.Money)" in printed
+
+
 def test_the_command_lines_run(tmp_path):
     assert "saved.avro: 1 records" in run_commands(ROOT / "docs" / "cli.md", tmp_path)

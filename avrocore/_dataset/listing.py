@@ -27,13 +27,14 @@ class File(NamedTuple):
 
 
 def find_files(source: Any, storage_options: StorageOptions = None) -> list[File]:
-    """A file that folders or globs lead to comes once, with the most keys that any of them gives."""
+    """A file that folders or globs lead to comes once, with the most keys that any gives it."""
     places = [locate(one, storage_options) for one in _flat(source)]
     results = [place if place.name is None else search(place) for place in places]
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
         return [File(location) for location in named]
-    identities, files = _Identities(), []
+    identities = _Identities()
+    files: list[File] = []
     first: dict[str, int] = {}  # Where each file that has a name is in the list.
     for place, result in zip(places, results, strict=True):
         found = (

@@ -1,14 +1,66 @@
-"""All that a Parquet file holds, where pyarrow's plain reading would change or omit some."""
+"""Avro as Parquet, and all that Parquet holds, where pyarrow alone would change or omit some."""
 
-from typing import IO
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avrocore._columns.layouts import leaves
+from avrocore._columns.tables import SCHEMA_KEY, TableOptions
+from avrocore._compile.cache import CompiledSchema, compile_foreign
+from avrocore._compile.schema_json import standard_text
+from avrocore._dataset.layout import Query
+from avrocore._dataset.listing import File
+from avrocore._dataset.opening import open_files
+from avrocore._dataset.scan import Scan
 from avrocore._dataset.sources import with_range_index
-from avrocore.errors import EncodeError
+from avrocore._model.logical import DURATION
+from avrocore._model.render import Renderer
+from avrocore._storage.locations import Location
+from avrocore.errors import AvroError, EncodeError
+from avrocore.limits import DEFAULT_LIMITS
+
+# Parquet has no group without fields, so such a record gets this one.
+_STAND_IN = {"name": "_empty", "type": "null", "default": None}
+
+
+def _scan(files: list[File], schema: CompiledSchema, logical_types: bool) -> Scan:
+    """pyarrow writes no intervals, so a duration keeps its 12 bytes, which are Parquet's too."""
+    options = TableOptions.of(None, logical_types, None)
+    query = Query(options._replace(converted=options.converted.without(DURATION)))
+    return Scan(open_files(files, schema.derive(_with_stand_ins), query))
+
+
+def _with_stand_ins(schema: CompiledSchema) -> Any:
+    renderer = Renderer()
+    whole = renderer.render(schema.root)
+    for definition in renderer.definitions.values():
+        if definition.get("fields") == []:
+            definition["fields"] = [_STAND_IN]
+    return compile_foreign(json.dumps(whole).encode(), DEFAULT_LIMITS)
+
+
+def columns_for(schema: CompiledSchema, logical_types: bool) -> pa.Schema:
+    columns = _scan([], schema, logical_types).schema
+    return columns.with_metadata({SCHEMA_KEY: standard_text(schema)})
+
+
+def rows_for(
+    stream: IO[bytes], schema: CompiledSchema, logical_types: bool
+) -> Iterator[pa.RecordBatch]:
+    return _scan([File(Location(stream))], schema, logical_types).batches(None)
+
+
+def original_schema(columns: pa.Schema) -> CompiledSchema | None:
+    """The schema that `columns_for` gave these columns for, if they are unchanged."""
+    with suppress(AvroError, KeyError):
+        schema = compile_foreign((columns.metadata or {})[SCHEMA_KEY], DEFAULT_LIMITS)
+        return schema if columns_for(schema, True).equals(columns) else None
+    return None
 
 
 def open_rows(stream: IO[bytes], int96_unit: str) -> tuple[pa.RecordBatchReader, int]:

@@ -44,7 +44,7 @@ class Tree(NamedTuple):
             )
 
     def write(self, data: Any, task: str, *, even_if_empty: bool) -> list[Staged]:
-        """`task` sets the names of its files apart, and in order. An empty file has the keys too."""
+        """`task` sets its files' names apart, and in order. An empty file has the keys too."""
         settings = self.settings
         source = settings.source(data)
         self.check(source.names)

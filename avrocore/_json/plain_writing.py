@@ -26,18 +26,20 @@ def spell(value: Any) -> Json:
     return _spelling_of(type(value))(value)  # type: ignore[arg-type]
 
 
-def plain_json(value: Any) -> Json:
+def plain_json(value: Any, spell: Callable[[Any], Json] = spell) -> Json:
     """The value with nothing in it that JSON lacks."""
     if isinstance(value, dict):
-        return {key: plain_json(item) for key, item in value.items()}
+        return {key: plain_json(item, spell) for key, item in value.items()}
     if isinstance(value, list):
-        return [plain_json(item) for item in value]
+        return [plain_json(item, spell) for item in value]
     if isinstance(value, float):
         return spell_real(value)
     return value if value is None or isinstance(value, str | int) else spell(value)
 
 
-def printer(indent: int | None = None) -> Callable[[Any], str]:
+def printer(
+    indent: int | None = None, spell: Callable[[Any], Json] = spell
+) -> Callable[[Any], str]:
     """The function from a value to valid JSON, in which NaN and the infinities are text."""
     encode = json.JSONEncoder(
         allow_nan=False, check_circular=False, indent=indent, default=spell
@@ -47,6 +49,6 @@ def printer(indent: int | None = None) -> Callable[[Any], str]:
         try:
             return encode(value)
         except ValueError:
-            return encode(plain_json(value))
+            return encode(plain_json(value, spell))
 
     return printed

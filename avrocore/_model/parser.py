@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from reprlib import repr as brief
 
+from avrocore._model.definitions import definitions_in, is_protocol, top_level
 from avrocore._model.json_values import has_shape_of
 from avrocore._model.logical import Logical, logical_type
 from avrocore._model.logical.vendors import variable_decimal, vendor_logical
@@ -23,6 +24,7 @@ from avrocore._model.types import (
     Record,
     Type,
     Union,
+    named_in,
 )
 from avrocore.errors import AvroError, SchemaParseException, UnknownType
 from avrocore.limits import Limits
@@ -103,6 +105,8 @@ class Parser:
             )
         kind = schema.get("type")
         if not isinstance(kind, str):
+            if depth == 1 and is_protocol(schema):
+                return self._protocol(schema)
             raise SchemaParseException(f'"type" must be a type name in {brief(schema)}')
         if kind in PRIMITIVES:
             return self._annotated(Type(kind, schema), schema)
@@ -117,6 +121,22 @@ class Parser:
             raise UnknownType(schema) from None
         self.verbatim = False
         return referenced
+
+    def _protocol(self, protocol: Json) -> Type:
+        """Its one type that uses all the others, or else the union of its types."""
+        listed, namespace = top_level(protocol)
+        if not listed:
+            raise SchemaParseException(f"the protocol {protocol['protocol']} has no types")
+        own = definitions_in(protocol)
+        self._carried.update(own)  # They may come in any order.
+        types = tuple(dict.fromkeys(self._type(one, namespace, 1) for one in listed))
+        self.verbatim = False
+        for name in own:
+            self.names[name].external = False
+        for type in types:
+            if isinstance(type, Named) and _reached_from(type).issuperset(types):
+                return type
+        return Union(types, (False,) * len(types))
 
     def _annotated(self, type: Type, schema: Json) -> Type:
         if "logicalType" in schema:
@@ -280,6 +300,15 @@ class Parser:
             error.within(f".{name}")
             raise
         return Field(name, type, default, aliases, field)
+
+
+def _reached_from(top: Named) -> set[Type]:
+    pending, reached = [top], {top}
+    for type in pending:
+        for field in type.fields if isinstance(type, Record) else ():
+            pending += (new := [one for one in named_in(field.type) if one not in reached])
+            reached.update(new)
+    return set(reached)
 
 
 def _mark(type: Type, logical: Logical | None) -> None:

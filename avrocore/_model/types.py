@@ -1,5 +1,6 @@
 """The typed form of a schema. Nothing changes it once the parser is done."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from avrocore._model.logical.family import Logical
@@ -154,3 +155,12 @@ PRIMITIVES = {
     for kind in ("null", "boolean", "int", "long", "float", "double", "bytes", "string")
 }
 ELEMENT_KEYS = {"array": "items", "map": "values"}
+
+
+def named_in(type: Type) -> Iterator[Named]:
+    """The named types that it is or holds, without those in their fields."""
+    if isinstance(type, Named):
+        yield type
+    elif isinstance(type, Union | Collection):
+        for part in type.branches if isinstance(type, Union) else [type.element]:
+            yield from named_in(part)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from avrocore._storage.locations import Location
 from avrocore._storage.remote import as_os_error, uncached
 
+_HIDDEN = "_", "."
+
 
 class Entry(NamedTuple):
     """A file that was found.
@@ -24,9 +26,9 @@ class Entry(NamedTuple):
     is_matched: bool = False
 
 
-def is_hidden(name: str, *, is_folder: bool) -> bool:
+def is_hidden(name: str, *, is_folder: bool, hidden: tuple[str, ...] = _HIDDEN) -> bool:
     """As in Hadoop, whose writers keep markers and unfinished work under such names."""
-    return name.startswith(("_", ".")) and not (is_folder and "=" in name)
+    return name.startswith(hidden) and not (is_folder and "=" in name)
 
 
 def _hidden_names(way: tuple[str, ...]) -> Iterator[str]:
@@ -61,13 +63,13 @@ def search(place: Location) -> list[Entry] | Location:
     return place._replace(listed_size=size)
 
 
-def files_in(folder: Location) -> list[Entry]:
-    """The visible files at any depth, in order."""
+def files_in(folder: Location, hidden: tuple[str, ...] = _HIDDEN) -> list[Entry]:
+    """The visible files at any depth, in order. `hidden` starts the local names that are not."""
     if folder.filesystem:
         entries = [one for one in _remote_files(folder) if not any(_hidden_names(one.way))]
     else:
         path = os.fspath(folder.target)
-        entries = list(_local_files(path, (), (os.path.realpath(path),)))
+        entries = list(_local_files(path, (), (os.path.realpath(path),), hidden))
     return sorted(entries, key=lambda entry: entry.way)
 
 
@@ -82,17 +84,21 @@ def _remote_files(folder: Location) -> Iterator[Entry]:
             yield Entry(Location(path, folder.filesystem, info.get("size")), way)
 
 
-def _local_files(folder: str, way: tuple[str, ...], above: tuple[str, ...]) -> Iterator[Entry]:
+def _local_files(
+    folder: str, way: tuple[str, ...], above: tuple[str, ...], hidden: tuple[str, ...]
+) -> Iterator[Entry]:
     """`above` has the real path of each folder on the way, since links may form a circle."""
     with os.scandir(folder) as listing:
-        children = [one for one in listing if not is_hidden(one.name, is_folder=one.is_dir())]
+        children = [
+            one for one in listing if not is_hidden(one.name, is_folder=one.is_dir(), hidden=hidden)
+        ]
     for child in children:
         if not child.is_dir():
             yield Entry(Location(child.path), (*way, child.name))
             continue
         real = os.path.join(above[-1], child.name)
         if (real := os.path.realpath(real) if child.is_symlink() else real) not in above:
-            yield from _local_files(child.path, (*way, child.name), (*above, real))
+            yield from _local_files(child.path, (*way, child.name), (*above, real), hidden)
 
 
 def _split_glob(place: Location) -> tuple[str, list[str]]:

@@ -1,13 +1,16 @@
 """The commands, their options and their help."""
 
 import argparse
+import os
+import re
 import sys
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from avrocore._version import __version__
 
 _FILES = "Avro files, folders, globs or URLs; - or none for standard input"
-_SCHEMA = "a schema: an .avsc or .avdl file, or Avro files that hold it"
+_SCHEMA = "a schema: .avsc, .avdl or .avpr files in any order, or Avro files that hold it"
 _DESTINATION = (
     "the file or URL to write, which appears only when it is whole; - for standard output"
 )
@@ -34,6 +37,27 @@ def _add_destination(add: Any, **options: str) -> None:
     """One that only its place names, which a forgotten word or a wildcard can give to any file."""
     add("destination", metavar="DESTINATION", help=_DESTINATION, **options)
     add("-f", "--force", action="store_true", help="replace DESTINATION if it exists")
+
+
+def _add_import_paths(add: Any) -> None:
+    help = "also look for types and imports below this folder, or in this file"
+    add("-I", "--import-path", action="append", default=[], metavar="PATH", help=help)
+
+
+def _add_text_options(add: Any) -> None:
+    spellings = ("latin1", "utf8", "base64")
+    add(
+        "--bytes",
+        choices=spellings,
+        default="latin1",
+        help="how bytes are printed; latin1 by default",
+    )
+    add("--verbatim", action="store_true", help="in CSV, put no ' before what could be a formula")
+
+
+def _add_subjects(add: Any) -> None:
+    help = "the subject of the schema with that full name, which is the subject by default"
+    add("--subject", action="append", default=[], metavar="NAME=SUBJECT", help=help)
 
 
 def _build() -> tuple[_Parser, Any]:
@@ -63,8 +87,20 @@ def _build() -> tuple[_Parser, Any]:
         help=f"avro-json is {_AVRO_JSON}",
     )
     add("--limit", type=_count, metavar="N", help="stop after N records")
-    add("--fields", type=_names, metavar="A,B", help="print only these top-level fields")
-    add("--reader-schema", metavar="SCHEMA", help=f"resolve the records to {_SCHEMA}")
+    add(
+        "--fields",
+        type=_names,
+        metavar="A,B",
+        help="print only these fields, such as id,after.total",
+    )
+    add(
+        "--reader-schema",
+        action="append",
+        metavar="SCHEMA",
+        help=f"resolve the records to {_SCHEMA}",
+    )
+    _add_import_paths(add)
+    _add_text_options(add)
     add("--raw", action="store_true", help=f"print {_RAW}")
     add("-p", "--pretty", action="store_true", help="indent the JSON")
     add("--schema", action="store_true", help="print each file's schema and no records")
@@ -74,10 +110,14 @@ def _build() -> tuple[_Parser, Any]:
     add = command(
         "schema", "show", "print a schema or its fingerprint", "--fingerprint orders.avro"
     )
-    add("source", metavar="SCHEMA", help=_SCHEMA)
+    add("schemas", nargs="+", metavar="SCHEMA", help=_SCHEMA)
+    _add_import_paths(add)
     add("--canonical", action="store_true", help="print the Parsing Canonical Form")
     add("--fingerprint", action="store_true", help="print the fingerprint")
     add("--algorithm", help="that of the fingerprint; CRC-64-AVRO by default")
+
+    add = command("count", "show", "count the records of files without decoding them", "orders/")
+    add("files", nargs="*", metavar="FILE", help=_FILES)
 
     add = command("info", "show", "describe files without decoding their records", "orders.avro")
     add("files", nargs="*", metavar="FILE", help=_FILES)
@@ -85,12 +125,17 @@ def _build() -> tuple[_Parser, Any]:
     add = command(
         "write",
         "produce",
-        "write JSON lines as Avro",
+        "write JSON as Avro",
         "--schema order.avsc orders.jsonl orders.avro",
     )
-    add("source", metavar="SOURCE", help="JSON lines, as cat prints them; - for standard input")
+    add(
+        "source",
+        metavar="SOURCE",
+        help="JSON records as cat prints them, indented or in an array; - for standard input",
+    )
     _add_destination(add)
-    add("--schema", required=True, help=_SCHEMA)
+    add("--schema", action="append", required=True, help=_SCHEMA)
+    _add_import_paths(add)
     add("--codec", default="null", help="the codec; null by default")
     add(
         "--format", choices=("json", "avro-json"), default="json", help=f"avro-json is {_AVRO_JSON}"
@@ -105,7 +150,7 @@ def _build() -> tuple[_Parser, Any]:
     add = command(
         "convert",
         "convert",
-        "convert or join Avro and Parquet files",
+        "convert or join Avro and Parquet files, also to JSON lines and CSV",
         "--codec zstandard a.avro b.avro all.avro",
     )
     add(
@@ -117,14 +162,16 @@ def _build() -> tuple[_Parser, Any]:
     _add_destination(add)
     add(
         "--to",
-        choices=("avro", "parquet"),
-        help="the format; by default Parquet for a .parquet name",
+        choices=("avro", "parquet", "json", "csv"),
+        help="the format; by default that of the extension, or Avro if there is none",
     )
     add(
         "--codec",
         help="the codec; by default that of the first Avro source, and snappy with Parquet",
     )
-    add("--schema", "--reader-schema", help=f"resolve the records to {_SCHEMA}")
+    add("--schema", "--reader-schema", action="append", help=f"resolve the records to {_SCHEMA}")
+    _add_import_paths(add)
+    _add_text_options(add)
     add(
         "--raw",
         action="store_true",
@@ -153,34 +200,49 @@ def _build() -> tuple[_Parser, Any]:
 
     add = command(
         "compat",
-        "schemas",
+        "guards",
         "check a schema change; the status is 1 if it is unsafe",
-        "--level full v2.avsc v1.avsc",
+        "schemas --against origin/main",
     )
-    add("new", metavar="NEW", help=_SCHEMA)
-    add("previous", nargs="+", metavar="PREVIOUS", help="the earlier versions, oldest first")
+    add("new", metavar="NEW", help="a schema, or with --against a folder of schema files")
+    add("--against", metavar="REF", help="a git revision, or the URL of a registry")
+    _add_subjects(add)
+    _add_import_paths(add)
+    add("previous", nargs="*", metavar="PREVIOUS", help="the earlier versions, oldest first")
     add(
         "--level",
         default="backward",
         help="backward (the default), forward or full; add _transitive to check every version",
     )
 
+    add = command(
+        "lint",
+        "guards",
+        "find what others would refuse or misread; the status is 1 if so",
+        "schemas",
+    )
+    add("paths", nargs="+", metavar="PATH", help="schema files, or folders of them")
+    _add_import_paths(add)
+
+    add = command(
+        "publish", "guards", "register schemas, with their references", "schemas --dry-run"
+    )
+    add("folder", metavar="FOLDER", help="a folder of schema files, or one file")
+    add("--registry", metavar="URL", help="a registry with Confluent's API")
+    add("--dry-run", action="store_true", help="only list the subjects, in their order")
+    _add_subjects(add)
+    _add_import_paths(add)
+
     add = command("idl", "schemas", "compile Avro IDL to JSON", "order.avdl order.avsc")
     add("source", metavar="SOURCE", help="an IDL file; - for standard input")
     _add_destination(add, nargs="?", default="-")
-    add(
-        "-I",
-        "--import-path",
-        action="append",
-        default=[],
-        metavar="FOLDER",
-        help="also look for imports here",
-    )
+    _add_import_paths(add)
 
     add = command(
         "codegen", "schemas", "generate Python classes from schemas", "order.avsc -o orders.py"
     )
-    add("sources", nargs="+", metavar="SCHEMA", help=_SCHEMA)
+    add("schemas", nargs="+", metavar="SCHEMA", help=_SCHEMA)
+    _add_import_paths(add)
     add("-o", "--output", default="-", metavar="DESTINATION", help=_DESTINATION)
     styles = ("dataclass", "pydantic", "msgspec")
     add(
@@ -188,7 +250,8 @@ def _build() -> tuple[_Parser, Any]:
     )
 
     add = command("random", "produce", "print sample records as JSON lines", "--count 3 order.avsc")
-    add("schema", metavar="SCHEMA", help=_SCHEMA)
+    add("schema", nargs="+", metavar="SCHEMA", help=_SCHEMA)
+    _add_import_paths(add)
     add("-n", "--count", type=_count, default=10, metavar="N", help="how many; 10 by default")
     add("--seed", type=int, help="the same seed gives the same records")
     add("-o", "--output", metavar="DESTINATION", help="write an Avro file in place of JSON lines")
@@ -199,6 +262,9 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser, commands = _build()
     if words and words[0] in commands:
         return commands[words[0]].parse_intermixed_args(words[1:])  # type: ignore[no-any-return]
+    if words and re.fullmatch(r"\w[\w-]*", words[0]) and not os.path.lexists(words[0]):
+        hint = "".join(f" (is it {one}?)" for one in get_close_matches(words[0], commands, 1))
+        parser.error(f"{words[0]} is no command and no file{hint}")
     if not words and sys.stdin.isatty():
         words = ["--help"]
     if words and (words[0] in ("-h", "--help") or "--version" in words):

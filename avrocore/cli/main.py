@@ -43,6 +43,10 @@ def _advice(error: AvroError, args: Namespace) -> str | None:
     return next((text for option, text in ways if option is None or option in args), None)
 
 
+def one_line(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def complain(error: BaseException, args: Namespace) -> None:
     if isinstance(error, OSError) and error.errno == errno.EBADF and not error.filename:
         text = "standard input or output is closed"
@@ -51,8 +55,7 @@ def complain(error: BaseException, args: Namespace) -> None:
     else:
         text = error.describe(_advice(error, args)) if isinstance(error, AvroError) else str(error)
         text = "; ".join([text, *getattr(error, "__notes__", ())])
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    warn(f"avrocore: {line}")
+    warn(f"avrocore: {one_line(text)}")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

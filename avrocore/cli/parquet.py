@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._dataset.hive import Partition, with_partition
+from avrocore._container.header import Header
+from avrocore._dataset.hive import with_partition
 from avrocore._extras import require
 from avrocore._storage.locations import NOTHING
 from avrocore.cli.streams import Input, Sources, partition_types, progress
@@ -31,28 +32,30 @@ def _parquet() -> Iterator[Any]:
 
 
 def to_parquet(
-    sources: Sources, out: IO[bytes], schema: CompiledSchema, codec: str, *, logical_types: bool
+    sources: Sources,
+    headers: list[Header],
+    out: IO[bytes],
+    schema: CompiledSchema,
+    codec: str,
+    *,
+    logical_types: bool,
 ) -> None:
-    from avrocore.arrow import read_batches
-
     pyarrow = require("pyarrow", "arrow")
+    from avrocore._dataset.opening import shared_metadata
+    from avrocore._dataset.parquet import columns_for, rows_for
+
     types = partition_types(sources.files)
-
-    def rows(files: Any, partition: Partition | None) -> Any:
-        reader: Any = with_partition(schema, types, partition)
-        return read_batches(files, reader_schema=reader, logical_types=logical_types)
-
-    columns = rows([], None).schema
-    if not columns:
-        raise UsageError("Parquet cannot hold records that have no fields")
+    columns = columns_for(with_partition(schema, types, None), logical_types)
+    columns = columns.with_metadata({**shared_metadata(headers), **columns.metadata})
     with (
         _parquet() as parquet,
         parquet.ParquetWriter(out, columns, compression=_CODECS.get(codec, codec)) as writer,
     ):
         group, size = [], 0
         for given in sources.files:
+            reader = with_partition(schema, types, given.file.partition)
             with sources.open(given, bar=True) as stream:
-                for batch in rows(stream, given.file.partition):
+                for batch in rows_for(stream, reader, logical_types):
                     group.append(batch)
                     if (size := size + batch.get_total_buffer_size()) >= _ROW_GROUP_SIZE:
                         writer.write_table(pyarrow.Table.from_batches(group))
@@ -70,7 +73,7 @@ def from_parquet(
 ) -> None:
     pyarrow = require("pyarrow", "arrow")
     from avrocore._dataset.layout import Places
-    from avrocore._dataset.parquet import int96_units, open_rows
+    from avrocore._dataset.parquet import int96_units, open_rows, original_schema
     from avrocore.arrow import write_table
 
     def batches() -> Iterator[Any]:
@@ -95,4 +98,6 @@ def from_parquet(
         places = Places({key: types[key] for key in types if key not in columns.names}, None)
         whole = pyarrow.schema([*columns, *places.fields.values()], columns.metadata)
         reader = pyarrow.RecordBatchReader.from_batches(whole, batches())
+        if schema is None and (schema := original_schema(whole)):
+            ignore_extra = True  # The stand-in for a record with no fields.
         write_table(reader, out, schema=schema, codec=codec, ignore_extra=ignore_extra)  # type: ignore[arg-type]

@@ -13,12 +13,14 @@ from avrocore._container.sink import Sink, new_header
 from avrocore._container.writer import SYNC_INTERVAL
 from avrocore._engine.rows.streams import from_bytes, to_bytes
 from avrocore._json.avro_reading import AvroJsonWriters
-from avrocore._json.documents import documents, finite_float, unique_keys
+from avrocore._json.documents import documents, finite_float, lines_of, unique_keys
 from avrocore._json.plain_reading import PlainJson
 from avrocore._json.plain_values import Number
 from avrocore._json.plain_writing import printer
 from avrocore._model.samples import Samples
-from avrocore.cli.streams import destination, one_input, progress, schema_in, source
+from avrocore._model.types import Union
+from avrocore.cli.schema_sources import schema_in
+from avrocore.cli.streams import destination, one_input, progress, source
 from avrocore.errors import AvroError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -30,7 +32,7 @@ def _sink(out: IO[bytes], schema: CompiledSchema, codec: str) -> Sink:
 
 
 def write(args: Namespace) -> None:
-    schema = schema_in(args.schema)
+    schema = schema_in(args.schema, args)
     options, no_extras = WriteOptions(), not args.ignore_extra
     plain = None
     parse_float: Callable[[str], float] = finite_float
@@ -40,28 +42,35 @@ def write(args: Namespace) -> None:
         plain = PlainJson(schema.root, options, logical_types=not args.raw, no_extras=no_extras)
         binding, parse_float = plain.binding, Number
     with (
-        destination(args.destination, [args.source, args.schema], force=args.force) as out,
-        source(one_input(args.source)) as lines,
+        destination(args.destination, [args.source, *args.schema], force=args.force) as out,
+        source(one_input(args.source)) as stream,
     ):
         pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
-        for number, document, _ in documents(lines, parse_float, unique_keys):
+        branches = schema.root.branches if isinstance(schema.root, Union) else [schema.root]
+        open_arrays = all(branch.kind != "array" for branch in branches)
+        found, last = (
+            documents(lines_of(stream), parse_float, unique_keys, open_arrays=open_arrays),
+            0,
+        )
+        for count, (line, document, _) in enumerate(found, 1):
             if plain:
                 plain.forget()
             try:
                 pending.add(document)
             except AvroError as error:
-                error.source, error.record = f"line {number}", None
+                error.source, error.record = f"line {line}", count if line == last else None
                 raise
+            last = line
         pending.flush()
 
 
 def random(args: Namespace) -> None:
-    schema = schema_in(args.schema)
+    schema = schema_in(args.schema, args)
     randomness.seed(args.seed)
     samples = Samples(schema.root)
     values: Iterable[Any] = (samples.draw() for _ in range(args.count))
     if args.output:
-        with destination(args.output, [args.schema], force=True) as out:
+        with destination(args.output, args.schema, force=True) as out:
             pending = _sink(out, schema, "null").buffer(schema.writing(), SYNC_INTERVAL)
             pending.extend(progress(iterable=values, total=args.count))
             pending.flush()

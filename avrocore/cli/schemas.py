@@ -1,49 +1,29 @@
-"""The commands that work on schemas alone: compat, idl and codegen."""
+"""The commands that translate schemas: idl and codegen."""
 
 import json
 from argparse import Namespace
 
-from avrocore import compatibility
 from avrocore._compile.schema_json import standard_text
 from avrocore._schema_files import decode_text
-from avrocore._storage.locations import is_url
-from avrocore.cli.main import FAILED_CHECK
-from avrocore.cli.process import say
-from avrocore.cli.streams import STANDARD, destination, label, one_input, schema_in, source
-from avrocore.idl import load, loads
+from avrocore.cli.schema_sources import schema_in
+from avrocore.cli.streams import destination, label, one_input, source
 from avrocore.records import generate_module
-from avrocore.types import NamedSchemas
-
-
-def compat(args: Namespace) -> int:
-    versions = tuple(schema_in(name, any_default=True) for name in args.previous)
-    result = compatibility.check(schema_in(args.new), versions, args.level)  # type: ignore[arg-type]
-    for problem in result.problems:
-        say(problem.describe(args.new, args.previous[problem.version]))
-    if result:
-        say(result)
-    return 0 if result else FAILED_CHECK
+from avrocore.repository.files import idl_file
+from avrocore.repository.library import Library, Search
 
 
 def idl(args: Namespace) -> None:
-    if args.source == STANDARD or is_url(args.source):
-        with source(one_input(args.source), bar=False) as stream:
-            text = stream.read()
-        result = loads(decode_text(text, label(args.source)), args.import_path)
-    else:
-        result = load(args.source, args.import_path)
+    library = Library(args.import_path)
+    with source(given := one_input(args.source), bar=False) as stream:
+        text = decode_text(stream.read(), label(given.name))
+    file = idl_file(label(given.name), library.import_paths, text)
+    result = Search(library, [file]).document(file, as_protocol=True)
     with destination(args.destination, [args.source], force=args.force, binary=False) as out:
         out.write(json.dumps(result, indent=2).encode() + b"\n")
 
 
 def codegen(args: Namespace) -> None:
-    known: NamedSchemas = {}
-    schemas = [json.loads(standard_text(schema_in(name, known))) for name in args.sources]
-    if len(schemas) > 1:  # One union holds them all.
-        branches = [
-            one for schema in schemas for one in (schema if isinstance(schema, list) else [schema])
-        ]
-        schemas = [list({json.dumps(branch): branch for branch in branches}.values())]
-    code = generate_module(schemas[0], args.style)
-    with destination(args.output, args.sources, force=True, binary=False) as out:
+    schema = json.loads(standard_text(schema_in(args.schemas, args, as_union=True)))
+    code = generate_module(schema, args.style)
+    with destination(args.output, args.schemas, force=True, binary=False) as out:
         out.write(code.encode())

@@ -1,22 +1,20 @@
-"""What a name on the command line stands for: a stream, with its progress, or a schema."""
+"""What a name on the command line stands for: files and streams, with their progress."""
 
 import io
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
-from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._container.frames import MAGIC
+from avrocore._compile.cache import CompiledSchema
 from avrocore._container.header import Header
 from avrocore._dataset.hive import key_types, with_partition
 from avrocore._dataset.listing import File, find_files
 from avrocore._dataset.parallel import side_by_side
 from avrocore._dataset.versions import widest_schema
-from avrocore._engine.cursor import read_up_to
-from avrocore._schema_files import FILES_READ, decode_text, parse_json
+from avrocore._schema_files import FILES_READ
 from avrocore._storage.files import is_pipe, is_seekable
 from avrocore._storage.locations import (
     EVERYTHING,
@@ -28,8 +26,6 @@ from avrocore._storage.locations import (
 )
 from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
-from avrocore.schema import load_schema
-from avrocore.types import NamedSchemas
 
 STANDARD = "-"
 _PATIENCE = 1  # Seconds before a progress bar appears.
@@ -42,7 +38,16 @@ def label(name: str) -> str:
 def check_pipes_named_once(args: Namespace) -> None:
     """Whoever read a pipe second would find it empty. `Sources` copies those that it is given."""
     names: list[str] = []
-    for option in ("files", "source", "sources", "schema", "reader_schema", "new", "previous"):
+    for option in (
+        "files",
+        "source",
+        "sources",
+        "schemas",
+        "schema",
+        "reader_schema",
+        "new",
+        "previous",
+    ):
         value = getattr(args, option, None)
         if option == "files" and value == []:
             value = STANDARD
@@ -167,6 +172,16 @@ class Sources:
         is_remote = not self._copies and any(place.filesystem for place in self._places.values())
         return list(side_by_side(read, self.files, is_remote=is_remote))
 
+    def each(
+        self, schema: CompiledSchema, work: Callable[[str, IO[bytes], Header, CompiledSchema], None]
+    ) -> None:
+        """`work` gets a file's name, its stream after the header, and the schema with its keys."""
+        types = partition_types(self.files)
+        for given in self.files:
+            with self.open(given, bar=True) as stream:
+                reader = with_partition(schema, types, given.file.partition)
+                work(given.name, stream, Header.read(stream, DEFAULT_LIMITS), reader)
+
     def widest_schema(self, headers: list[Header]) -> CompiledSchema:
         writers: dict[CompiledSchema, str] = {}
         for given, header in zip(self.files, headers, strict=True):
@@ -186,37 +201,3 @@ def destination(
         raise UsageError("standard output is a terminal: name a file, or use a pipe")
     with place.replace(may_exist=force) as stream:
         yield stream
-
-
-def _schema_of_text(text: str, name: str) -> Any:
-    if not name.lower().endswith(".avdl"):
-        return parse_json(text, label(name))
-    from avrocore.idl.compiler import Compiler
-
-    return Compiler([os.path.dirname(name)]).text(text).schema()
-
-
-def schema_in(
-    name: str, known: NamedSchemas | None = None, *, any_default: bool = False
-) -> CompiledSchema:
-    """The schema in a JSON or IDL file, or that of container files.
-
-    `known` carries types from one call to the next.
-    """
-    files = inputs([name])
-    if (types := partition_types(files)) or files[1:]:
-        with ExitStack() as stack:
-            sources = Sources(files, stack)
-            return with_partition(sources.widest_schema(sources.headers()), types, None)
-    name, place = files[0].name, files[0].file.location
-    with source(files[0], bar=False, wanted=NOTHING) as stream:
-        start = read_up_to(stream, len(MAGIC))
-        if start == MAGIC:
-            return Header.read(stream, DEFAULT_LIMITS, after_magic=True).schema
-        if place.filesystem or not place.can_reopen:
-            text = decode_text(start + stream.read(), label(name))
-            schema = _schema_of_text(text, name)
-            return compile_schema(schema, any_default=any_default)
-    return compile_schema(
-        load_schema(name, named_schemas=known, _write_hint=False, _ignore_default_error=any_default)
-    )

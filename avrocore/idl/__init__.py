@@ -1,13 +1,12 @@
 """Avro IDL, compiled to the JSON form of a schema or a protocol."""
 
 import os
-from collections.abc import Iterable
 from typing import Any
 
+from avrocore._schema_files import ImportPaths
 from avrocore.idl.compiler import Compiler
 
 __all__ = ["load", "loads"]
-ImportPaths = Iterable[str | os.PathLike[str]]
 
 
 def load(path: str | os.PathLike[str], import_paths: ImportPaths = ()) -> Any:

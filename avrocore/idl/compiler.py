@@ -1,17 +1,20 @@
 """Compiles an IDL file with its imports, and checks the result."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from avrocore._compile.defaults import Defaults
+from avrocore._model.definitions import are_alike
 from avrocore._model.fit import Unfit
 from avrocore._model.names import full_name_of
 from avrocore._model.parser import Parser
 from avrocore._model.render import Renderer, outline
-from avrocore._model.types import NO_DEFAULT, Json, Record
-from avrocore._schema_files import read_json, read_text
+from avrocore._model.types import NO_DEFAULT, Json, Record, Type
+from avrocore._schema_files import ImportPaths, listed_paths, read_json, read_text
 from avrocore.errors import AvroError, SchemaSyntaxError
 from avrocore.idl.catalog import Catalog, Linker, Reference
 from avrocore.idl.declarations import Declarations, Use
@@ -56,31 +59,60 @@ class Compiled(NamedTuple):
         return Linker(self.catalog).all_types("")
 
 
+class Elsewhere(Protocol):
+    """Where the types are that a file neither declares nor imports."""
+
+    def lookup(self, name: str) -> Json: ...
+
+    def searched(self) -> str: ...
+
+
 class Compiler:
-    def __init__(self, import_paths: Iterable[str | os.PathLike[str]]) -> None:
-        single = isinstance(import_paths, str | os.PathLike)
-        self._import_paths = [Path(one) for one in ([import_paths] if single else import_paths)]  # type: ignore[arg-type]
+    def __init__(self, import_paths: ImportPaths, elsewhere: Elsewhere | None = None) -> None:
+        self._import_paths = list(map(Path, listed_paths(import_paths)))
+        self._elsewhere = elsewhere
         self._catalog = Catalog()
         self._uses: list[Use] = []
         self._places: dict[str, tuple[Source, Node]] = {}
+        self._messages: list[tuple[Json, Source, Node]] = []
+        self._repeated: list[tuple[Json, Source, Node]] = []
         self._imported: set[Path] = set()
 
     def file(self, name: str | os.PathLike[str]) -> Compiled:
-        path = Path(name)
-        self._imported.add(path.resolve())
-        return self.text(read_text(path), str(path), path.parent)
+        return self.text(read_text(name), str(Path(name)))
 
-    def text(self, text: str, name: str = "<text>", folder: Path = Path()) -> Compiled:
+    def text(self, text: str, name: str = "<text>") -> Compiled:
+        """Imports are relative to the folder in `name`."""
+        with self._reading(text, name) as (compiled, source):
+            for use in self._unresolved():
+                self._borrow(use)
+            self._check_repeated()
+            self._check(compiled, source)
+        return compiled
+
+    def declarations(self, text: str, name: str) -> tuple[dict[str, Json], list[str]]:
+        """The types as `definitions_in` gives them, unchecked; and the names of the file's own."""
+        with self._reading(text, name) as (compiled, _):
+            for use in self._unresolved():
+                use.reference.full_name = identifier(use.token)
+            return {
+                name: self._flat(one) for name, one in self._catalog.definitions.items()
+            }, compiled.declared
+
+    @contextmanager
+    def _reading(self, text: str, name: str) -> Iterator[tuple[Compiled, Source]]:
         source = Source(text, name)
+        self._imported.add(Path(name).resolve())
         try:
-            compiled = self._read(source, folder)
+            compiled = self._read(source, Path(name).parent)
             if not (compiled.protocol or compiled.main or self._catalog.definitions):
                 raise source.error(source.tree, "the file declares nothing")
-            self._resolve_names()
-            self._check(compiled, source)
+            yield compiled, source
         except RecursionError:
             raise source.error(source.tree, "the types are nested too deeply") from None
-        return compiled
+
+    def _flat(self, declaration: Json) -> Json:
+        return json.loads(json.dumps(declaration, default=lambda reference: reference.full_name))
 
     def _read(self, source: Source, folder: Path) -> Compiled:
         first, second, *body = source.tree.children
@@ -101,14 +133,18 @@ class Compiler:
                 self._import(node, source, folder)
             elif node.data == "message":
                 name, message = declarations.message(node)
-                if self._catalog.messages.setdefault(name, message) is not message:
+                if self._flat(self._catalog.messages.setdefault(name, message)) != self._flat(
+                    message
+                ):
                     raise source.error(node, f"the message {name} is declared twice")
+                self._messages.append((message, source, node))
             else:
                 definition = declarations.definition(node)
                 declared.append(full_name := definition["name"])
-                if self._catalog.definitions.setdefault(full_name, definition) is not definition:
-                    raise source.error(node, f"the type {full_name} is declared twice")
-                self._places[full_name] = source, node
+                if self._catalog.definitions.setdefault(full_name, definition) is definition:
+                    self._places[full_name] = source, node
+                else:
+                    self._repeated.append((definition, source, node))
         return Compiled(self._catalog, protocol, main, declared)
 
     def _import(self, node: Node, source: Source, folder: Path) -> None:
@@ -130,7 +166,7 @@ class Compiler:
             self._read(Source(read_text(path), str(path)), path.parent)
             return
         try:
-            self._import_json(read_json(path), kind == "protocol")
+            self._import_json(read_json(path), kind == "protocol", (source, node))
         except SchemaSyntaxError:
             raise
         except AvroError as error:
@@ -138,7 +174,7 @@ class Compiler:
         except (KeyError, TypeError, AttributeError):
             raise source.error(node, f"{location} is no {kind}") from None
 
-    def _import_json(self, document: Json, is_protocol: bool) -> None:
+    def _import_json(self, document: Json, is_protocol: bool, place: tuple[Source, Node]) -> None:
         known = self._catalog.definitions
         parser = Parser(DEFAULT_LIMITS, self._stub)
         scope = ""
@@ -155,17 +191,36 @@ class Compiler:
             types = {key: flat(message[key]) for key in ("response", "errors") if key in message}
             self._catalog.messages[name] = {**message, "request": request, **types}
         for name, named in parser.names.items():
-            if not named.external and known.setdefault(name, outline(named)) != outline(named):
-                raise AvroError(f"the type {name} is declared twice")
+            if not named.external and known.setdefault(name, own := outline(named)) is not own:
+                self._repeated.append((own, *place))
 
-    def _resolve_names(self) -> None:
-        for reference, fallbacks, source, token in self._uses:
-            known = (
-                one for one in (reference.full_name, *fallbacks) if one in self._catalog.definitions
-            )
-            if (full_name := next(known, None)) is None:
-                raise source.error(token, f"unknown type {reference.full_name}")
-            reference.full_name = full_name
+    def _unresolved(self) -> Iterator[Use]:
+        """Settles the full name of each other reference."""
+        for use in self._uses:
+            names = use.reference.full_name, *use.fallbacks
+            if full_name := next((one for one in names if one in self._catalog.definitions), None):
+                use.reference.full_name = full_name
+            else:
+                yield use
+
+    def _borrow(self, use: Use) -> None:
+        reference, elsewhere = use.reference, self._elsewhere
+        names = (reference.full_name, *use.fallbacks)
+        if not (elsewhere and (name := next(filter(elsewhere.lookup, names), None))):
+            searched = f": {elsewhere.searched()}" if elsewhere else ""
+            raise use.source.error(use.token, f"unknown type {reference.full_name}{searched}")
+        parser = Parser(DEFAULT_LIMITS, elsewhere.lookup, any_default=True)
+        parser.parse(name)
+        reference.full_name = name
+        for one, named in parser.names.items():
+            self._catalog.definitions.setdefault(one, outline(named))
+
+    def _check_repeated(self) -> None:
+        for definition, source, node in self._repeated:
+            name = definition["name"]
+            if not are_alike(self._flat(self._catalog.definitions[name]), self._flat(definition)):
+                first = f", first in {self._places[name][0].name}" if name in self._places else ""
+                raise source.error(node, f"the type {name} is declared twice, differently{first}")
 
     def _check(self, compiled: Compiled, source: Source) -> None:
         """Each declaration by itself, so that a fault has a place; then the defaults in full."""
@@ -188,17 +243,32 @@ class Compiler:
             raise source.error(source.tree.children[1] or source.tree, error.reason) from None
         defaults = Defaults(DEFAULT_LIMITS)
         for name, place in self._places.items():
-            record = parser.names[name]
-            for field in record.fields if isinstance(record, Record) else ():
-                if field.default is not NO_DEFAULT and isinstance(
-                    fault := defaults.of(field), Unfit
-                ):
-                    raise _located(*place, str(fault.reason), field.name)
+            _check_defaults(parser.names[name], defaults, *place)
+        for message, its_source, node in self._messages:
+            self._check_message(message, parser, defaults, its_source, node)
+
+    def _check_message(
+        self, message: Json, parser: Parser, defaults: Defaults, source: Source, node: Node
+    ) -> None:
+        """Its parameters are the fields of a record, whose name no type can have."""
+        flat = self._flat(message)
+        fields = [*flat["request"], {"name": "", "type": flat["response"]}]
+        try:
+            record = parser.parse({"type": "record", "name": f"-{id(node)}", "fields": fields})
+        except AvroError as error:
+            raise _located(source, node, error.reason, error.steps[-1][1:]) from None
+        _check_defaults(record, defaults, source, node)
 
     def _stub(self, name: str) -> Json:
         """Something of that name, if it is defined, for checking a type that refers to it."""
         definition = self._catalog.definitions.get(name)
         return definition and {"type": "record", "name": definition["name"], "fields": []}
+
+
+def _check_defaults(type: Type, defaults: Defaults, source: Source, declaration: Node) -> None:
+    for field in type.fields if isinstance(type, Record) else ():
+        if field.default is not NO_DEFAULT and isinstance(fault := defaults.of(field), Unfit):
+            raise _located(source, declaration, str(fault.reason), field.name)
 
 
 def _located(source: Source, declaration: Node, cause: str, field: str | None) -> SchemaSyntaxError:

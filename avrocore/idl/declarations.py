@@ -110,12 +110,13 @@ class Declarations:
         annotations, inner, optional = node.children
         schema = self._plain_type(inner, scope)
         if annotated and (properties := self.annotations(annotations)):
-            if not isinstance(schema, str | dict):
-                what = "a union" if isinstance(schema, list) else "a reference to a type"
-                raise self._source.error(
-                    node, f"{what} takes no annotations; put them before the field's name"
+            if isinstance(schema, Reference):
+                cause = (
+                    "a reference to a type takes no annotations; put them before the field's name"
                 )
-            schema = ({"type": schema} if isinstance(schema, str) else schema) | properties
+                raise self._source.error(node, cause)
+            if not isinstance(schema, list):  # A union has no place for them, so Java drops them.
+                schema = ({"type": schema} if isinstance(schema, str) else schema) | properties
         return ["null", schema] if optional else schema
 
     def _plain_type(self, node: Node, scope: str) -> Json:

@@ -65,9 +65,13 @@ class Source:
         docs = [one[3:-2] for one in comments if one.startswith("/**") and one != "/**/"]
         if not docs:
             return None
-        first, *rest = docs[-1].strip().split("\n")
-        if rest and all(line.lstrip().startswith("*") for line in rest if line.strip()):
-            return "\n".join(re.sub(r"^\s*\*\*? ?", "", line) for line in (first, *rest)).strip()
-        if not rest:
-            return re.sub(r"^\* ", "", first) if "\n" in docs[-1] else first
-        return f"{first}\n" + textwrap.dedent("\n".join(rest))
+        # On the line that opens the comment, a star is text. Below it, one may be the margin.
+        opening, *below = docs[-1].rstrip().split("\n")
+        filled = [line.lstrip() for line in below if line.strip()]
+        stars = next((s for s in ("**", "*") if all(line.startswith(s) for line in filled)), None)
+        is_lone = len(filled) == 1 and not opening.strip()
+        if stars and (not is_lone or filled[0].startswith(f"{stars} ")):
+            below = [line.lstrip().removeprefix(stars).removeprefix(" ") for line in below]
+        else:
+            below = textwrap.dedent("\n".join(below)).split("\n")
+        return "\n".join([opening, *below]).strip()

@@ -81,6 +81,23 @@ class ConfluentRegistry(ConfluentFormat):
         references = await self._referenced(schema, set(), writing)
         return RegisteredSchema(schema_id, schema.schema_str, tuple(references), self._raw_bytes)
 
+    async def versions(self, subject: str, *, every: bool) -> list[RegisteredSchema]:
+        """The subject's latest version, or every one with the oldest first."""
+        what, client = f"subject {subject}", self.client
+        numbers = (
+            sorted(await self._ask(what, client.get_versions, subject)) if every else ["latest"]
+        )
+        found = [await self._ask(what, client.get_version, subject, one) for one in numbers]
+        return [await self.describe(one.schema, one.schema_id) for one in found]
+
+    async def publish(self, subject: str, schema: Any) -> int:
+        """Registers confluent-kafka's `Schema` unless the subject has it, and gives its version."""
+        await self._check_subject(subject)
+        what, client = f"this schema under subject {subject}", self.client
+        await self._ask(what, client.register_schema_full_response, subject, schema)
+        await answer(client.clear_caches())  # That reply, which the client keeps, has no version.
+        return int((await self._ask(what, client.lookup_schema, subject, schema)).version)
+
     async def _ask(self, what: str, request: Callable[..., Any], *args: Any, **more: Any) -> Any:
         try:
             found = await answer(request(*args, **more))
@@ -90,7 +107,10 @@ class ConfluentRegistry(ConfluentFormat):
             # The client trips over a reply of another shape, such as `null`.
             may_pass = has_no_answer(error) or isinstance(error, AttributeError)
             raise failure(what, error, status, is_unknown=is_unknown, may_pass=may_pass) from error
-        if getattr(found, "schema_id", None) is None and not getattr(found, "schema_str", None):
+        is_filled = getattr(found, "schema_id", None) is not None or getattr(
+            found, "schema_str", None
+        )
+        if not (is_filled or (isinstance(found, list) and found)):
             await self._refuse(failure(what, "the reply is empty", 200, may_pass=True))
         return found
 

@@ -48,7 +48,8 @@ def test_parameters_have_the_names_and_order_of_fastavro(module, name):
     def positional(library):
         return [one.name for one in parameters(library) if one.kind != one.KEYWORD_ONLY]
 
-    assert positional("avrocore") == positional("fastavro")
+    added = ["import_paths"] if name == "load_schema" else []
+    assert positional("avrocore") == positional("fastavro") + added
     assert {one.name for one in parameters("avrocore")} >= {
         one.name for one in parameters("fastavro")
     }

@@ -40,6 +40,8 @@ public class Oracle {
         return read(PLAIN, path, reader).stream().map(Oracle::neutral).toList();
       case "write":
         return write(schema, path, request.get("codec").asText(), request.get("seed").asLong());
+      case "parse":
+        return true;
       case "describe":
         return List.of(SchemaNormalization.toParsingForm(schema),
             SchemaNormalization.parsingFingerprint64(schema),

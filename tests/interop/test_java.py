@@ -8,11 +8,12 @@ from decimal import Decimal
 
 from support import kit
 from support.generate import Generator
+from support.mutate import mutated
 
 import avrocore
 from avrocore import compatibility
 from avrocore.messages import SingleObjectDecoder, SingleObjectEncoder
-from avrocore.schema import fingerprint, to_parsing_canonical_form
+from avrocore.schema import fingerprint, lint, to_parsing_canonical_form
 
 SCHEMAS = 2100
 CODECS = ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"]
@@ -134,3 +135,12 @@ def test_compatibility_verdicts_are_those_of_java(java, tmp_path):
         shared = [cause for cause in causes if "would be another value" not in cause]
         assert (not shared) == answer, (old, new)
     assert 0.3 < sum(answers) / len(answers) < 0.7
+
+
+def test_a_schema_that_passes_lint_parses_in_java(java):
+    generated = [Generator(random.Random(seed)).changed() for seed in range(SCHEMAS)]
+    mutants = [mutated(one, random.Random(n)) for n, one in enumerate(generated * 8)]
+    passed = [schema for schema in [*generated, *mutants] if not lint(schema)]
+    assert SCHEMAS < len(passed) < len(mutants) * 3 // 4
+    answers = java({"do": "parse", "schema": schema} for schema in passed)
+    assert [pair for pair in zip(answers, passed, strict=True) if pair[0] is not True][:5] == []

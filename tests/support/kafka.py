@@ -34,6 +34,7 @@ class Handler(BaseHTTPRequestHandler):
         parts, query = unquote(url.path).strip("/").split("/"), dict(parse_qsl(url.query))
         server.requests.append(f"{self.command} {'/'.join(parts)}")
         server.queries.append(query)
+        server.authorization = self.headers.get("Authorization")
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if release := server.held.get("/".join(parts)):
             release.wait(20)
@@ -45,11 +46,20 @@ class Handler(BaseHTTPRequestHandler):
                 one for one in versions if one["subject"] == query.get("subject")
             ] or versions
         elif self.command == "POST":
-            versions = [one for one in versions if one["schema"] == body["schema"]]
+            versions = [
+                one
+                for one in versions
+                if one["schema"] == body["schema"]
+                and (one.get("references") or []) == (body.get("references") or [])
+            ]
             if parts[-1] == "versions" and not forced:
                 more = {"references": body.get("references")}
                 versions = versions or [server.add(parts[1], body["schema"], **more)]
                 versions = [{"id": versions[0]["id"]}]
+        elif parts[-1] == "versions":
+            versions = versions and [[one["version"] for one in versions]]
+        elif parts[-1].isdecimal():
+            versions = [one for one in versions if str(one["version"]) == parts[-1]]
         status = forced or (200 if versions else 404)
         reply = versions[-1] if status == 200 else {"error_code": status * 100, "message": "no"}
         self.send_response(status)

@@ -1,0 +1,258 @@
+"""What other implementations refuse or misread in a schema, though avrocore may take it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from difflib import get_close_matches
+from reprlib import repr as brief
+from typing import NamedTuple
+
+from avrocore._compile.defaults import Defaults
+from avrocore._model.definitions import defined_name, definitions_in, is_protocol, top_level
+from avrocore._model.fit import Unfit
+from avrocore._model.json_values import JSON_CLASSES
+from avrocore._model.logical import LOGICAL_TYPES, VENDOR_TYPES, logical_type
+from avrocore._model.names import NAMED_KEY
+from avrocore._model.parser import Lookup, Parser, is_simple_name
+from avrocore._model.types import (
+    ELEMENT_KEYS,
+    NO_DEFAULT,
+    PRIMITIVES,
+    Collection,
+    Enum,
+    Field,
+    Json,
+    Named,
+    Record,
+    Type,
+    Union,
+)
+from avrocore.errors import AvroError, SchemaParseException
+from avrocore.limits import DEFAULT_LIMITS
+
+_NAME_RULE = "a name is [A-Za-z_][A-Za-z0-9_]*"
+_LOGICAL_NAMES = sorted({logical.name for logical in LOGICAL_TYPES.values()})
+_LARGEST_FIXED = 2**31 - 9  # Java's longest array.
+
+
+class Finding(NamedTuple):
+    """One fault of a schema.
+
+    Attributes:
+        path: Where it is, such as `$.items[].price`. Of several types at the top, the name of one
+            takes the place of `$`.
+    """
+
+    path: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+def findings_in(document: Json, lookup: Lookup | None = None) -> list[Finding]:
+    """The types that `lookup` gives are not looked into."""
+    if is_protocol(document) and not top_level(document)[0]:
+        return []  # It has only messages.
+    own = definitions_in(document)
+    parser = Parser(DEFAULT_LIMITS, lookup or own.get, foreign=True)
+    try:
+        root = parser.parse(document)
+    except AvroError as error:
+        return [Finding(error.path, "; ".join([error.reason, *getattr(error, "__notes__", ())]))]
+    linter = _Linter(set() if is_protocol(document) else set(own))
+    if not is_protocol(document):
+        return list(linter.visit(document, root, "$", ""))
+    types, namespace = top_level(document)
+    names = ((defined_name(schema, namespace), schema) for schema in types)
+    return [
+        finding
+        for name, schema in names
+        if name
+        for finding in linter.visit(schema, parser.names[name], name, namespace)
+    ]
+
+
+class _Linter:
+    """Walks the JSON beside its model. `undefined` are the names whose definition is to come."""
+
+    def __init__(self, undefined: set[str]) -> None:
+        self._undefined = undefined
+        self._defined: set[str] = set()
+        self._defaults = Defaults(DEFAULT_LIMITS)
+
+    def visit(self, schema: Json, type: Type, path: str, namespace: str) -> Iterator[Finding]:
+        is_definition = defined_name(schema, namespace) is not None
+        if is_definition and isinstance(type, Named):
+            if type.full_name in self._defined:
+                yield Finding(path, f"{type.full_name} is defined twice; refer to it by its name")
+                return
+            self._defined.add(type.full_name)
+            self._undefined.discard(type.full_name)
+        for cause in self._faults(schema, type, is_definition):
+            yield Finding(path, cause)
+        if isinstance(type, Union):
+            for branch, inner in zip(schema, type.branches, strict=True):
+                name = defined_name(branch, namespace) if path == "$" else None
+                yield from self.visit(branch, inner, name or path, namespace)
+        elif isinstance(type, Collection):
+            element = schema[ELEMENT_KEYS[type.kind]]
+            yield from self.visit(element, type.element, f"{path}[]", namespace)
+        elif isinstance(type, Record) and is_definition:
+            for stated, field in zip(schema.get("fields", ()), type.fields, strict=True):
+                place = f"{path}.{field.name}"
+                yield from (Finding(place, cause) for cause in self._field_faults(stated, field))
+                yield from self.visit(stated["type"], field.type, place, type.namespace)
+
+    def _faults(self, schema: Json, type: Type, is_definition: bool) -> Iterator[str]:
+        if isinstance(type, Union):
+            yield from _union_faults(type)
+        elif isinstance(type, Named) and not is_definition:
+            if isinstance(schema, dict):
+                yield f'a reference is only the name: write "{schema["type"]}", not an object'
+            elif schema.startswith("."):
+                yield f"{schema!r} is no valid name; give the type a namespace"
+            if type.full_name in self._undefined:
+                yield f"{type.full_name} is used before it is defined"
+        elif isinstance(schema, dict):
+            yield from _property_faults(schema)
+            yield from _logical_faults(schema, type)
+            if isinstance(type, Named):
+                yield from _named_faults(schema, type)
+
+    def _field_faults(self, stated: Json, field: Field) -> Iterator[str]:
+        if not is_simple_name(field.name):
+            yield f"{field.name!r} is no valid name: {_NAME_RULE}"
+        if stated.get("order", "ignore") not in ("ascending", "descending", "ignore"):
+            yield f"the order is ascending, descending or ignore, not {brief(stated['order'])}"
+        inner = stated["type"] if isinstance(stated["type"], list) else [stated["type"]]
+        if "logicalType" in stated and not any("logicalType" in one for one in inner):
+            yield "a logicalType on a field is ignored; move it into the field's type"
+        yield from _alias_faults(stated)
+        yield from _property_faults(stated)
+        if field.default is NO_DEFAULT:
+            return
+        if isinstance(fault := self._defaults.of(field), Unfit):
+            yield str(fault.reason)
+        elif field.type.kind in ("float", "double") and field.default in (
+            "NaN",
+            "Infinity",
+            "-Infinity",
+        ):
+            return
+        elif not _is_strictly(field.type, field.default):
+            hint = ", of which only the first branch counts" * isinstance(field.type, Union)
+            yield f"others do not take the default {brief(field.default)} for {field.type}{hint}"
+
+
+def _repeated(names: Iterator[str] | tuple[str, ...]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _union_faults(union: Union) -> Iterator[str]:
+    if any(isinstance(branch, Union) for branch in union.branches):
+        yield "a union cannot hold another union directly"
+    for label in _repeated(branch.label for branch in union.branches):
+        yield f"the union has two branches of the type {label}"
+
+
+def _named_faults(schema: Json, named: Named) -> Iterator[str]:
+    stated = schema["name"].split(".")
+    if (namespace := schema.get("namespace")) not in (None, "") and len(stated) == 1:
+        stated = [*(namespace.split(".") if isinstance(namespace, str) else [""]), *stated]
+    if not all(map(is_simple_name, [*stated, *named.full_name.split(".")])):
+        yield f"{'.'.join(stated)!r} is no valid name: {_NAME_RULE}"
+    if named.name in PRIMITIVES:
+        yield f"{named.name} is the name of a primitive type"
+    yield from _alias_faults(schema)
+    if isinstance(named, Record):
+        if "fields" not in schema:
+            yield 'a record needs "fields", even if it has none'
+        for name in _repeated(field.name for field in named.fields):
+            yield f"the field {name} is declared twice"
+    elif isinstance(named, Enum):
+        for symbol in (one for one in named.symbols if not is_simple_name(one)):
+            yield f"{symbol!r} is no valid symbol: {_NAME_RULE}"
+        for symbol in _repeated(named.symbols):
+            yield f"the symbol {symbol} is declared twice"
+        if schema.get("default") is not None and named.default is None:
+            yield f"the default {brief(schema['default'])} is none of the enum's symbols"
+    elif schema["size"] > _LARGEST_FIXED:
+        yield f"Java cannot hold a fixed of {schema['size']:,} bytes"
+
+
+def _alias_faults(schema: Json) -> Iterator[str]:
+    aliases = schema.get("aliases", [])
+    if not (isinstance(aliases, list | tuple) and all(isinstance(one, str) for one in aliases)):
+        yield f"aliases must be a list of names, not {brief(aliases)}"
+    elif bad := [
+        one for one in aliases if not all(map(is_simple_name, one.lstrip(".").split(".")))
+    ]:
+        yield f"the alias {bad[0]!r} is no valid name: {_NAME_RULE}"
+
+
+def _property_faults(schema: Json) -> Iterator[str]:
+    for key, value in schema.items():
+        if (
+            key != "logicalType"
+            and str(key).lower().replace("_", "").replace("-", "") == "logicaltype"
+        ):
+            yield f"{key} is ignored; it is spelt logicalType"
+        if key not in ("type", "fields", *ELEMENT_KEYS.values(), NAMED_KEY):
+            try:
+                json.loads(json.dumps(value, allow_nan=False), parse_int=_as_long)
+            except (TypeError, ValueError, OverflowError):
+                yield f"the {key} {brief(value)} is no JSON, or has an integer beyond a long"
+
+
+def _as_long(digits: str) -> bytes:
+    return int(digits).to_bytes(8, signed=True)
+
+
+def _logical_faults(schema: Json, type: Type) -> Iterator[str]:
+    if "logicalType" not in schema or type.logical:
+        return
+    name = schema["logicalType"]
+    if not isinstance(name, str):
+        yield f"a logicalType is a name, not {brief(name)}"
+    elif name in _LOGICAL_NAMES:
+        try:
+            logical_type(type.kind, schema)
+        except SchemaParseException as error:
+            yield error.reason
+            return
+        places = (one for one in LOGICAL_TYPES.values() if one.name == name)
+        kinds = " or ".join(f"fixed of {one.size}" if one.size else one.kind for one in places)
+        yield f"{name} is ignored here; it belongs on {kinds}"
+    elif all(name != one.name for one in VENDOR_TYPES):
+        spelt = name.strip().lower().replace("_", "-")
+        for meant in get_close_matches(spelt, _LOGICAL_NAMES, 1, 0.7):
+            yield f"the logical type {name!r} is unknown, and ignored; is it {meant}?"
+
+
+def _is_exactly(value: Json, classes: tuple[type, ...]) -> bool:
+    return type(value) in classes
+
+
+def _is_strictly(type: Type, value: Json) -> bool:
+    """Whether a default that avrocore takes is valid as it stands, also before Avro 1.12."""
+    if isinstance(type, Union):
+        return bool(type.branches) and _is_strictly(type.branches[0], value)
+    if not _is_exactly(value, JSON_CLASSES[type.kind]):
+        return False
+    if isinstance(type, Record):
+        return all(
+            _is_strictly(one.type, value[one.name])
+            if one.name in value
+            else one.default is not NO_DEFAULT
+            for one in type.fields
+        )
+    if isinstance(type, Collection):
+        items = value.values() if isinstance(value, dict) else value
+        return all(_is_strictly(type.element, item) for item in items)
+    bits = {"int": 31, "long": 63}.get(type.kind)
+    return (
+        -(2**bits) <= value < 2**bits
+        if bits
+        else not isinstance(type, Enum) or value in type.symbols
+    )

@@ -1,0 +1,97 @@
+"""The named types in a schema's JSON form, found without parsing it, so that it may be broken."""
+
+from collections.abc import Iterator
+
+from avrocore._model.names import NAMED_KEY, PARSED_KEY, qualify
+from avrocore._model.types import ELEMENT_KEYS, PRIMITIVES, Json
+
+_NAMED_KINDS = ("record", "error", "enum", "fixed")
+
+
+def is_protocol(document: Json) -> bool:
+    return isinstance(document, dict) and "protocol" in document and "type" not in document
+
+
+def top_level(document: Json) -> tuple[list[Json], str]:
+    """A protocol's types, a union's branches or else the one schema; and their namespace."""
+    if not is_protocol(document):
+        return document if isinstance(document, list) else [document], ""
+    types, name = document.get("types", []), str(document["protocol"])
+    namespace = qualify(name, str(document.get("namespace") or "")).rpartition(".")[0]
+    return types if isinstance(types, list) else [types], namespace
+
+
+def defined_name(schema: Json, namespace: str) -> str | None:
+    """The full name that it defines, if it is a definition."""
+    if not (isinstance(schema, dict) and schema.get("type") in _NAMED_KINDS):
+        return None
+    name, namespace = schema.get("name"), schema.get("namespace", namespace) or ""
+    return (
+        qualify(name, namespace) if isinstance(name, str) and isinstance(namespace, str) else None
+    )
+
+
+def definitions_in(document: Json) -> dict[str, Json]:
+    """Each definition by its full name, with the definitions inside it replaced by their names."""
+    found: dict[str, Json] = {}
+
+    def flat(schema: Json, namespace: str) -> Json:
+        if isinstance(schema, list):
+            return [flat(branch, namespace) for branch in schema]
+        if key := _element_key(schema):
+            return {**schema, key: flat(schema[key], namespace)}
+        if (name := defined_name(schema, namespace)) is None:
+            return schema
+        own = {k: v for k, v in schema.items() if k not in ("namespace", PARSED_KEY, NAMED_KEY)}
+        found.setdefault(name, own)
+        own["name"], inner = name, name.rpartition(".")[0]
+        if isinstance(own.get("fields"), list):
+            own["fields"] = [
+                {**field, "type": flat(field["type"], inner)} if _is_field(field) else field
+                for field in own["fields"]
+            ]
+        return name if inner or not namespace else f".{name}"
+
+    flat(*top_level(document))
+    return found
+
+
+def _element_key(schema: Json) -> str | None:
+    key = ELEMENT_KEYS.get(str(schema.get("type"))) if isinstance(schema, dict) else None
+    return key if key and key in schema else None
+
+
+def _is_field(field: Json) -> bool:
+    return isinstance(field, dict) and "type" in field
+
+
+def references_in(definition: Json) -> Iterator[str]:
+    """The full names that one of `definitions_in` refers to."""
+    namespace, fields = definition["name"].rpartition(".")[0], definition.get("fields")
+    pending = [one["type"] for one in fields if _is_field(one)] if isinstance(fields, list) else []
+    for schema in pending:
+        if isinstance(schema, list):
+            pending += schema
+        elif key := _element_key(schema):
+            pending.append(schema[key])
+        elif isinstance(schema, str) and schema not in PRIMITIVES:
+            yield qualify(schema, namespace)
+
+
+def are_alike(one: Json, other: Json) -> bool:
+    """Whether two of `definitions_in` differ at most in their docs and in spelling."""
+    namespace = one["name"].rpartition(".")[0]
+
+    def plain(schema: Json) -> Json:
+        if isinstance(schema, list):
+            return list(map(plain, schema))
+        if isinstance(schema, str):
+            return schema if schema in PRIMITIVES else qualify(schema, namespace)
+        if not isinstance(schema, dict):
+            return schema
+        nested = {key: plain(schema[key]) for key in ("fields", "items", "values") if key in schema}
+        rest = {key: value for key, value in schema.items() if key != "doc"}
+        rest |= nested | {"type": plain(schema.get("type"))}
+        return rest["type"] if len(rest) == 1 else rest
+
+    return one == other or bool(plain(one) == plain(other))

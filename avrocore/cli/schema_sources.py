@@ -1,0 +1,80 @@
+"""The schema that some names on the command line stand for."""
+
+import json
+import os
+from argparse import Namespace
+from contextlib import ExitStack
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.schema_json import standard_text
+from avrocore._container.frames import MAGIC
+from avrocore._container.header import Header
+from avrocore._dataset.hive import with_partition
+from avrocore._engine.cursor import read_up_to
+from avrocore._model.types import Json
+from avrocore._schema_files import decode_text
+from avrocore._storage.locations import NOTHING
+from avrocore.cli.streams import Input, Sources, inputs, label, one_input, partition_types, source
+from avrocore.errors import AvroError, SchemaSyntaxError
+from avrocore.limits import DEFAULT_LIMITS
+from avrocore.repository.files import EXTENSIONS, SchemaFile, paths_below, schema_file
+from avrocore.repository.library import Library, Search
+
+
+def schema_in(
+    names: list[str], args: Namespace, *, any_default: bool = False, as_union: bool = False
+) -> CompiledSchema:
+    """Of several, that which uses all the others, or else their union. They come in any order."""
+    library = Library(args.import_path)
+    parts = [part for name in names for part in _parts(name, library)]
+    if len(parts) == 1 and isinstance(parts[0], CompiledSchema):
+        return parts[0]
+    search = Search(library, [part for part in parts if isinstance(part, SchemaFile)])
+    schemas = [
+        search.self_contained(part)
+        if isinstance(part, SchemaFile)
+        else json.loads(standard_text(part))
+        for part in parts
+    ]
+    try:
+        return compile_schema(_joined(schemas, as_union), any_default=any_default)
+    except AvroError as error:
+        if not isinstance(error, SchemaSyntaxError):
+            error.source = ", ".join(map(label, names))
+        raise
+
+
+def _joined(schemas: list[Json], as_union: bool) -> Json:
+    if len(schemas) == 1:
+        return schemas[0]
+    branches = [
+        one for schema in schemas for one in (schema if isinstance(schema, list) else [schema])
+    ]
+    distinct = list({json.dumps(branch): branch for branch in branches}.values())
+    return distinct if as_union else {"protocol": "", "types": distinct}
+
+
+def _parts(name: str, library: Library) -> list[SchemaFile | CompiledSchema]:
+    """A folder stands for its Avro data, or if it has none for its schema files."""
+    try:
+        files = inputs([name])
+    except FileNotFoundError:
+        if not (os.path.isdir(name) and (paths := paths_below(name))):
+            raise
+        files = list(map(one_input, paths))
+    if all(one.name.lower().endswith(EXTENSIONS) for one in files):
+        return [_part(one, library) for one in files]
+    if not ((types := partition_types(files)) or files[1:]):
+        return [_part(files[0], library)]
+    with ExitStack() as stack:
+        sources = Sources(files, stack)
+        return [with_partition(sources.widest_schema(sources.headers()), types, None)]
+
+
+def _part(given: Input, library: Library) -> SchemaFile | CompiledSchema:
+    with source(given, bar=False, wanted=NOTHING) as stream:
+        start = read_up_to(stream, len(MAGIC))
+        if start == MAGIC:
+            return Header.read(stream, DEFAULT_LIMITS, after_magic=True).schema
+        text = decode_text(start + stream.read(), label(given.name))
+    return schema_file(label(given.name), library.import_paths, text)

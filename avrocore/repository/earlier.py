@@ -1,0 +1,65 @@
+"""What each schema below a folder was at a git revision."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._model.names import qualify
+from avrocore._model.types import Named
+from avrocore.repository.files import paths_below
+from avrocore.repository.history import export
+from avrocore.repository.library import Library, agreed
+from avrocore.repository.subjects import Kept, kept_in
+
+
+class Revision:
+    """`scratch` is an empty folder for its files, and `now` the library of today's.
+
+    Attributes:
+        library: Of the files as they were then.
+    """
+
+    def __init__(self, folder: str, revision: str, now: Library, scratch: Path) -> None:
+        self._scratch, self._revision, self._now = scratch, revision, now
+        self._top = export(folder, revision, scratch)
+        inside = self._then(folder)
+        own = paths_below(inside) if os.path.exists(inside) else []
+        # A file that is no longer where it was may have moved into the folder or an import path.
+        gone = [one for one in paths_below(str(scratch)) if not self._today(one).exists()]
+        imports = filter(os.path.exists, map(self._then, now.import_paths))
+        self.library = Library([*imports, *([] if own else gone)])
+        self._own, self._gone = self.library.index(own), self.library.index(gone)
+
+    def _then(self, path: str) -> str:
+        """An import path outside the repository has no history."""
+        real = Path(path).resolve()
+        is_inside = real.is_relative_to(self._top)
+        return str(self._scratch / real.relative_to(self._top)) if is_inside else path
+
+    def _today(self, path: str) -> Path:
+        return self._top / Path(path).relative_to(self._scratch)
+
+    def worded(self, text: str) -> str:
+        """With git's names for the files."""
+        return text.replace(f"{self._scratch}{os.sep}", f"{self._revision}:")
+
+    def earlier(self, kept: Kept) -> CompiledSchema | None:
+        """By its name or an alias, wherever that was; or else what was in its file."""
+        path, root = self._then(kept.file.path), kept.schema.root
+        aliases = (
+            [qualify(a, root.namespace) for a in root.aliases] if isinstance(root, Named) else []
+        )
+        for name in filter(None, [kept.name, *aliases]):
+            if files := self._own.get(name) or self._gone.get(name):
+                file = next((one for one in files if one.path == path), None) or agreed(name, files)
+                return compile_schema(self.library.load(file, name=name), any_default=True)
+        if not (Path(path).is_relative_to(self._scratch) and os.path.exists(path)):
+            return None
+        old = kept_in(self.library, self.library.file(path), any_default=True)
+        is_replaced = len(old) == 1 and old[0].name not in self._now.imported()
+        is_lone = set(kept.file.own) <= set(kept.schema.parser.names)
+        return old[0].schema if is_replaced and is_lone else None
+
+    def removed(self) -> Iterator[str]:
+        return (name for name in self._own if name not in self._now.imported())

@@ -1,0 +1,42 @@
+"""Lints a schema file: its text, and then its schema."""
+
+import json
+import re
+
+from avrocore._compile.lint import Finding, findings_in
+from avrocore._json.documents import unique_keys
+from avrocore.errors import AvroError, DecodeError, SchemaSyntaxError
+from avrocore.repository.library import Library, Search
+
+_STRINGS_AND_COMMENTS = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+def file_findings(path: str, library: Library) -> list[Finding]:
+    """For a fault in the text, a finding's path is a line."""
+    try:
+        search = Search(library, [file := library.file(path)])
+        document = search.document(file, as_protocol=True)
+    except SchemaSyntaxError as error:
+        place, _, cause = error.reason.removeprefix(f"{path}, ").partition(": ")
+        return [Finding(place, cause)]
+    except AvroError as error:
+        return [Finding(error.path, error.reason)]
+    findings = [] if file.is_idl else _text_findings(file.text)
+    for finding in findings_in(document, search.lookup):
+        if finding.cause.startswith("unknown type "):
+            unknown = finding.cause.partition(": ")[0]
+            finding = finding._replace(cause=f"{unknown}: {search.searched()}")
+        findings.append(finding)
+    return findings
+
+
+def _text_findings(text: str) -> list[Finding]:
+    """avrocore reads JSON5. Java takes comments, but nothing else that JSON lacks."""
+    bare = _STRINGS_AND_COMMENTS.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    try:
+        json.loads(bare, object_pairs_hook=unique_keys)
+    except json.JSONDecodeError as error:
+        return [Finding(f"line {error.lineno}, column {error.colno}", f"no JSON: {error.msg}")]
+    except DecodeError as error:
+        return [Finding("$", error.reason)]
+    return []

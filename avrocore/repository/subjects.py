@@ -1,0 +1,127 @@
+"""The schemas below a folder, and the order and form in which a registry gets them."""
+
+import json
+from collections import Counter
+from collections.abc import Container
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._model.definitions import are_alike, is_protocol
+from avrocore._model.render import Renderer, outline, render
+from avrocore._model.types import Named, Record, Type, Union, named_in
+from avrocore.errors import AvroError, SchemaParseException, UsageError
+from avrocore.repository.files import SchemaFile
+from avrocore.repository.library import Library, Search
+
+
+class Kept(NamedTuple):
+    """A schema that a file holds at its top. One that is no named type has no name."""
+
+    name: str | None
+    file: SchemaFile
+    schema: CompiledSchema
+
+
+class Publication(NamedTuple):
+    """`references` are the full names that the text refers to."""
+
+    name: str
+    text: str
+    references: list[str]
+
+
+def kept_in(library: Library, file: SchemaFile, *, any_default: bool = False) -> list[Kept]:
+    """A protocol, or a union of only named types, is a list of schemas."""
+    if not file.definitions and is_protocol(
+        Search(library, [file]).document(file, as_protocol=True)
+    ):
+        return []
+    try:
+        whole = compile_schema(library.load(file), any_default=any_default)
+    except AvroError as error:
+        error.source = None if file.path in error.reason else file.path
+        raise
+    root = whole.root
+    if isinstance(root, Union) and all(isinstance(one, Named) for one in root.branches):
+        parts = (compile_schema(render(one), any_default=True) for one in root.branches)
+        return [Kept(part.root.label, file, part) for part in parts]
+    return [Kept(root.full_name if isinstance(root, Named) else None, file, whole)]
+
+
+def publications(schemas: list[Kept]) -> list[Publication]:
+    """Each after those that it refers to.
+
+    A schema whose file has all that it needs goes as it is. In the others, a type that comes from
+    another file, or that several of them hold, is a reference to a subject of its own.
+    """
+    types: dict[str, tuple[Named, str]] = {}
+    tops: dict[str, Named] = {}
+    borrowed: set[str] = set()
+    linked: set[str] = set()
+    for name, file, schema in schemas:
+        assert name and isinstance(schema.root, Named)
+        _note(types, tops.setdefault(name, schema.root), file.path)
+        _note(types, schema.root, file.path)
+        others = set(schema.parser.names) - set(file.own)
+        if foreign := {named.full_name for named in _body(schema.root, others)[1]}:
+            borrowed |= foreign
+            linked |= {name, *foreign}
+            for named in schema.parser.names.values():
+                _note(types, named, file.path)
+    apart = _split_off({name: types[name][0] for name in linked}, set(tops) | borrowed)
+    made = {name: Publication(name, _text(top, ()), []) for name, top in tops.items()}
+    for name, named in apart.items():
+        references = list(dict.fromkeys(one.full_name for one in _body(named, apart)[1]))
+        made[name] = Publication(name, _text(named, apart), references)
+    try:
+        order = TopologicalSorter({name: made[name].references for name in sorted(made)})
+        return [made[name] for name in order.static_order()]
+    except CycleError as error:
+        circle = " -> ".join(reversed(error.args[1]))
+        raise UsageError(
+            f"a registry cannot hold subjects that refer to each other ({circle}); "
+            "define them in one file"
+        ) from None
+
+
+def _note(types: dict[str, tuple[Named, str]], named: Named, path: str) -> None:
+    first, first_path = types.setdefault(named.full_name, (named, path))
+    if first is not named and not are_alike(outline(first), outline(named)):
+        raise SchemaParseException(f"{named} differs between {first_path} and {path}")
+
+
+def _body(top: Named, apart: Container[str]) -> tuple[list[Named], list[Named]]:
+    """The types that its text defines, outermost first, and those that it refers to."""
+    inside, seen = [top], {top.full_name}
+    references: list[Named] = []
+    for type in inside:
+        fields = type.fields if isinstance(type, Record) else ()
+        for named in (one for field in fields for one in named_in(field.type)):
+            if named.full_name not in seen:
+                seen.add(named.full_name)
+                (references if named.full_name in apart else inside).append(named)
+    return inside, references
+
+
+def _split_off(linked: dict[str, Named], subjects: set[str]) -> dict[str, Named]:
+    """Adds what they refer to, and what two would both define, which a registry refuses."""
+    while True:
+        bodies = [_body(named, subjects) for named in linked.values()]
+        new = {
+            one.full_name: one
+            for _, found in bodies
+            for one in found
+            if one.full_name not in linked
+        }
+        owners = Counter(one.full_name for inside, _ in bodies for one in inside[1:])
+        for inside, _ in () if new else bodies:
+            shared = next((one for one in inside[1:] if owners[one.full_name] > 1), None)
+            new |= {shared.full_name: shared} if shared else {}
+        if not new:
+            return linked
+        linked, subjects = linked | new, subjects | set(new)
+
+
+def _text(top: Type, apart: Container[str]) -> str:
+    return json.dumps(Renderer(lambda one: one is not top and one.full_name in apart).render(top))
