@@ -9,12 +9,13 @@ from contextlib import suppress
 
 import pyarrow as pa
 from support.arrays import TABLES, damaged
+from support.debezium import MARKED
 from support.generate import Generator
-from support.kit import CODECS, Trickle, dump, encode, exactly
+from support.kit import CODECS, Trickle, dump, encode, exactly, record
 
 import avrocore
 from avrocore import arrow
-from avrocore.schema import expand_schema, to_parsing_canonical_form
+from avrocore.schema import expand_schema, lint, to_parsing_canonical_form
 
 LIMITS = avrocore.Limits(
     1 << 20, 4, max_empty_items=5000, max_datum_memory=1 << 22, max_table_memory=1 << 22
@@ -26,7 +27,7 @@ NEWER = [made.changed(risk=0.05) for made in MADE]
 
 def container(data):
     with suppress(avrocore.AvroError):
-        reader = avrocore.reader(io.BytesIO(data), logical_types="all", limits=LIMITS)
+        reader = avrocore.reader(io.BytesIO(data), logical_types="vendor", limits=LIMITS)
         deque(itertools.islice(reader, 2000), maxlen=0)
     with suppress(avrocore.AvroError):
         avrocore.recover(io.BytesIO(data), io.BytesIO(), limits=LIMITS)
@@ -36,6 +37,8 @@ def container_seeds():
     for index, made in enumerate(MADE):
         codec = CODECS[index % 14] if index % 14 < len(CODECS) else "null"
         yield dump(made.schema, [made.value() for _ in range(4)], codec=codec, sync_interval=60)
+    for type, stored, *_ in MARKED:
+        yield dump(record("R", value=type), [{"value": stored}] * 6)
 
 
 def message(data):
@@ -44,6 +47,9 @@ def message(data):
         return
     index, body = data[0] % len(MADE), data[1:]
     writer, reader = MADE[index].schema, NEWER[index] if data[0] < 128 else None
+    with suppress(avrocore.AvroError):
+        run = arrow.decode_messages([body * 3], writer, reader, concatenated=True, limits=LIMITS)
+        run.validate(full=True)
     outcomes = []
     for stream in (io.BytesIO(body), Trickle(body)):
         with suppress(avrocore.AvroError):
@@ -77,6 +83,11 @@ def columns(data):
         assert (len(alone), alone[name].null_count) == (len(table), table[name].null_count)
     with suppress(avrocore.AvroError):
         arrow.write_table(table, io.BytesIO(), schema=rows.writer_schema, threads=1)
+    with suppress(avrocore.AvroError):
+        marked = arrow.read_table(
+            io.BytesIO(data), logical_types="vendor", threads=1, limits=LIMITS
+        )
+        marked.validate(full=True)
     with suppress(avrocore.AvroError):
         newer = NEWER[len(data) % len(NEWER)]
         arrow.read_table(io.BytesIO(data), reader_schema=newer, threads=1, limits=LIMITS).validate(
@@ -126,6 +137,8 @@ def schema(data):
         source = json.loads(data)
     except (ValueError, RecursionError):
         return
+    with suppress(avrocore.LimitError):
+        lint(source)
     with suppress(avrocore.AvroError):
         parsed = avrocore.parse_schema(source)
         assert to_parsing_canonical_form(
