@@ -2,15 +2,38 @@
 
 import sys
 from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from types import ModuleType
 
 from avrocore.errors import UsageError
 
+_API_VERSION = (1, 14, 0)
 _SAME_NAMES = (
-    *("__main__", "const", "json_read", "json_write", "logical_readers", "logical_writers"),
+    *("const", "json_read", "json_write", "logical_readers", "logical_writers"),
     *("read", "schema", "types", "utils", "validation", "write"),
     *("io", "io.binary_decoder", "io.binary_encoder", "io.json_decoder", "io.json_encoder"),
     *("repository", "repository.base", "repository.flat_dict"),
 )
+# The private modules that libraries are known to reach for.
+_PRIVATE = {"_schema": "schema", "_write": "_container.codecs"}
+
+
+def make_fastavro(module: ModuleType) -> None:
+    """Fills an empty package. It differs from avrocore only in its version, which programs test."""
+    package = import_module("avrocore")
+    # Every submodule is registered, or Python would load a second copy under the other name.
+    for name, own in ({name: name for name in _SAME_NAMES} | _PRIVATE).items():
+        sys.modules[f"fastavro.{name}"] = submodule = import_module(f"avrocore.{own}")
+        if "." not in name:
+            setattr(module, name, submodule)
+    vars(module.schema)["_schema"] = module.schema
+    vars(module).update(
+        {name: getattr(package, name) for name in package.__all__},
+        __all__=package.__all__,
+        __version__=".".join(map(str, _API_VERSION)),
+        __version_info__=_API_VERSION,
+    )
 
 
 def install_as_fastavro() -> None:
@@ -22,13 +45,12 @@ def install_as_fastavro() -> None:
     Raises:
         UsageError: The real fastavro is imported already.
     """
-    package = import_module("avrocore")
-    if sys.modules.get("fastavro") not in (None, package):
+    if (imported := sys.modules.get("fastavro")) is None:
+        make_fastavro(module := module_from_spec(ModuleSpec("fastavro", None, is_package=True)))
+        vars(module)["__main__"] = command = import_module("avrocore.__main__")
+        sys.modules.update({"fastavro": module, "fastavro.__main__": command})
+    elif not hasattr(imported, "install_as_fastavro"):
         raise UsageError(
             "the real fastavro is already imported, and whatever imported it would keep using it: "
             "call avrocore.install_as_fastavro() before importing any library that uses fastavro"
         )
-    # Every submodule is registered, or Python would load a second copy under the other name.
-    modules = {f"fastavro.{name}": import_module(f"avrocore.{name}") for name in _SAME_NAMES}
-    modules["fastavro._write"] = import_module("avrocore._container.codecs")
-    sys.modules.update(modules, fastavro=package)

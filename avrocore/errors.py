@@ -203,6 +203,10 @@ class TruncatedError(DecodeError, EOFError):
     """The input ends before the datum does."""
 
 
+class InvalidIndexError(DecodeError, IndexError):
+    """The data names a branch or a symbol that the writer schema lacks."""
+
+
 class InvalidTextError(DecodeError, UnicodeDecodeError):  # type: ignore[override]
     """A string is not valid UTF-8."""
 

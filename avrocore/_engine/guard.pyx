@@ -1,6 +1,6 @@
 """The limits inside the loops, and the errors that their faults become."""
 
-from avrocore.errors import DecodeError, LimitError, TruncatedError
+from avrocore.errors import DecodeError, InvalidIndexError, LimitError, TruncatedError
 
 
 cdef extern from "stack.h" nogil:
@@ -44,4 +44,5 @@ cdef object fault_error(const Guard* guard, limits):
             f"data nested {guard.detail:,} levels deep does not fit this thread's stack; "
             "raise threading.stack_size()"
         )
-    return DecodeError(DAMAGE[guard.fault].format(guard.detail))
+    cls = InvalidIndexError if guard.fault in (BAD_BRANCH, BAD_SYMBOL) else DecodeError
+    return cls(DAMAGE[guard.fault].format(guard.detail))

@@ -29,7 +29,7 @@ def internal(*args, **kwargs):
 def supply(name, **contents):
     module = sys.modules[f"fastavro.{name}"] = types.ModuleType(name)
     vars(module).update(contents)
-    setattr(avrocore, name, module)
+    setattr(sys.modules["fastavro"], name, module)
     return module
 
 
@@ -37,7 +37,6 @@ avrocore.install_as_fastavro()
 writers = avrocore.write.LOGICAL_WRITERS
 matchers = {"match_types": internal, "match_schemas": internal}
 avrocore.read._read = supply("_read", **matchers)
-avrocore._write = avrocore.write._write
 supply("_read_py", schemaless_reader=internal, **matchers)
 supply("_read_common", SchemaResolutionError=avrocore.SchemaResolutionError)
 supply("_write_py")

@@ -1,7 +1,9 @@
-"""Real libraries on top of `install_as_fastavro`, each in a process of its own."""
+"""Real libraries under the name fastavro, each in a process of its own."""
+
+import os
 
 import pytest
-from support.pages import run_python
+from support.pages import ROOT, run_python
 
 START = "import avrocore; avrocore.install_as_fastavro()\n"
 PROGRAMS = {
@@ -9,7 +11,11 @@ PROGRAMS = {
 import fastavro.io.json_decoder, fastavro.repository.flat_dict, fastavro.utils, fastavro.__main__
 from fastavro.read import LOGICAL_READERS
 avrocore.install_as_fastavro()
-assert fastavro is avrocore and LOGICAL_READERS is avrocore.logical_readers.LOGICAL_READERS
+assert LOGICAL_READERS is avrocore.logical_readers.LOGICAL_READERS
+assert fastavro.reader is avrocore.reader and fastavro.__main__.main
+assert not hasattr(fastavro.schema._schema, "SCHEMA_DEFS")  # As lsst-alert-packet asks.
+assert (fastavro.__version__, fastavro.__version_info__) == ("1.14.0", (1, 14, 0))
+assert avrocore.__version__ != fastavro.__version__
 assert fastavro.write._write.BLOCK_WRITERS is avrocore.write.BLOCK_WRITERS
 """,
     "confluent-kafka": """
@@ -69,16 +75,37 @@ frame = pandas.DataFrame({
 pandavro.to_avro(file := io.BytesIO(), frame, codec="snappy")
 file.seek(0)
 again = pandavro.read_avro(file, na_dtypes=True)
-assert pandavro.fastavro is avrocore
+assert pandavro.fastavro.reader is avrocore.reader
 assert all(again[name].tolist() == frame[name].tolist() for name in ("n", "x", "ok", "at"))
 assert again["some"].isna().tolist() == [False, True, False]
 """,
 }
 
 
+@pytest.fixture
+def distribution(monkeypatch):
+    """Puts it before the real fastavro, as installing it would replace that."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "packaging" / "fastavro"), prepend=os.pathsep)
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_library_runs_unchanged(name):
     assert run_python("-c", START + PROGRAMS[name] + "print('done')") == "done\n"
+
+
+@pytest.mark.parametrize("name", ["submodules", "confluent-kafka"])
+def test_the_distribution_needs_no_call(distribution, name):
+    assert run_python("-c", f"import avrocore{PROGRAMS[name]}print('done')") == "done\n"
+
+
+def test_the_distribution_reaches_spawned_workers_and_the_command(distribution):
+    program = """
+import multiprocessing
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(pool.apply(eval, ["__import__('fastavro').reader.__module__"]))
+"""
+    assert run_python("-c", program).startswith("avrocore.")
+    assert run_python("-m", "fastavro", "--version").startswith("avrocore ")
 
 
 def test_it_is_too_late_once_fastavro_is_imported():

@@ -184,3 +184,12 @@ def test_json_takes_no_integer_for_a_string_and_no_overflow():
     for text, writer in (('{"a": 1}', schema), ("1e999", "double")):
         with pytest.raises(avrocore.DecodeError):
             list(avrocore.json_reader(io.StringIO(text), writer))
+
+
+@pytest.mark.parametrize(
+    "schema", [["null", "int"], {"type": "enum", "name": "E", "symbols": ["A"]}]
+)
+def test_a_bad_index_is_an_index_error_as_in_fastavro(schema):
+    for library in ("fastavro", "avrocore"):
+        with pytest.raises(IndexError):
+            importlib.import_module(library).schemaless_reader(io.BytesIO(b"\4"), schema)
