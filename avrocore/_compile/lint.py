@@ -52,25 +52,47 @@ class Finding(NamedTuple):
 
 def findings_in(document: Json, lookup: Lookup | None = None) -> list[Finding]:
     """The types that `lookup` gives are not looked into."""
-    if is_protocol(document) and not top_level(document)[0]:
-        return []  # It has only messages.
     own = definitions_in(document)
     parser = Parser(DEFAULT_LIMITS, lookup or own.get, foreign=True)
     try:
-        root = parser.parse(document)
+        if is_protocol(document):
+            return list(_in_protocol(document, parser))
+        return list(_Linter(set(own)).visit(document, parser.parse(document), "$", ""))
     except AvroError as error:
-        return [Finding(error.path, "; ".join([error.reason, *getattr(error, "__notes__", ())]))]
-    linter = _Linter(set() if is_protocol(document) else set(own))
-    if not is_protocol(document):
-        return list(linter.visit(document, root, "$", ""))
-    types, namespace = top_level(document)
-    names = ((defined_name(schema, namespace), schema) for schema in types)
-    return [
-        finding
-        for name, schema in names
-        if name
-        for finding in linter.visit(schema, parser.names[name], name, namespace)
-    ]
+        return [_finding_of(error, "$")]
+
+
+def _finding_of(error: AvroError, top: str) -> Finding:
+    return Finding(
+        top + error.path[1:], "; ".join([error.reason, *getattr(error, "__notes__", ())])
+    )
+
+
+def _in_protocol(protocol: Json, parser: Parser) -> Iterator[Finding]:
+    (types, namespace), linter = top_level(protocol), _Linter(set())
+    if types:
+        parser.parse(protocol)
+    for schema in types:
+        if name := defined_name(schema, namespace):
+            yield from linter.visit(schema, parser.names[name], name, namespace)
+    messages = protocol.get("messages", {})
+    for index, (name, message) in enumerate(messages.items() if isinstance(messages, dict) else ()):
+        if not (isinstance(message, dict) and isinstance(message.get("request"), list)):
+            yield Finding(f"{name}()", 'a message needs a "request", which is a list')
+            continue
+        # Its parameters and its outcomes are checked as the fields of a record.
+        outcomes = [
+            {"name": f"_{k}", "type": message[k]} for k in ("response", "errors") if k in message
+        ]
+        record = {
+            "type": "record",
+            "name": f"_message{index}",
+            "fields": message["request"] + outcomes,
+        }
+        try:
+            yield from linter.visit(record, parser.parse(record, namespace), f"{name}()", namespace)
+        except AvroError as error:
+            yield _finding_of(error, f"{name}()")
 
 
 class _Linter:
@@ -226,8 +248,9 @@ def _logical_faults(schema: Json, type: Type) -> Iterator[str]:
         yield f"{name} is ignored here; it belongs on {kinds}"
     elif all(name != one.name for one in VENDOR_TYPES):
         spelt = name.strip().lower().replace("_", "-")
-        for meant in get_close_matches(spelt, _LOGICAL_NAMES, 1, 0.7):
-            yield f"the logical type {name!r} is unknown, and ignored; is it {meant}?"
+        with_units = [one for one in _LOGICAL_NAMES if one.startswith(f"{spelt}-")]
+        if meant := with_units or get_close_matches(spelt, _LOGICAL_NAMES, 3, 0.8):
+            yield f"the logical type {name!r} is unknown, and ignored; is it {' or '.join(meant)}?"
 
 
 def _is_exactly(value: Json, classes: tuple[type, ...]) -> bool:

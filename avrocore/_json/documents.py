@@ -99,8 +99,12 @@ class _Text:
         while sign := self._next_sign(across_lines=False):
             if sign == "[" and open_arrays:
                 yield from self._items()
-            else:
-                yield self._document()
+                continue
+            found = self._document()
+            # Or 2024-01-15 would be four numbers.
+            if sign not in "[{" and self._text[self._at : self._at + 1].strip():
+                raise self._error("Extra data", self._at)
+            yield found
 
     def _items(self) -> Iterator[Numbered]:
         self._move_to(self._at + 1)

@@ -1,12 +1,14 @@
 """The commands that guard a repository of schemas: lint, compat and publish."""
 
 import os
+import re
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from avrocore import compatibility
 from avrocore._compile.cache import CompiledSchema
@@ -19,10 +21,19 @@ from avrocore.repository.earlier import Revision
 from avrocore.repository.files import paths_below
 from avrocore.repository.library import Library
 from avrocore.repository.linting import file_findings
-from avrocore.repository.subjects import Kept, kept_in, publications
+from avrocore.repository.subjects import Kept, kept_as, kept_in, publications
 
-# For a schema: what it is checked against, each as its name and its versions, oldest first.
-Earlier = Callable[[Kept], list[tuple[str, list[CompiledSchema]]]]
+
+class _Earlier(NamedTuple):
+    """What schemas are checked against.
+
+    Attributes:
+        of: For a schema, the name and the versions, oldest first, of each.
+        has: Whether a type that is now only part of others is one of them.
+    """
+
+    of: Callable[[Kept], list[tuple[str, list[CompiledSchema]]]]
+    has: Callable[[str], bool]
 
 
 def _schema_paths(names: list[str]) -> list[str]:
@@ -63,15 +74,24 @@ def _compat_of_folder(args: Namespace) -> int:
         except AvroError as error:
             complain(error, args)
             status = MISTAKE
-    subjects = _subjects(args, {kept.name for kept in schemas}) if not status else {}
+    types = {
+        name: (one, kept.file) for kept in schemas for name, one in kept.schema.parser.names.items()
+    }
+    subjects = {} if status else _subjects(args, types)
     checked = unsafe = 0
-    if is_url(args.against):
+    if is_url(args.against) or re.match(
+        r"[^/@]*:.*@", args.against
+    ):  # Or git would echo a password.
         opening = _in_registry(args.against, subjects, is_transitive)
     else:
         opening = _in_git(args, library, is_transitive)
     with opening as earlier:
+        tops = {kept.name for kept in schemas}
+        schemas += [
+            kept_as(*types[name]) for name in types if name not in tops and earlier.has(name)
+        ]
         for kept in schemas:
-            before = earlier(kept)
+            before = earlier.of(kept)
             lines = [line for one in before for line in _problems(kept, *one, args.level)]
             for line in dict.fromkeys(lines):
                 say(one_line(line))
@@ -88,7 +108,7 @@ def _problems(kept: Kept, label: str, versions: list[Any], level: str) -> list[s
 
 
 @contextmanager
-def _in_git(args: Namespace, library: Library, is_transitive: bool) -> Iterator[Earlier]:
+def _in_git(args: Namespace, library: Library, is_transitive: bool) -> Iterator[_Earlier]:
     if is_transitive:
         raise UsageError("a git revision is one version; a transitive level needs a registry")
     with tempfile.TemporaryDirectory() as scratch:
@@ -103,7 +123,7 @@ def _in_git(args: Namespace, library: Library, is_transitive: bool) -> Iterator[
                 return []
             return [(f"that of {args.against}", [schema])] if schema else []
 
-        yield earlier
+        yield _Earlier(earlier, revision.was_at_top)
         for error in revision.library.broken.values():
             warn(revision.worded(f"not checked against: {error}"))
         for name in revision.removed() if folder == args.new else ():
@@ -111,20 +131,24 @@ def _in_git(args: Namespace, library: Library, is_transitive: bool) -> Iterator[
 
 
 @contextmanager
-def _in_registry(url: str, subjects: dict[str, list[str]], every: bool) -> Iterator[Earlier]:
+def _in_registry(url: str, subjects: dict[str, list[str]], every: bool) -> Iterator[_Earlier]:
     from avrocore.cli.registry import connected
 
     with connected(url) as registry:
 
-        def earlier(kept: Kept) -> list[tuple[str, list[CompiledSchema]]]:
-            own = subjects.get(kept.name, [kept.name]) if kept.name else []
-            found = ((f"subject {one}", registry.versions(one, every=every)) for one in own)
-            return [(label, versions) for label, versions in found if versions]
+        @cache
+        def of_name(name: str) -> list[tuple[str, list[CompiledSchema]]]:
+            found = {one: registry.versions(one, every=every) for one in subjects.get(name, [name])}
+            for subject in (one for one in subjects.get(name, ()) if not found[one]):
+                warn(f"the registry has no subject {subject} yet")
+            return [(f"subject {one}", versions) for one, versions in found.items() if versions]
 
-        yield earlier
+        yield _Earlier(
+            lambda kept: of_name(kept.name) if kept.name else [], lambda name: bool(of_name(name))
+        )
 
 
-def _subjects(args: Namespace, names: set[str | None]) -> dict[str, list[str]]:
+def _subjects(args: Namespace, names: Container[str]) -> dict[str, list[str]]:
     """The subjects of each full name that `--subject` gives any."""
     subjects: dict[str, list[str]] = {}
     for pair in dict.fromkeys(args.subject):
@@ -149,7 +173,7 @@ def publish(args: Namespace) -> None:
                 warn(f"{path} is left out: its schema has no name to be a subject")
     planned = publications(schemas)
     subjects = {one.name: [one.name] for one in planned}
-    subjects |= _subjects(args, set(subjects))
+    subjects |= _subjects(args, subjects)
     if args.dry_run:
         for one in planned:
             after = ", ".join(subjects[name][0] for name in one.references)

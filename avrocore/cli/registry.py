@@ -43,11 +43,15 @@ class Subjects:
 def connected(url: str) -> Iterator[Subjects]:
     """No error that leaves it holds a secret, not even where the server repeats one."""
     settings = {
-        key.removeprefix(_PREFIX).lower().replace("_", "."): value
+        key.removeprefix(_PREFIX).lower().replace("_", "."): value.strip()
         for key, value in os.environ.items()
         if value and key.startswith(tuple(_PREFIX + group for group in _GROUPS))
     }
+    if "bearer.auth.token" in settings:
+        settings.setdefault("bearer.auth.credentials.source", "STATIC_TOKEN")
     secrets = [value for key, value in settings.items() if key.endswith(_SECRET_ENDINGS)]
+    if "://" not in url:
+        raise UsageError("a registry's URL starts with https:// or http://")
     if in_url := url.partition("://")[2].rpartition("@")[0]:
         secrets += [in_url, unquote(in_url)]
     library = require("confluent_kafka.schema_registry", "kafka")
@@ -66,6 +70,7 @@ def connected(url: str) -> Iterator[Subjects]:
 
 def _without(text: str, secrets: list[str]) -> str:
     for secret in secrets:
-        for form in (b64encode(os.fsencode(secret)).decode(), secret, secret.partition(":")[2]):
+        encoded, escaped = b64encode(os.fsencode(secret)).decode(), repr(os.fsencode(secret))[2:-1]
+        for form in (encoded, escaped, secret, secret.partition(":")[2]):
             text = text.replace(form, "***") if form else text
     return text

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._model.names import qualify
 from avrocore._model.types import Named
-from avrocore.repository.files import paths_below
+from avrocore.errors import AvroError
+from avrocore.repository.files import SchemaFile, paths_below
 from avrocore.repository.history import export
 from avrocore.repository.library import Library, agreed
 from avrocore.repository.subjects import Kept, kept_in
@@ -28,8 +30,11 @@ class Revision:
         # A file that is no longer where it was may have moved into the folder or an import path.
         gone = [one for one in paths_below(str(scratch)) if not self._today(one).exists()]
         imports = filter(os.path.exists, map(self._then, now.import_paths))
-        self.library = Library([*imports, *([] if own else gone)])
+        self.library = Library(imports)
         self._own, self._gone = self.library.index(own), self.library.index(gone)
+        # git has no history of a submodule's files, or of ignored ones.
+        self.library.last_resorts = [self._gone, now.imported()]
+        self._schemas: dict[str, list[Kept]] = {}
 
     def _then(self, path: str) -> str:
         """An import path outside the repository has no history."""
@@ -44,6 +49,18 @@ class Revision:
         """With git's names for the files."""
         return text.replace(f"{self._scratch}{os.sep}", f"{self._revision}:")
 
+    def _kept_in(self, file: SchemaFile) -> list[Kept]:
+        if file.path not in self._schemas:
+            self._schemas[file.path] = kept_in(self.library, file, any_default=True)
+        return self._schemas[file.path]
+
+    def was_at_top(self, name: str) -> bool:
+        for file in self._own.get(name) or self._gone.get(name) or ():
+            with suppress(AvroError):
+                if any(kept.name == name for kept in self._kept_in(file)):
+                    return True
+        return False
+
     def earlier(self, kept: Kept) -> CompiledSchema | None:
         """By its name or an alias, wherever that was; or else what was in its file."""
         path, root = self._then(kept.file.path), kept.schema.root
@@ -56,7 +73,9 @@ class Revision:
                 return compile_schema(self.library.load(file, name=name), any_default=True)
         if not (Path(path).is_relative_to(self._scratch) and os.path.exists(path)):
             return None
-        old = kept_in(self.library, self.library.file(path), any_default=True)
+        old = self._kept_in(self.library.file(path))
+        if kept.name is None and (unnamed := [one for one in old if one.name is None]):
+            return unnamed[0].schema
         is_replaced = len(old) == 1 and old[0].name not in self._now.imported()
         is_lone = set(kept.file.own) <= set(kept.schema.parser.names)
         return old[0].schema if is_replaced and is_lone else None

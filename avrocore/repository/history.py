@@ -1,11 +1,16 @@
 """The schema files of a git repository as they were at some revision."""
 
 import os
+import re
 import subprocess
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from avrocore.errors import UsageError
 from avrocore.repository.files import EXTENSIONS
+
+_IMPORT = re.compile(rb'import\s+\w+\s*"([^"\0]+)"')
 
 
 def _git(folder: str, *words: str, given: bytes = b"") -> bytes:
@@ -28,18 +33,39 @@ def export(folder: str, revision: str, target: Path) -> Path:
         raise UsageError(
             f"git knows no revision {revision}; a shallow clone must fetch it first"
         ) from None
-    blobs = []
+    blobs: dict[Path, bytes] = {}
+    links: dict[Path, bytes] = {}
     for entry in filter(None, _git(top, "ls-tree", "-r", "-z", tree.decode().strip()).split(b"\0")):
         facts, _, name = entry.partition(b"\t")
-        mode, _, blob = facts.split()
-        path = PurePosixPath(os.fsdecode(name))
-        if mode.startswith(b"100") and path.suffix.lower() in EXTENSIONS and ".." not in path.parts:
-            blobs.append((blob, target / path))
-    data, at = _git(top, "cat-file", "--batch", given=b"".join(b"%s\n" % b for b, _ in blobs)), 0
-    for _, saved in blobs:
-        start = data.index(b"\n", at) + 1
-        size = int(data[at:start].split()[2])
-        saved.parent.mkdir(parents=True, exist_ok=True)
-        saved.write_bytes(data[start : start + size])
-        at = start + size + 1
+        mode, kind, blob = facts.split()
+        if kind == b"blob" and b".." not in name.split(b"/"):
+            (links if mode == b"120000" else blobs)[target / os.fsdecode(name)] = blob
+    wanted = [path for path in blobs if path.suffix.lower() in EXTENSIONS]
+    while wanted:  # IDL may import a file of any name.
+        imported = set()
+        for path, data in zip(
+            wanted, _contents(top, [blobs.pop(one) for one in wanted]), strict=True
+        ):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            imported |= {_beside(path, name) for name in _IMPORT.findall(data)}
+        wanted = [path for path in imported if path in blobs]
+    for path, data in zip(links, _contents(top, list(links.values())), strict=True):
+        if (aim := _beside(path, data)).is_relative_to(target) and aim.exists():
+            with suppress(OSError):  # Not every system has links.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.symlink_to(aim)
     return Path(top).resolve()
+
+
+def _beside(path: Path, name: bytes) -> Path:
+    return Path(os.path.normpath(path.parent / os.fsdecode(name)))
+
+
+def _contents(top: str, blobs: list[bytes]) -> Iterator[bytes]:
+    data, at = _git(top, "cat-file", "--batch", given=b"".join(one + b"\n" for one in blobs)), 0
+    for _ in blobs:
+        start = data.index(b"\n", at) + 1
+        end = start + int(data[at:start].split()[2])
+        yield data[start:end]
+        at = end + 1

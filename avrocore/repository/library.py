@@ -25,10 +25,11 @@ _MOST_NAMED = 3  # The broken files in an error.
 class Library:
     """Reads each file at most once, and none before a type is looked for.
 
-    `import_paths` are folders, or single files.
+    `import_paths` are folders, or single files. `last_resorts` are asked when those have failed.
     """
 
     def __init__(self, import_paths: ImportPaths = ()) -> None:
+        self.last_resorts: list[Index] = []
         self.import_paths = listed_paths(import_paths)
         self.broken: dict[str, AvroError] = {}
         self._files: dict[str, SchemaFile] = {}
@@ -99,6 +100,7 @@ class Search:
         self._folders = list(dict.fromkeys(os.path.dirname(file.path) for file in files))
         self._taken: dict[str, SchemaFile] = {}  # The file that each type comes from.
         self._wanted_in: dict[str, str] = {}  # The folder of the file that refers to it.
+        self._meant: dict[str, list[SchemaFile]] = {}  # Its definitions beside such files.
         for file in files:
             for name in file.definitions:
                 self._take(name, file)
@@ -137,6 +139,7 @@ class Search:
             yield self._named_after(name, folder)
             yield library.beside(folder).get(name, ())
         yield library.imported().get(name, ())
+        yield from (index.get(name, ()) for index in library.last_resorts)
 
     def _named_after(self, name: str, folder: str) -> list[SchemaFile]:
         """As in fastavro. Such a file is needed, so it may not be broken."""
@@ -153,14 +156,22 @@ class Search:
         pending, seen = [name], {name}
         for one in pending:
             if one not in file.definitions:
-                self._wanted_in.setdefault(one, os.path.dirname(file.path))
+                self._wanted_in.setdefault(one, folder := os.path.dirname(file.path))
+                if folder not in self._folders:
+                    self._check_beside(one, folder)
             elif one in self._taken:
                 agreed(one, [self._taken[one], file])
             else:
-                self._taken[one] = file
+                self._taken[one] = agreed(one, [file, *self._meant.get(one, ())])
                 new = [it for it in references_in(file.definitions[one]) if it not in seen]
                 seen.update(new)
                 pending += new
+
+    def _check_beside(self, name: str, folder: str) -> None:
+        """A type that comes from elsewhere must be what the files of this folder mean by it."""
+        if own := self._named_after(name, folder) or self._library.beside(folder).get(name):
+            self._meant.setdefault(name, []).append(own[0])
+            agreed(name, [*filter(None, [self._taken.get(name)]), *self._meant[name]])
 
     def searched(self) -> str:
         """Where a type that is missing was looked for."""

@@ -21,13 +21,26 @@ def file_findings(path: str, library: Library) -> list[Finding]:
         return [Finding(place, cause)]
     except AvroError as error:
         return [Finding(error.path, error.reason)]
-    findings = [] if file.is_idl else _text_findings(file.text)
+    findings = _idl_findings(file.text) if file.is_idl else _text_findings(file.text)
     for finding in findings_in(document, search.lookup):
         if finding.cause.startswith("unknown type "):
             unknown = finding.cause.partition(": ")[0]
             finding = finding._replace(cause=f"{unknown}: {search.searched()}")
         findings.append(finding)
     return findings
+
+
+def _idl_findings(text: str) -> list[Finding]:
+    from avrocore.idl.source import Source
+
+    return [
+        Finding(
+            f"line {node.meta.line}", "a logical type before a union is dropped; put it on a branch"
+        )
+        for node in Source(text, "").tree.find_data("type")
+        if node.children[1].data == "union"
+        and any(one.children[0] == "logicalType" for one in node.children[0].children)
+    ]
 
 
 def _text_findings(text: str) -> list[Finding]:

@@ -32,7 +32,7 @@ class Publication(NamedTuple):
 
 
 def kept_in(library: Library, file: SchemaFile, *, any_default: bool = False) -> list[Kept]:
-    """A protocol, or a union of only named types, is a list of schemas."""
+    """A protocol, or a union of only definitions, is a list of schemas."""
     if not file.definitions and is_protocol(
         Search(library, [file]).document(file, as_protocol=True)
     ):
@@ -44,9 +44,14 @@ def kept_in(library: Library, file: SchemaFile, *, any_default: bool = False) ->
         raise
     root = whole.root
     if isinstance(root, Union) and all(isinstance(one, Named) for one in root.branches):
-        parts = (compile_schema(render(one), any_default=True) for one in root.branches)
-        return [Kept(part.root.label, file, part) for part in parts]
+        own = [kept_as(one, file) for one in root.branches if one.label in file.definitions]
+        return own if len(own) == len(root.branches) else [*own, Kept(None, file, whole)]
     return [Kept(root.full_name if isinstance(root, Named) else None, file, whole)]
+
+
+def kept_as(type: Type, file: SchemaFile) -> Kept:
+    """A named type of the file's schema, as a schema of its own."""
+    return Kept(type.label, file, compile_schema(render(type), any_default=True))
 
 
 def publications(schemas: list[Kept]) -> list[Publication]:

@@ -71,6 +71,12 @@ def test_an_array_on_one_line_is_not_held_whole():
     assert (count, peak < 1_000_000) == (5000, True)
 
 
+@pytest.mark.parametrize("text", ["2024-01-15", "007", "truefalse", '"a""b"'])
+def test_one_word_is_not_split_into_several_values(text):
+    with pytest.raises(avrocore.DecodeError, match="Extra data"):
+        list(documents.documents([text]))
+
+
 def test_a_schema_that_takes_an_array_gets_it_whole(run):
     save({"a.avsc": ["null", array("int")]})
     assert load(run("write --schema a.avsc - -", b"[1,\n2] [3]").data) == [[1, 2], [3]]

@@ -95,6 +95,58 @@ def test_a_renamed_record_needs_an_alias_and_a_removed_one_is_named(run, reposit
     assert run("compat schemas --against HEAD").lines[0] == "shop.Refund is no longer defined"
 
 
+def commit(files):
+    save(files)
+    git("add", ".")
+    git("commit", "-m", "More")
+
+
+def test_a_schema_is_still_checked_once_another_uses_it(run, repository):
+    commit({"schemas/p.avdl": "record A { long id; }"})
+    save({"schemas/p.avdl": "record A { string id; } record Batch { array<A> all; }"})
+    assert "p.avdl: $.id" in run("compat schemas --against HEAD").lines[0]
+
+
+def test_a_union_of_other_files_types_is_a_schema(run, repository):
+    commit({"schemas/topic.avsc": ["shop.Order", "shop.Refund"]})
+    save({"schemas/topic.avsc": ["shop.Order"]})
+    assert (
+        "topic.avsc: $: the writer's shop.Refund" in run("compat schemas --against HEAD").lines[0]
+    )
+
+
+@pytest.mark.parametrize("way", ["ignored", "linked", "imported", "moved"])
+def test_an_unsafe_change_fails_wherever_its_types_were(run, repository, way):
+    text = 'import schema "../vendor/m.json"; ' * (way == "imported") + "record O { M m; %s id; }"
+    save({f"vendor/m.{'json' if way == 'imported' else 'avsc'}": enum("M", "A")})
+    if way == "linked":
+        Path("schemas/m.avsc").symlink_to("../vendor/m.avsc")
+    first = "old/o.avdl" if way == "moved" else "schemas/o.avdl"
+    commit({first: text % "long", ".gitignore": "vendor" * (way == "ignored")})
+    shutil.move(first, "schemas/o.avdl")
+    if way == "moved":
+        shutil.move("vendor", "schemas/vendor")
+    save({"schemas/o.avdl": text % "string"})
+    outcome = run("compat schemas --against HEAD" + " -I vendor" * (way == "ignored"))
+    assert (outcome.status, outcome.errors) == (1, "")
+
+
+def test_a_type_that_has_a_subject_of_its_own_is_checked_against_it(run, server):
+    save({"s/p.avdl": "record A { long id; } record W { A a; }", "s/u.avdl": "record U { A a; }"})
+    run(f"publish s --registry {server.url} --subject A=a-value")
+    save(
+        {"s/p.avdl": "record A { string id; } record W { A? b = null; }", "s/u.avdl": "record U {}"}
+    )
+    assert "subject a-value" in run(f"compat s --against {server.url} --subject A=a-value").lines[0]
+
+
+@pytest.mark.parametrize("line", ["publish schemas --registry", "compat schemas --against"])
+def test_a_mistyped_url_is_not_echoed(run, repository, line):
+    assert run(f"{line} user:s3cret@127.0.0.1:1").errors.endswith(
+        "starts with https:// or http://\n"
+    )
+
+
 def test_a_broken_file_fails_now_but_not_the_change_that_mends_it(run, repository):
     save({"schemas/shop/orders/order.avsc": "{"})
     assert run("compat schemas --against HEAD").status == 2

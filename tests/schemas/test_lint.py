@@ -40,6 +40,7 @@ FAULTS = [
     (field("int", order="up"), "order"),
     (field("long", logicalType="timestamp-millis"), "on a field is ignored"),
     (logical("long", "timestamp_millis"), "is it timestamp-millis"),
+    (logical("long", "timestamp"), "timestamp-micros or timestamp-millis"),
     (logical("string", "UUID"), "is it uuid"),
     (logical("long", "date"), "belongs on int"),
     (fixed("F", 4, logicalType="uuid"), "fixed of 16"),
@@ -72,7 +73,7 @@ GOOD = [
     *(one.schema for one in WORKLOADS.values()),
     *(schema for schema, *_ in MARKED),
     avrocore.parse_schema(kit.LINKED),
-    record("R", a=logical("string", "varchar"), b=field("double", default="NaN"), c=record("S")),
+    record("R", a=logical("string", "ulid"), b=field("double", default="NaN"), c=record("S")),
 ]
 
 
@@ -96,6 +97,16 @@ def test_whatever_passes_is_a_schema_and_nothing_crashes():
         ("a.avsc", '{"type": "int", "type": "long"}', ["$: the key 'type' comes twice"]),
         ("a.avsc", "{", ["line 1"]),
         ("a.avdl", "protocol P { void ping(); }", []),
+        (
+            "a.avdl",
+            'record R { @logicalType("date") union { null, int } d; }',
+            ["line 1: a logical"],
+        ),
+        (
+            "a.avpr",
+            '{"protocol": "P", "messages": {"m": {"request": [], "response": "No"}}}',
+            ["m()._response: unknown type No"],
+        ),
         ("a.avdl", "record R {\n Missing m; }", ["line 2, column 2: unknown type Missing"]),
         (
             "a.avdl",

@@ -49,6 +49,14 @@ def test_a_type_s_own_references_are_looked_for_beside_it_first():
     assert trip(load_schema("r.avsc", "lib"), {"s": {"e": "v2"}}) == {"s": {"e": "v2"}}
 
 
+@pytest.mark.parametrize("fields", [{"s": "S", "e": "E"}, {"e": "E", "s": "S"}])
+def test_a_borrowed_type_never_gets_another_definition_than_its_own(fields):
+    save({"a/r.avsc": record("R", **fields), "a/e.avsc": enum("E", "LOCAL")})
+    save({"lib/s.avsc": record("S", e="E"), "lib/e.avsc": enum("E", "THEIRS")})
+    with pytest.raises(errors.SchemaParseException, match="E differs between"):
+        load_schema("a/r.avsc", "lib")
+
+
 def test_definitions_that_differ_name_both_files():
     save({"r.avsc": record("R", e="E"), "one.avsc": enum("E", "A", doc="Only a doc.")})
     save({"two.avdl": "enum E { A }"})
