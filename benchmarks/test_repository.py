@@ -10,7 +10,7 @@ from support.kit import field, record
 # A process of its own, so that no cache is warm. Its start does not count.
 TIMED = """
 import sys, time
-from avrocore.cli import guards, main
+from avrocore.cli import compat, main
 start = time.perf_counter()
 main.main(sys.argv)
 print(time.perf_counter() - start)

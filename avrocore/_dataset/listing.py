@@ -37,15 +37,11 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
     files: list[File] = []
     first: dict[str, int] = {}  # Where each file that has a name is in the list.
     for place, result in zip(places, results, strict=True):
-        found = (
-            [File(result)] if isinstance(result, Location) else _files_of(place, result, identities)
-        )
-        for file in found:
-            at = (
-                first.setdefault(identities.of(file.location), len(files))
-                if place.name
-                else len(files)
-            )
+        if place.name is None:
+            files.append(File(place))
+            continue
+        for file in _files_of(place, result, identities):
+            at = first.setdefault(identities.of(file.location), len(files))
             if at == len(files):
                 files.append(file)
             elif len(file.partition) > len(files[at].partition):
@@ -53,7 +49,11 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
     return files
 
 
-def _files_of(place: Location, found: list[Entry], identities: "_Identities") -> list[File]:
+def _files_of(
+    place: Location, found: list[Entry] | Location, identities: "_Identities"
+) -> list[File]:
+    if isinstance(found, Location):
+        return [File(found)]
     if not (entries := avro_among(found)):
         raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
     return [File(one.location, partition_of(one.way[:-1])) for one in identities.distinct(entries)]

@@ -200,7 +200,7 @@ def _build() -> tuple[_Parser, Any]:
 
     add = command(
         "compat",
-        "guards",
+        "compat",
         "check a schema change; the status is 1 if it is unsafe",
         "schemas --against origin/main",
     )

@@ -28,6 +28,10 @@ from avrocore.errors import AvroError, SchemaRepositoryError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 
 STANDARD = "-"
+_INPUT_OPTIONS = (
+    *("files", "source", "sources"),
+    *("schemas", "schema", "reader_schema", "new", "previous"),
+)
 _PATIENCE = 1  # Seconds before a progress bar appears.
 
 
@@ -38,16 +42,7 @@ def label(name: str) -> str:
 def check_pipes_named_once(args: Namespace) -> None:
     """Whoever read a pipe second would find it empty. `Sources` copies those that it is given."""
     names: list[str] = []
-    for option in (
-        "files",
-        "source",
-        "sources",
-        "schemas",
-        "schema",
-        "reader_schema",
-        "new",
-        "previous",
-    ):
+    for option in _INPUT_OPTIONS:
         value = getattr(args, option, None)
         if option == "files" and value == []:
             value = STANDARD

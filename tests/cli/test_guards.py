@@ -163,6 +163,7 @@ def test_a_broken_file_fails_now_but_not_the_change_that_mends_it(run, repositor
         ("schemas --against=--help", "no revision"),
         ("schemas --against HEAD --level full_transitive", "needs a registry"),
         ("schemas --against HEAD --subject Nope=a", "NAME=SUBJECT"),
+        ("schemas --against HEAD --subject shop.Order=shop.Refund", "cannot both"),
         ("schemas", "--against"),
     ],
 )

@@ -1,0 +1,132 @@
+"""The compat command: a schema against its earlier versions, or a folder against its past."""
+
+import os
+import re
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from avrocore import compatibility
+from avrocore._compile.cache import CompiledSchema
+from avrocore._storage.locations import is_url
+from avrocore.cli.guards import schema_paths, subjects_named
+from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain, one_line
+from avrocore.cli.process import say, warn
+from avrocore.cli.schema_sources import schema_in
+from avrocore.errors import AvroError, UsageError
+from avrocore.repository.earlier import Revision
+from avrocore.repository.library import Library
+from avrocore.repository.subjects import Kept, kept_as, kept_in
+
+
+class _Earlier(NamedTuple):
+    """What schemas are checked against.
+
+    Attributes:
+        of: For a schema, the name and the versions, oldest first, of each.
+        has: Whether a type that is now only part of others is one of them.
+    """
+
+    of: Callable[[Kept], list[tuple[str, list[CompiledSchema]]]]
+    has: Callable[[str], bool]
+
+
+def compat(args: Namespace) -> int:
+    if bool(args.against) == bool(args.previous):
+        raise UsageError("pass either the earlier versions of a schema, or a folder and --against")
+    if args.against:
+        return _compat_of_folder(args)
+    versions = tuple(schema_in([name], args, any_default=True) for name in args.previous)
+    result = compatibility.check(schema_in([args.new], args), versions, args.level)  # type: ignore[arg-type]
+    for problem in result.problems:
+        say(problem.describe(args.new, args.previous[problem.version]))
+    if result:
+        say(result)
+    return 0 if result else FAILED_CHECK
+
+
+def _compat_of_folder(args: Namespace) -> int:
+    is_transitive = compatibility.level_named(args.level).endswith("_transitive")
+    library, status = Library([args.new, *args.import_path]), 0
+    schemas: list[Kept] = []
+    for path in schema_paths([args.new]):
+        try:
+            schemas += kept_in(library, library.file(path))
+        except AvroError as error:
+            complain(error, args)
+            status = MISTAKE
+    types = {
+        name: (one, kept.file) for kept in schemas for name, one in kept.schema.parser.names.items()
+    }
+    subjects = {} if status else subjects_named(args, types)
+    checked = unsafe = 0
+    has_password = re.match(r"[^/@]*:.*@", args.against)  # git would echo it.
+    if is_url(args.against) or has_password:
+        opening = _in_registry(args.against, subjects, is_transitive)
+    else:
+        opening = _in_git(args, library, is_transitive)
+    with opening as earlier:
+        tops = {kept.name for kept in schemas}
+        schemas += [
+            kept_as(*types[name]) for name in types if name not in tops and earlier.has(name)
+        ]
+        for kept in schemas:
+            before = earlier.of(kept)
+            lines = [line for one in before for line in _problems(kept, *one, args.level)]
+            for line in dict.fromkeys(lines):
+                say(one_line(line))
+            checked, unsafe = checked + bool(before), unsafe + bool(lines)
+    new = len(schemas) - checked
+    say(f"{checked - unsafe:,} compatible, {unsafe:,} not, {new:,} with no earlier version")
+    return status or (FAILED_CHECK if unsafe else 0)
+
+
+def _problems(kept: Kept, label: str, versions: list[Any], level: str) -> list[str]:
+    new: Any = kept.schema
+    found = compatibility.check(new, tuple(versions), level).problems
+    return [f"{kept.file.path}: {one.describe(kept.name or 'it', label)}" for one in found]
+
+
+@contextmanager
+def _in_git(args: Namespace, library: Library, is_transitive: bool) -> Iterator[_Earlier]:
+    if is_transitive:
+        raise UsageError("a git revision is one version; a transitive level needs a registry")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = args.new if os.path.isdir(args.new) else os.path.dirname(args.new) or "."
+        revision = Revision(folder, args.against, library, Path(scratch).resolve())
+
+        def earlier(kept: Kept) -> list[tuple[str, list[CompiledSchema]]]:
+            try:
+                schema = revision.earlier(kept)
+            except AvroError as error:  # The change that mends it must be able to pass.
+                warn(revision.worded(f"{kept.file.path} is not checked: {error}"))
+                return []
+            return [(f"that of {args.against}", [schema])] if schema else []
+
+        yield _Earlier(earlier, revision.was_at_top)
+        for error in revision.library.broken.values():
+            warn(revision.worded(f"not checked against: {error}"))
+        for name in revision.removed() if folder == args.new else ():
+            say(f"{name} is no longer defined")
+
+
+@contextmanager
+def _in_registry(url: str, subjects: dict[str, list[str]], every: bool) -> Iterator[_Earlier]:
+    from avrocore.cli.registry import connected
+
+    with connected(url) as registry:
+
+        @cache
+        def of_name(name: str) -> list[tuple[str, list[CompiledSchema]]]:
+            found = {one: registry.versions(one, every=every) for one in subjects.get(name, [name])}
+            for subject in (one for one in subjects.get(name, ()) if not found[one]):
+                warn(f"the registry has no subject {subject} yet")
+            return [(f"subject {one}", versions) for one, versions in found.items() if versions]
+
+        yield _Earlier(
+            lambda kept: of_name(kept.name) if kept.name else [], lambda name: bool(of_name(name))
+        )
