@@ -73,7 +73,7 @@ def _write_decimal(given: pa.DataType, type: Type, wanted: pa.DataType, _: bool)
     def rescaled(array: pa.Array) -> pa.Array:
         return within(array.cast(widest), most.copy_negate(), most).cast(wanted)
 
-    op = operations.write_decimal(type, wanted.byte_width)
+    op = operations.write_decimal(type, wanted.byte_width, wanted.precision)
     return Adapter(op, None if given == wanted else rescaled)
 
 

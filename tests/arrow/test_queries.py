@@ -181,7 +181,9 @@ def test_a_stream_of_batches_does_not_pass_for_empty_the_second_time(tree):
 
 def test_only_a_value_of_77_digits_is_refused():
     schema, most = kit.decimal(77, 38), Decimal("9" * 38 + "." + "9" * 38)
-    assert arrow.decode_messages([encode(schema, most)], schema)["value"].to_pylist() == [most]
+    table = arrow.decode_messages([encode(schema, most)], schema)
+    arrow.write_table(table, out := io.BytesIO())
+    assert table["value"].to_pylist() == kit.load(out.getvalue()) == [most]
     with pytest.raises(errors.ValueRangeError):
         arrow.decode_messages([encode(schema, Decimal(10**38))], schema)
 

@@ -177,10 +177,10 @@ def write_time(type, units_per_day):
     return op
 
 
-def write_decimal(type, width):
-    """From Arrow's decimals of the same scale, which take `width` bytes."""
+def write_decimal(type, width, precision):
+    """From Arrow's decimals of the same scale, which take `width` bytes and have that precision."""
     cdef Op op = new_op(Code.DECIMAL, type)
-    bound = 10**type.logical.precision
+    bound = 10**precision
     bounds = b"".join([one.to_bytes(width, "little", signed=True) for one in (bound, -bound)])
     op.node.bounds, op.node.width = op.hold(bounds), width
     op.node.safe_size = safe_size(bound)
