@@ -44,12 +44,15 @@ test-wheel: $(VENV)/.group-wheel
 # Python's own allocator would hide a small overrun from the sanitizer.
 SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=16
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# These mostly start processes or work on schemas, which is slow there and reaches no other C.
+NOT_SANITIZED := schemas test_docs.py test_package.py test_recipe.py cli/test_guards.py \
+	dropin/test_alias.py kafka/test_examples.py
 
 sanitize: $(BUILT) $(VENV)/.group-test
 	$(call variant,sanitize,gcc,$(SANITIZERS))
 	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib PYTHONSAFEPATH=1 \
 		LD_PRELOAD="$(foreach lib,asan ubsan stdc++,$$(gcc -print-file-name=lib$(lib).so))" \
-		$(BIN)/pytest -q --capture=sys
+		$(BIN)/pytest -q --capture=sys $(addprefix --ignore=tests/,$(NOT_SANITIZED))
 
 # Needs clang with libFuzzer. A finding is saved as build/fuzz/TARGET-crash-*.
 CLANG ?= clang

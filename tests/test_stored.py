@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.kit import CODECS, exactly
-from support.stored import FOLDER, ROWS, SCHEMA, registries
+from support.released import FOLDER, ROWS, SCHEMA, registries
 
 import avrocore
 from avrocore import arrow
