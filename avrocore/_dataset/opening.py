@@ -141,10 +141,10 @@ class _Opener:
 
     def _headers(self, files: list[File]) -> list[tuple[File, Header]]:
         """Those that can be read."""
-        unread = [file for file in files if id(file) not in self._outcomes]
-        is_remote = any(file.location.filesystem for file in unread)
-        with closing(side_by_side(self._read, unread, is_remote=is_remote)) as outcomes:
-            self._outcomes.update(zip(map(id, unread), outcomes, strict=True))
+        if unread := [file for file in files if id(file) not in self._outcomes]:
+            is_remote = any(file.location.filesystem for file in unread)
+            with closing(side_by_side(self._read, unread, is_remote=is_remote)) as outcomes:
+                self._outcomes.update(zip(map(id, unread), outcomes, strict=True))
         found = (self._outcomes[id(file)] for file in files)
         return [one for one in found if not isinstance(one, Exception)]
 

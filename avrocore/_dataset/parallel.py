@@ -105,8 +105,9 @@ def side_by_side(
     function: Callable[[U], T], items: Iterable[U], *, is_remote: bool
 ) -> Generator[T, None, None]:
     """As `map`, for work on files. That on remote ones mostly waits, so several run at once."""
-    tasks = (map(function, [item]) for item in items)
-    return in_order(tasks, _MOST_REQUESTS if is_remote else 1)
+    if not is_remote:
+        return (function(item) for item in items)
+    return in_order((map(function, [item]) for item in items), _MOST_REQUESTS)
 
 
 def _started(
