@@ -1,8 +1,8 @@
 """The Arrow column that each Avro type becomes."""
 
 import itertools
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections import Counter, abc
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -106,7 +106,7 @@ class Shapes:
         selection = selection_of(columns, types)
         if isinstance(root, Record) and selection is None:
             self._open.append(root)
-        _check_selected(selection, types, ())
+        check_selected(selection, types, ())
         chosen = types if selection is None else {name: types[name] for name in selection}
         return self._struct("", False, chosen, (), nullable, selection)
 
@@ -131,7 +131,7 @@ class Shapes:
     ) -> Shape:
         types = field_types(record)
         if selection is not None:
-            _check_selected(selection, types, path)
+            check_selected(selection, types, path)
             chosen = {key: type for key, type in types.items() if key in selection}
             return self._struct(name, nullable, chosen, path, False, selection)
         if record in self._open:
@@ -225,10 +225,12 @@ class Shapes:
         return Shape(field, Layout.STRUCT, 0, children, list(names))
 
 
-def _check_selected(selection: Selection, types: dict[str, Type], path: tuple[str, ...]) -> None:
-    if missing := [name for name in selection or () if name not in types]:
+def check_selected(
+    names: Iterable[str] | None, known: abc.Collection[str], path: tuple[str, ...]
+) -> None:
+    if missing := [name for name in names or () if name not in known]:
         name = ".".join((*path, missing[0]))
-        raise UsageError(f"no column is named {name!r}; there are {', '.join(types)}")
+        raise UsageError(f"no column is named {name!r}; there are {', '.join(known)}")
 
 
 def field_types(record: Record) -> dict[str, Type]:

@@ -8,7 +8,7 @@ from avrocore._compile.cache import CompiledSchema, StoredDict, StoredList, comp
 from avrocore._compile.parsed import tracked
 from avrocore._model.names import NAMED_KEY, PARSED_KEY
 from avrocore._model.render import Renderer, outline, render
-from avrocore._model.types import Json, Record, Union
+from avrocore._model.types import Json, Record, Union, branches_of
 from avrocore.errors import SchemaParseException
 from avrocore.limits import Limits
 
@@ -59,8 +59,7 @@ def _tree(
             definitions[full_name] = (externals or {}).get(full_name) or outline(named)
     if hints:
         is_union = isinstance(schema.root, Union)
-        types = schema.root.branches if isinstance(schema.root, Union) else [schema.root]
-        for type, part in zip(types, tree if is_union else [tree], strict=True):
+        for type, part in zip(branches_of(schema.root), tree if is_union else [tree], strict=True):
             if isinstance(type, Record) and isinstance(part, dict):
                 definitions[type.full_name] = dict(part)  # Without the hints, so with no cycle.
                 part.update({PARSED_KEY: True, NAMED_KEY: definitions})

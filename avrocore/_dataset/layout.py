@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
+from avrocore._columns.shapes import check_selected
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.filters import check_filter, may_pass, mentioned, verdicts
@@ -51,9 +52,7 @@ class Places:
         return pa.table(columns, schema=pa.schema([self.fields[name] for name in names]))
 
     def added_to(self, batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
-        for field, value in (self.constant(file, name) for name in self.fields):
-            batch = batch.append_column(field, pa.repeat(value, len(batch)))
-        return batch
+        return _with_constants(batch, [self.constant(file, name) for name in self.fields])
 
     def pruned(self, files: list[File], filter: Any, others: pa.Schema | None) -> list[File] | None:
         """The files that may hold a row that passes. `others` and None are as for `may_pass`."""
@@ -95,8 +94,7 @@ class Layout:
         added = self.places.fields
         known = [*own, *added]
         self._names = known if columns is None else list(selection_of(columns, known) or ())
-        if missing := [name for name in self._names if name not in known]:
-            raise UsageError(f"no column is named {missing[0]!r}; there are {', '.join(known)}")
+        check_selected(self._names, known, ())
         self._decoded = columns and tuple(name for name in columns if name not in added)
         self.table = self._table(self._decoded)
         self.schema = self.table.schema
@@ -170,13 +168,8 @@ class Layout:
         """A decoded batch with the values from `for_file`, ready for `chosen` if that is needed."""
         if not values:
             return [batch]
-        parts = []
-        for start in range(0, len(batch), _MOST_ROWS):
-            rows = batch.slice(start, _MOST_ROWS)
-            for field, value in values:
-                rows = rows.append_column(field, pa.repeat(value, len(rows)))
-            parts.append(rows.select(self._completed))
-        return parts
+        parts = (batch.slice(start, _MOST_ROWS) for start in range(0, len(batch), _MOST_ROWS))
+        return [_with_constants(part, values).select(self._completed) for part in parts]
 
     def chosen(self, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
         """The rows that pass the filter, in the columns that were asked for."""
@@ -187,6 +180,12 @@ class Layout:
         # A struct that the filter needed whole is cut down again.
         wanted = wanted if wanted.schema == self.schema else wanted.cast(self.schema)
         return list(wanted.filter(passes).to_batches())
+
+
+def _with_constants(batch: pa.RecordBatch, values: list[Constant]) -> pa.RecordBatch:
+    for field, value in values:
+        batch = batch.append_column(field, pa.repeat(value, len(batch)))
+    return batch
 
 
 def _as_field(text: str | None, field: pa.Field) -> pa.Scalar:

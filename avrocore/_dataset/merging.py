@@ -19,7 +19,7 @@ from avrocore._model.types import (
     Named,
     Record,
     Type,
-    Union,
+    branches_of,
 )
 from avrocore._plan.changes import first_loss
 from avrocore._plan.matching import TAKES_FIXED
@@ -41,7 +41,7 @@ class Merger:
     def merge(self, versions: Versions, selection: Selection, way: tuple[str, ...] = ()) -> Json:
         if len(way) > _DEEPEST or len(self._merged) > _MOST_TYPES:
             raise LimitError("the schemas are too intricate to be merged").advising(READER_SCHEMA)
-        branches = {type: _branches(type) for type in versions}
+        branches = {type: branches_of(type) for type in versions}
         has_choice = any(sum(b.kind != "null" for b in own) > 1 for own in branches.values())
         groups: dict[Hashable, Versions] = {}
         for type, origin in versions.items():
@@ -135,13 +135,9 @@ class Merger:
         return SchemaResolutionError(cause).advising(READER_SCHEMA)
 
 
-def _branches(type: Type) -> tuple[Type, ...]:
-    return tuple(type.branches) if isinstance(type, Union) else (type,)
-
-
 def _have_one_meaning(types: Versions) -> bool:
     """In another unit or scale, a default would be another value."""
-    branches = [one for type in types for one in _branches(type) if one.kind != "null"]
+    branches = [one for type in types for one in branches_of(type) if one.kind != "null"]
     if any(isinstance(one, Collection) for one in branches):
         return len(set(map(str, branches))) == 1
     return len({(one.vendor or one).logical for one in branches}) <= 1

@@ -10,6 +10,7 @@ import pyarrow as pa
 from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.versions import widest_schema
+from avrocore._engine.columns.batches import BatchBuilder
 from avrocore._engine.program import Program
 from avrocore._model.types import Record
 from avrocore._plan.matching import match
@@ -111,8 +112,7 @@ def table_of(
                 while done < len(buffers):
                     done = builder.add_messages(buffers, done, programs, starts)
                     if builder.taken >= BATCH or done == len(buffers):
-                        budget.spend(builder.input_size, builder.size)
-                        batches.append(table.finish(builder))
+                        batches.append(_finished(table, builder, budget))
         except AvroError as error:
             if bad is None or builder.bad_message is None:
                 raise
@@ -120,24 +120,32 @@ def table_of(
     return pa.Table.from_batches(batches, table.schema)
 
 
+def table_with_nulls(
+    writer: CompiledSchema, reader: CompiledSchema, options: TableOptions, buffers: list[Any]
+) -> pa.Table:
+    """Every column is nullable, and None gives a row of nulls."""
+    table = reader.derive(TableReader, options._replace(nullable=True))
+    program = table.program(writer)
+    return table_of(table, [None if one is None else program for one in buffers], buffers, None)
+
+
 def concatenated_table(table: TableReader, program: Program, buffers: list[Any]) -> pa.Table:
     """Each buffer holds any number of datums, one after another."""
-    batches: list[pa.RecordBatch] = []
-    budget = Budget(table.limits)
-
-    def finish() -> None:
-        budget.spend(builder.input_size, builder.size)
-        batches.append(table.finish(builder))
-
+    batches, budget = [], Budget(table.limits)
     with table.builder() as builder:
         for index, buffer in enumerate(buffers):
             try:
                 builder.open_run(program, buffer, index)
                 while not builder.fill():
-                    finish()
+                    batches.append(_finished(table, builder, budget))
             except AvroError as error:
                 error.source = f"message {index}"
                 raise
             if builder.taken >= BATCH or index == len(buffers) - 1:
-                finish()
+                batches.append(_finished(table, builder, budget))
     return pa.Table.from_batches(batches, table.schema)
+
+
+def _finished(table: TableReader, builder: BatchBuilder, budget: Budget) -> pa.RecordBatch:
+    budget.spend(builder.input_size, builder.size)
+    return table.finish(builder)

@@ -91,7 +91,7 @@ class Scan:
         self._stack.close()
 
     def _pieces(self, workers: int) -> Generator[_Piece, None, None]:
-        """None follows an error of its file, which is reported here, on the caller's thread."""
+        """A file's pieces end at its error, which is reported here, on the caller's thread."""
         workers, failed = 1 if self._is_brief else workers, None
         with closing(in_order(self._tasks(workers), workers)) as pieces:
             for piece in self._filtered(pieces) if self._layout.tests_rows else pieces:

@@ -91,12 +91,8 @@ def _without(schema: CompiledSchema, keys: Sequence[str], settings: Settings) ->
     root = schema.root
     if not (isinstance(root, Record) and any(field.name in keys for field in root.fields)):
         return schema
-    renderer = Renderer(lambda type: type is root)
-    fields = [
-        field.attributes | {"type": renderer.render(field.type, root.namespace)}
-        for field in root.fields
-        if field.name not in keys
-    ]
+    kept = (field for field in root.fields if field.name not in keys)
+    fields = Renderer(lambda type: type is root).fields(kept, root.namespace)
     return compile_schema(outline(root) | {"fields": fields}, settings.limits, any_default=True)
 
 

@@ -24,7 +24,7 @@ from avrocore._model.types import (
     Record,
     Type,
     Union,
-    named_in,
+    named_below,
 )
 from avrocore.errors import AvroError, SchemaParseException, UnknownType
 from avrocore.limits import Limits
@@ -134,7 +134,7 @@ class Parser:
         for name in own:
             self.names[name].external = False
         for type in types:
-            if isinstance(type, Named) and _reached_from(type).issuperset(types):
+            if isinstance(type, Named) and set(named_below(type)[0]).issuperset(types):
                 return type
         return Union(types, (False,) * len(types))
 
@@ -300,15 +300,6 @@ class Parser:
             error.within(f".{name}")
             raise
         return Field(name, type, default, aliases, field)
-
-
-def _reached_from(top: Named) -> set[Type]:
-    pending, reached = [top], {top}
-    for type in pending:
-        for field in type.fields if isinstance(type, Record) else ():
-            pending += (new := [one for one in named_in(field.type) if one not in reached])
-            reached.update(new)
-    return set(reached)
 
 
 def _mark(type: Type, logical: Logical | None) -> None:

@@ -1,9 +1,9 @@
 """Turns the model back into JSON form, with full names throughout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from avrocore._model.names import NAMED_KEY, PARSED_KEY
-from avrocore._model.types import ELEMENT_KEYS, Collection, Json, Named, Record, Type, Union
+from avrocore._model.types import ELEMENT_KEYS, Collection, Field, Json, Named, Record, Type, Union
 from avrocore.errors import LimitError
 
 _MOST_REPEATED = 250_000
@@ -64,14 +64,13 @@ class Renderer:
                 )
         self._defined.add(type.full_name)
         if isinstance(type, Record):
-            inner = type.namespace
-            definition["fields"] = [
-                {**field.attributes, "type": self.render(field.type, inner)}
-                for field in type.fields
-            ]
+            definition["fields"] = self.fields(type.fields, type.namespace)
         if self._expand:
             self._defined.remove(type.full_name)
         return definition
+
+    def fields(self, fields: Iterable[Field], namespace: str) -> list[Json]:
+        return [{**one.attributes, "type": self.render(one.type, namespace)} for one in fields]
 
 
 def render(type: Type) -> Json:

@@ -1,6 +1,6 @@
 """The typed form of a schema. Nothing changes it once the parser is done."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from avrocore._model.logical.family import Logical
@@ -157,10 +157,23 @@ PRIMITIVES = {
 ELEMENT_KEYS = {"array": "items", "map": "values"}
 
 
-def named_in(type: Type) -> Iterator[Named]:
+def named_below(top: Named, apart: Container[str] = ()) -> tuple[list[Named], list[Named]]:
+    """It and the named types that it uses, outermost first; and those in `apart` that it meets."""
+    inside, seen = [top], {top.full_name}
+    references: list[Named] = []
+    for type in inside:
+        fields = type.fields if isinstance(type, Record) else ()
+        for named in (one for field in fields for one in _named_in(field.type)):
+            if named.full_name not in seen:
+                seen.add(named.full_name)
+                (references if named.full_name in apart else inside).append(named)
+    return inside, references
+
+
+def _named_in(type: Type) -> Iterator[Named]:
     """The named types that it is or holds, without those in their fields."""
     if isinstance(type, Named):
         yield type
     elif isinstance(type, Union | Collection):
         for part in type.branches if isinstance(type, Union) else [type.element]:
-            yield from named_in(part)
+            yield from _named_in(part)

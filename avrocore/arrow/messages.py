@@ -8,7 +8,7 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import LogicalTypes
-from avrocore._dataset.messages import concatenated_table, table_of
+from avrocore._dataset.messages import concatenated_table, table_of, table_with_nulls
 from avrocore.errors import UsageError
 from avrocore.limits import Limits
 from avrocore.types import Schema
@@ -49,6 +49,4 @@ def decode_messages(
     except UsageError:  # To look for None in advance would slow every other batch by a third.
         if not any(buffer is None for buffer in buffers):
             raise
-    table = reader.derive(TableReader, options._replace(nullable=True))
-    program = table.program(writer)
-    return table_of(table, [None if one is None else program for one in buffers], buffers, None)
+    return table_with_nulls(writer, reader, options, buffers)

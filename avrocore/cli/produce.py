@@ -18,7 +18,7 @@ from avrocore._json.plain_reading import PlainJson
 from avrocore._json.plain_values import Number
 from avrocore._json.plain_writing import printer
 from avrocore._model.samples import Samples
-from avrocore._model.types import Union
+from avrocore._model.types import branches_of
 from avrocore.cli.schema_sources import schema_in
 from avrocore.cli.streams import destination, one_input, progress, source
 from avrocore.errors import AvroError
@@ -46,8 +46,7 @@ def write(args: Namespace) -> None:
         source(one_input(args.source)) as stream,
     ):
         pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
-        branches = schema.root.branches if isinstance(schema.root, Union) else [schema.root]
-        open_arrays = all(branch.kind != "array" for branch in branches)
+        open_arrays = all(branch.kind != "array" for branch in branches_of(schema.root))
         found, last = (
             documents(lines_of(stream), parse_float, unique_keys, open_arrays=open_arrays),
             0,

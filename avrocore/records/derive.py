@@ -178,11 +178,7 @@ class _Deriver:
         if name == stated.full_name:
             return renderer.define(stated, scope)
         assert isinstance(stated, Record)
-        fields = [
-            {**field.attributes, "type": renderer.render(field.type, namespace)}
-            for field in stated.fields
-        ]
-        return {"fields": fields}
+        return {"fields": renderer.fields(stated.fields, namespace)}
 
     def _renderer(self) -> Renderer:
         """It refers by name to the types that are defined already."""

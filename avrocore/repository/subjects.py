@@ -9,7 +9,7 @@ from typing import NamedTuple
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._model.definitions import are_alike, is_protocol
 from avrocore._model.render import Renderer, outline, render
-from avrocore._model.types import Named, Record, Type, Union, named_in
+from avrocore._model.types import Named, Type, Union, named_below
 from avrocore.errors import AvroError, SchemaParseException, UsageError
 from avrocore.repository.files import SchemaFile
 from avrocore.repository.library import Library, Search
@@ -69,7 +69,7 @@ def publications(schemas: list[Kept]) -> list[Publication]:
         _note(types, tops.setdefault(name, schema.root), file.path)
         _note(types, schema.root, file.path)
         others = set(schema.parser.names) - set(file.own)
-        if foreign := {named.full_name for named in _body(schema.root, others)[1]}:
+        if foreign := {named.full_name for named in named_below(schema.root, others)[1]}:
             borrowed |= foreign
             linked |= {name, *foreign}
             for named in schema.parser.names.values():
@@ -77,7 +77,7 @@ def publications(schemas: list[Kept]) -> list[Publication]:
     apart = _split_off({name: types[name][0] for name in linked}, set(tops) | borrowed)
     made = {name: Publication(name, _text(top, ()), []) for name, top in tops.items()}
     for name, named in apart.items():
-        references = list(dict.fromkeys(one.full_name for one in _body(named, apart)[1]))
+        references = list(dict.fromkeys(one.full_name for one in named_below(named, apart)[1]))
         made[name] = Publication(name, _text(named, apart), references)
     try:
         order = TopologicalSorter({name: made[name].references for name in sorted(made)})
@@ -96,23 +96,10 @@ def _note(types: dict[str, tuple[Named, str]], named: Named, path: str) -> None:
         raise SchemaParseException(f"{named} differs between {first_path} and {path}")
 
 
-def _body(top: Named, apart: Container[str]) -> tuple[list[Named], list[Named]]:
-    """The types that its text defines, outermost first, and those that it refers to."""
-    inside, seen = [top], {top.full_name}
-    references: list[Named] = []
-    for type in inside:
-        fields = type.fields if isinstance(type, Record) else ()
-        for named in (one for field in fields for one in named_in(field.type)):
-            if named.full_name not in seen:
-                seen.add(named.full_name)
-                (references if named.full_name in apart else inside).append(named)
-    return inside, references
-
-
 def _split_off(linked: dict[str, Named], subjects: set[str]) -> dict[str, Named]:
     """Adds what they refer to, and what two would both define, which a registry refuses."""
     while True:
-        bodies = [_body(named, subjects) for named in linked.values()]
+        bodies = [named_below(named, subjects) for named in linked.values()]
         new = {
             one.full_name: one
             for _, found in bodies

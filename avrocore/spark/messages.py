@@ -1,6 +1,7 @@
 """A column of messages as a column of their values."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ from pyspark.sql.functions import arrow_udf
 
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
-from avrocore._dataset.messages import Batch, MixedTable
+from avrocore._dataset.messages import table_with_nulls
 from avrocore._extras import require
 from avrocore._model.types import Record
 from avrocore.errors import UsageError
@@ -75,11 +76,4 @@ def _decoder(reader: CompiledSchema, registry: Any, topic: str) -> Callable[[lis
         return lambda messages: finish(
             deserializer._to_table(messages, Context(topic), (), None, _OPTIONS)
         )
-
-    def bare(messages: list[Any]) -> pa.Table:
-        writers = [None if message is None else reader for message in messages]
-        return MixedTable(
-            Batch(writers, messages, [0] * len(messages)), reader, _OPTIONS, None
-        ).read()
-
-    return bare
+    return partial(table_with_nulls, reader, reader, _OPTIONS)
