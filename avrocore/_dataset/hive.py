@@ -8,9 +8,10 @@ from datetime import date
 from urllib.parse import unquote
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._model.json_values import spell_bytes
 from avrocore._model.logical import DATE
 from avrocore._model.render import render
-from avrocore._model.types import Json, Record, Type
+from avrocore._model.types import Json, Record, Type, branches_of
 from avrocore.errors import UsageError
 
 Partition = Mapping[str, str | None]  # The text of each key's value.
@@ -69,12 +70,18 @@ def value_of(text: str | None, kind: str) -> str | int | None:
 def _as_default(text: str | None, type: Type) -> Json:
     """The folder's value for a field that has a type of its own. A misfit stays text, and fails."""
     type = getattr(type, "optional", None) or type
+    if text is None:
+        return None
+    # A default spells bytes as characters, so the text would be taken for a decimal's bytes.
+    as_bytes = [one for one in branches_of(type) if one.kind in ("bytes", "fixed")]
+    if any((one.vendor or one).logical for one in as_bytes):
+        raise UsageError(f"the command cannot read the folder's value {text!r} as a {type}")
     with suppress(ValueError):
-        if text is not None and type.logical and type.logical.family is DATE:
+        if type.logical and type.logical.family is DATE:
             return (date.fromisoformat(text) - date(1970, 1, 1)).days
-        if text is not None and type.kind in ("boolean", "int", "long") and not type.logical:
+        if type.kind in ("boolean", "int", "long") and not type.logical:
             return json.loads(text) if type.kind == "boolean" else int(text)
-    return text
+    return spell_bytes(text.encode()) if type in as_bytes else text
 
 
 def with_partition(

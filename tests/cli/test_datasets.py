@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.kit import DATE, ROWS, dump, record
+from support.kit import DATE, ROWS, decimal, dump, record
 from support.lakes import Lake, part
 
 import avrocore
@@ -66,10 +66,20 @@ def test_partitioned_parquet_keeps_its_keys(run):
 
 
 def test_a_reader_schema_gives_keys_their_types_in_rows_and_columns(run):
-    Lake("t").save({"d=2024-01-31/b=true/i=07/f=0.5/a.avro": part(1)})
-    schema = record("Tick", d=DATE, b="boolean", i="int", f="double")
+    Lake("t").save({"d=2024-01-31/b=true/i=07/f=0.5/y=%C3%A9/a.avro": part(1)})
+    schema = record("Tick", d=DATE, b="boolean", i="int", f="double", y="bytes")
     Path("s.avsc").write_text(json.dumps(schema))
     assert run("convert --schema s.avsc t a.avro").errors == ""
     assert (
         list(avrocore.reader("a.avro")) == arrow.read_table("t", reader_schema=schema).to_pylist()
     )
+
+
+@pytest.mark.parametrize("type", [decimal(12, 1), ["null", decimal(12, 1), "int"]])
+def test_a_folder_s_text_is_not_taken_for_the_bytes_of_a_decimal(run, type):
+    Lake("t").save({"k=1.5/a.avro": part(1)})
+    Path("s.avsc").write_text(json.dumps(record("Tick", k=type)))
+    for line in ("cat --reader-schema s.avsc t", "convert --schema s.avsc t a.avro"):
+        outcome = run(line)
+        assert (outcome.status, outcome.data) == (2, b"")
+        assert "cannot read the folder's value '1.5'" in outcome.errors
