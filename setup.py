@@ -31,6 +31,7 @@ setup(
             "auto_pickle": False,
             "cdivision": True,
             "annotation_typing": False,
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -2,11 +2,12 @@
 
 cimport cython
 
-from avrocore._compile.cache cimport compiled
+from avrocore._compile.cache cimport compiled, reading_program, writing_program
 from avrocore._engine.channel cimport write_all
-from avrocore._engine.program cimport Binding, current
+from avrocore._engine.program cimport Binding
 from avrocore._engine.rows.encode cimport refusals_of
 from avrocore._engine.rows.streams cimport decode_buffer, decode_stream, encode_bytes
+from avrocore._engine.shims cimport expect_sharing, get_shared
 
 from functools import partial
 from types import GenericAlias
@@ -23,10 +24,11 @@ cdef enum:
     MOST_OPTIONS = 256
 
 
-cdef inline Binding reading(
-    writer_schema, reader_schema, bint record_name, bint record_name_override, errors,
-    bint named_type, bint named_type_override, logical_types, limits, record_type,
+cdef inline object read_options(
+    bint record_name, bint record_name_override, errors, bint named_type, bint named_type_override,
+    logical_types, limits, record_type,
 ):
+    """None for the defaults."""
     options = None
     if (
         record_name or named_type or errors != "strict" or logical_types is not True
@@ -36,7 +38,7 @@ cdef inline Binding reading(
             record_name, record_name_override, errors, named_type, named_type_override,
             logical_types, limits, record_type,
         )
-        options = known_options.get(key)
+        options = get_shared(known_options, key)
         if options is None:
             options = ReadOptions(
                 return_record_name=record_name,
@@ -49,19 +51,18 @@ cdef inline Binding reading(
                 type=record_type,
             )
             keep(known_options, key, options, MOST_OPTIONS)
-    reader = compiled(reader_schema, limits) if reader_schema else None
-    return compiled(writer_schema, limits).reading(reader, options)
+    return options
 
 
-cdef inline Binding writing(
-    schema, bint strict, bint allow_default, bint no_tuples, limits, stored_as,
-    bint validating=False,
+cdef inline object write_options(
+    bint strict, bint allow_default, bint no_tuples, limits, bint validating=False
 ):
+    """None for the defaults."""
     if not (strict or allow_default or no_tuples or limits is not None):
         options = VALIDATING if validating else None
     else:
         key = (strict, allow_default, no_tuples, limits, validating)
-        options = known_options.get(key)
+        options = get_shared(known_options, key)
         if options is None:
             options = WriteOptions(
                 strict=strict,
@@ -71,7 +72,7 @@ cdef inline Binding writing(
                 limits=limits or DEFAULT_LIMITS,
             )
             keep(known_options, key, options, MOST_OPTIONS)
-    return compiled(schema, limits).writing(options, stored_as)
+    return options
 
 
 def schemaless_reader(
@@ -92,12 +93,11 @@ def schemaless_reader(
 
     The options are those of `reader`. An empty or cut-off stream raises `EOFError`.
     """
-    binding = reading(
-        writer_schema, reader_schema, return_record_name, return_record_name_override,
-        handle_unicode_errors, return_named_type, return_named_type_override, logical_types,
-        limits, type,
+    options = read_options(
+        return_record_name, return_record_name_override, handle_unicode_errors, return_named_type,
+        return_named_type_override, logical_types, limits, type,
     )
-    return decode_stream(current(binding), fo)
+    return decode_stream(reading_program(writer_schema, reader_schema, options, limits), fo)
 
 
 def schemaless_writer(
@@ -114,8 +114,8 @@ def schemaless_writer(
 
     The options are those of `writer`.
     """
-    binding = writing(schema, strict, strict_allow_default, disable_tuple_notation, limits, None)
-    write_all(fo, encode_bytes(current(binding), None, record))
+    options = write_options(strict, strict_allow_default, disable_tuple_notation, limits)
+    write_all(fo, encode_bytes(writing_program(schema, options, limits), None, record))
 
 
 def validate(
@@ -136,16 +136,16 @@ def validate(
         strict: Refuse an absent field that has no default, even if it could be null.
         disable_tuple_notation: In a union, take a tuple as an array.
     """
-    binding = writing(schema, strict, False, disable_tuple_notation, limits, None, True)
-    return are_valid((datum,), binding, field, raise_errors)
+    options = write_options(strict, False, disable_tuple_notation, limits, True)
+    return are_valid((datum,), compiled(schema, limits).writing(options), field, raise_errors)
 
 
 def validate_many(
     records, schema, raise_errors=True, strict=False, disable_tuple_notation=False, *, limits=None
 ):
     """As `validate`, for every record."""
-    binding = writing(schema, strict, False, disable_tuple_notation, limits, None, True)
-    return are_valid(records, binding, "", raise_errors)
+    options = write_options(strict, False, disable_tuple_notation, limits, True)
+    return are_valid(records, compiled(schema, limits).writing(options), "", raise_errors)
 
 
 cdef bint are_valid(records, Binding binding, field, bint raise_errors) except -1:
@@ -190,24 +190,24 @@ cdef class Encoder:
         _stored_as=None,
     ):
         schema = compiled(schema, limits)
-        self.binding = writing(
-            schema, strict, strict_allow_default, disable_tuple_notation, limits, _stored_as
-        )
+        options = write_options(strict, strict_allow_default, disable_tuple_notation, limits)
+        self.binding = schema.writing(options, _stored_as)
         self.remake = partial(
             Encoder, schema, strict=strict, strict_allow_default=strict_allow_default,
             disable_tuple_notation=disable_tuple_notation, limits=limits, _stored_as=_stored_as,
         )
+        expect_sharing(self)
 
     def __reduce__(self):
         return self.remake, ()
 
     def encode(self, value, /):
         """The Avro binary encoding of the value."""
-        return encode_bytes(current(self.binding), None, value)
+        return encode_bytes(self.binding.current(), None, value)
 
     def encode_after(self, bytes prefix not None, value, /):
         """The prefix, such as a message's framing, followed by the encoding of the value."""
-        return encode_bytes(current(self.binding), prefix, value)
+        return encode_bytes(self.binding.current(), prefix, value)
 
 
 @cython.final
@@ -236,10 +236,11 @@ cdef class Decoder:
     ):
         writer = compiled(writer_schema, limits)
         reader = compiled(reader_schema, limits) if reader_schema else None
-        self.binding = reading(
-            writer, reader, return_record_name, return_record_name_override, handle_unicode_errors,
+        options = read_options(
+            return_record_name, return_record_name_override, handle_unicode_errors,
             return_named_type, return_named_type_override, logical_types, limits, type,
         )
+        self.binding = writer.reading(reader, options)
         self.remake = partial(
             Decoder, writer, reader, return_record_name=return_record_name,
             return_record_name_override=return_record_name_override,
@@ -247,6 +248,7 @@ cdef class Decoder:
             return_named_type_override=return_named_type_override, logical_types=logical_types,
             limits=limits, type=type,
         )
+        expect_sharing(self)
 
     def __reduce__(self):
         return self.remake, ()
@@ -257,11 +259,18 @@ cdef class Decoder:
 
     def decode(self, buffer, /):
         """The one datum that the buffer holds. Bytes left over are an error."""
-        return decode_buffer(current(self.binding), buffer, 0, -1)
+        return decode_buffer(self.binding.current(), buffer, 0, -1)
 
     def decode_from(self, buffer, Py_ssize_t start, Py_ssize_t stored_size=-1, /):
         """As `decode`, for a datum that begins at `start`, after a message's framing.
 
         If the buffer was decompressed, the limits go by the `stored_size` of the message.
         """
-        return decode_buffer(current(self.binding), buffer, start, stored_size)
+        return decode_buffer(self.binding.current(), buffer, start, stored_size)
+
+
+for function in (
+    Encoder.encode, Encoder.encode_after, Decoder.decode, Decoder.decode_from,
+    schemaless_reader, schemaless_writer, validate,
+):
+    expect_sharing(function)

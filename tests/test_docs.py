@@ -7,7 +7,12 @@ HEAVY = ("frameworks.md", "scaling.md")  # They run in tests/interop.
 LIGHT = [page for page in PAGES if page.name not in HEAVY]
 
 
-@pytest.mark.parametrize("page", LIGHT, ids=lambda page: page.name)
+def label(page):
+    """It lets `-k "not polars"` pass over the pages that need polars."""
+    return page.name + "-polars" * ("import polars" in page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", LIGHT, ids=label)
 def test_the_examples_of_a_page_run(page, tmp_path):
     run_page(page, tmp_path)
 

@@ -1,5 +1,7 @@
+from cpython.object cimport PyObject
+
 from avrocore._compile.parsed cimport Cell, cell_of
-from avrocore._engine.program cimport Binding
+from avrocore._engine.program cimport Binding, Program
 
 
 cdef class CompiledSchema:
@@ -19,8 +21,32 @@ cdef class CompiledSchema:
 cpdef CompiledSchema compile_schema(schema, limits=*, dict externals=*, bint any_default=*)
 
 
+cdef inline PyObject* held_by(schema) noexcept:
+    """The compiled form that a parsed schema holds, if that is sure to be right; or else NULL."""
+    cdef PyObject* cell = cell_of(schema)
+    if cell == <PyObject*>None or (<Cell>cell).is_edited or (<Cell>cell).externals is not None:
+        return NULL
+    return <PyObject*>(<Cell>cell).compiled
+
+
 cdef inline CompiledSchema compiled(schema, limits):
-    cdef Cell cell = cell_of(schema)
-    if cell is not None and cell.compiled is not None and cell.externals is None:
-        return <CompiledSchema>cell.compiled
-    return compile_schema(schema, limits)
+    cdef PyObject* held = held_by(schema)
+    return <CompiledSchema>held if held != NULL else compile_schema(schema, limits)
+
+
+# The usual calls count no reference to what threads share, on the way to their programs.
+
+
+cdef inline Program reading_program(writer_schema, reader_schema, options, limits):
+    cdef PyObject* held = held_by(writer_schema) if options is None and not reader_schema else NULL
+    if held != NULL and (<CompiledSchema>held).reading_plainly is not None:
+        return (<CompiledSchema>held).reading_plainly.current()
+    reader = compiled(reader_schema, limits) if reader_schema else None
+    return compiled(writer_schema, limits).reading(reader, options).current()
+
+
+cdef inline Program writing_program(schema, options, limits):
+    cdef PyObject* held = held_by(schema) if options is None else NULL
+    if held != NULL and (<CompiledSchema>held).writing_plainly is not None:
+        return (<CompiledSchema>held).writing_plainly.current()
+    return compiled(schema, limits).writing(options).current()

@@ -3,6 +3,7 @@
 cimport cython
 
 from avrocore._compile.snapshot cimport is_untouched, plain_copy, snapshot, inventory_of
+from avrocore._engine.shims cimport FREE_THREADED, get_shared
 
 import json
 import sys
@@ -27,7 +28,8 @@ cdef enum:
 
 cdef Py_ssize_t DEFAULT_DEPTH = DEFAULT_LIMITS.max_schema_depth
 cdef dict by_snapshot = {}, by_header = {}
-# The plain dicts in repeated use, by address. An inventory keeps its dict at that address.
+# The plain dicts in repeated use, by address. An inventory keeps its dict at that address. Without
+# the GIL this stays empty: a dict could be edited and restored while its inventory is taken.
 cdef dict by_address = {}
 
 
@@ -40,7 +42,7 @@ cpdef object keep(dict cache, key, value, Py_ssize_t most):
     return value
 
 
-def _reading_program(writer, reader, options):
+def _build_reading(writer, reader, options):
     if options.type is None:
         return Readers(options).program(writer, reader)
     from avrocore._compile.typed import typed_program  # It is slow to import.
@@ -48,7 +50,7 @@ def _reading_program(writer, reader, options):
     return typed_program(writer, reader, options)
 
 
-def _writing_program(given, stored, options):
+def _build_writing(given, stored, options):
     if stored is None:
         return ValueWriters(options).program(given)
     from avrocore._compile.resolved_writers import resolved_program  # Few programs need it.
@@ -83,7 +85,7 @@ cdef class CompiledSchema:
 
     def derive(self, function, *args):
         """`function(self, *args)`, computed once."""
-        found = self.derived.get((function, args))
+        found = get_shared(self.derived, (function, args))
         if found is None:
             found = keep(self.derived, (function, args), function(self, *args), MOST_DERIVED)
         return found
@@ -94,14 +96,15 @@ cdef class CompiledSchema:
         if plainly and self.reading_plainly is not None:
             return self.reading_plainly
         key = (reader, options)
-        binding = self.derived.get(key)
+        binding = get_shared(self.derived, key)
         if binding is None:
             full = options or DEFAULT_READ_OPTIONS
             check_depth(max(self.depth, (reader or self).depth), full.limits)
-            build = partial(_reading_program, self.root, reader and reader.root, full)
+            build = partial(_build_reading, self.root, reader and reader.root, full)
             binding = keep(self.derived, key, Binding(build), MOST_DERIVED)
-        if plainly:
-            self.reading_plainly = binding
+        with cython.critical_section(self):
+            if plainly and self.reading_plainly is None:  # It is read without a lock, so set once.
+                self.reading_plainly = binding
         return binding
 
     cpdef Binding writing(self, options=None, CompiledSchema stored_as=None):
@@ -112,20 +115,22 @@ cdef class CompiledSchema:
         cdef bint plainly = options is None and stored_as is None
         if plainly and self.writing_plainly is not None:
             return self.writing_plainly
-        last = self.last_writing  # Hashing the options costs more than checking a small datum.
+        with cython.critical_section(self):
+            last = self.last_writing  # Hashing the options costs more than checking a small datum.
         if last is not None and last[0] is options and stored_as is None:
             return <Binding>last[1]
         key = ("writing", options, stored_as)
-        binding = self.derived.get(key)
+        binding = get_shared(self.derived, key)
         if binding is None:
             full = options or DEFAULT_WRITE_OPTIONS
             check_depth(max(self.depth, (stored_as or self).depth), full.limits)
-            build = partial(_writing_program, self.root, stored_as and stored_as.root, full)
+            build = partial(_build_writing, self.root, stored_as and stored_as.root, full)
             binding = keep(self.derived, key, Binding(build), MOST_DERIVED)
-        if plainly:
-            self.writing_plainly = binding
-        elif stored_as is None:
-            self.last_writing = options, binding
+        with cython.critical_section(self):
+            if plainly and self.writing_plainly is None:
+                self.writing_plainly = binding
+            elif stored_as is None:
+                self.last_writing = options, binding
         return binding
 
 
@@ -155,29 +160,29 @@ cdef inline CompiledSchema within_limits(CompiledSchema schema, limits):
 cdef CompiledSchema find_or_compile(schema, limits, dict externals, bint any_default):
     if type(schema) is CompiledSchema:
         return <CompiledSchema>schema
-    cdef Cell cell = cell_of(schema)
+    cdef Cell cell = <Cell>cell_of(schema)
     if cell is not None and externals is None:
         externals = cell.externals
-        if cell.compiled is not None and (
+        if not cell.is_edited and (
             externals is None or (cell.externals_seen or b"") == snapshot(externals)
         ):
             return <CompiledSchema>cell.compiled
-    cdef bint plain = type(schema) is dict and not (externals or any_default)
+    cdef bint plain = not FREE_THREADED and type(schema) is dict and not (externals or any_default)
     address = <size_t><void*>schema if plain else None
-    seen = by_address.get(address)
+    seen = get_shared(by_address, address)
     if seen is not None and is_untouched((<tuple>seen)[0]):
         return <CompiledSchema>(<tuple>seen)[1]
     if not plain and isinstance(schema, (StoredDict, StoredList)):
         return compile_foreign(json.dumps(schema).encode(), limits or DEFAULT_LIMITS)
-    key = snapshot((schema, externals, any_default) if externals or any_default else schema)
-    if key is not None and (externals or any_default):
-        key += b"+"  # Or a union of three could look the same.
-    found = by_snapshot.get(key)
+    key = key_of(schema, externals, any_default)
+    found = get_shared(by_snapshot, key)
     if found is None:
         limits = limits or DEFAULT_LIMITS
-        lookup = plain_copy(externals, limits).get if externals else None
-        parser = Parser(limits, lookup, any_default=any_default)
-        found = CompiledSchema(plain_copy(schema, limits), parser)
+        source = plain_copy(schema, limits)
+        externals = plain_copy(externals, limits) if externals else None
+        key = key_of(source, externals, any_default)  # Another thread may have edited the original.
+        parser = Parser(limits, externals and externals.get, any_default=any_default)
+        found = CompiledSchema(source, parser)
         if key is not None and len(key) <= LARGEST_CACHED:
             keep(by_snapshot, key, found, MOST_SCHEMAS)
     elif plain:
@@ -187,6 +192,13 @@ cdef CompiledSchema find_or_compile(schema, limits, dict externals, bint any_def
             if snapshot(schema) == key and is_untouched(inventory):  # A thread may edit it.
                 keep(by_address, address, (inventory, found), MOST_INVENTORIES)
     return <CompiledSchema>found
+
+
+cdef bytes key_of(schema, dict externals, bint any_default):
+    if not (externals or any_default):
+        return snapshot(schema)
+    key = snapshot((schema, externals or None, any_default))
+    return key and key + b"+"  # Or a union of three could look the same.
 
 
 def json_of(bytes text not None, limits):
@@ -199,7 +211,7 @@ def json_of(bytes text not None, limits):
 
 def compile_foreign(bytes text not None, limits, references=()):
     """The compiled form of another writer's schema, from its JSON text and those it refers to."""
-    found = None if references else by_header.get(text)
+    found = None if references else get_shared(by_header, text)
     if found is None:
         parser = Parser(limits, foreign=True)
         for reference in references:

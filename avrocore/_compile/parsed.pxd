@@ -1,5 +1,9 @@
+from cpython.object cimport PyObject
+
+
 cdef class Cell:
     cdef object compiled
+    cdef bint is_edited
     cdef dict externals
     cdef bytes externals_seen
 
@@ -14,10 +18,10 @@ cdef class ParsedList(list):
     cdef bint is_root
 
 
-cdef inline Cell cell_of(schema):
+cdef inline PyObject* cell_of(schema) noexcept:
     """The cell of a whole parsed schema, or None for anything else, its parts included."""
-    if type(schema) is ParsedDict:
-        return (<ParsedDict>schema).cell if (<ParsedDict>schema).is_root else None
-    if type(schema) is ParsedList:
-        return (<ParsedList>schema).cell if (<ParsedList>schema).is_root else None
-    return None
+    if type(schema) is ParsedDict and (<ParsedDict>schema).is_root:
+        return <PyObject*>(<ParsedDict>schema).cell
+    if type(schema) is ParsedList and (<ParsedList>schema).is_root:
+        return <PyObject*>(<ParsedList>schema).cell
+    return <PyObject*>None

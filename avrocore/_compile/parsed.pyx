@@ -6,6 +6,7 @@ from cpython.list cimport PyList_Append
 from cpython.object cimport PyObject
 
 from avrocore._compile.snapshot cimport snapshot
+from avrocore._engine.shims cimport expect_sharing
 
 
 @cython.final
@@ -19,7 +20,7 @@ cdef class Cell:
 
 cdef inline void edited(Cell cell) noexcept:
     if cell is not None:
-        cell.compiled = None
+        cell.is_edited = True  # Dropping `compiled` could free it under another thread.
 
 
 cdef class ParsedDict(dict):
@@ -154,4 +155,5 @@ def tracked(tree, dict definitions, compiled, dict externals):
         (<ParsedDict>root).is_root = True
     elif type(root) is ParsedList:
         (<ParsedList>root).is_root = True
+    expect_sharing(root)
     return root, track(definitions, cell, copies)

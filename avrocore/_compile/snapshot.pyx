@@ -1,5 +1,6 @@
 """Exact images of a schema's JSON form, which no later edit by its owner can reach."""
 
+cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
@@ -38,9 +39,11 @@ cdef bint record(Output* out, node, int depth) except -1:
         return False
     if isinstance(node, dict):
         put_byte(out, c"{")
-        while PyDict_Next(node, &at, &key, &value):
-            if not (record(out, <object>key, depth + 1) and record(out, <object>value, depth + 1)):
-                return False
+        with cython.critical_section(node):
+            while PyDict_Next(node, &at, &key, &value):
+                held = <object>value  # Waiting for an inner dict lets other threads into this one.
+                if not (record(out, <object>key, depth + 1) and record(out, held, depth + 1)):
+                    return False
         put_byte(out, c"}")
     elif isinstance(node, (list, tuple)):
         put_byte(out, c"[")

@@ -3,9 +3,10 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
 from libc.errno cimport EAGAIN, EINTR, errno
 
-from avrocore._engine.shims cimport write_to_descriptor
+from avrocore._engine.shims cimport call_with_two, write_to_descriptor
 
 import io
 import os
@@ -18,7 +19,7 @@ cdef object NO_TURNS = nullcontext()
 cpdef int write_all(stream, data) except -1:
     """Write all the bytes, however few the stream takes at a time."""
     if type(stream) is BytesIO:
-        WRITE(stream, data)
+        call_with_two(<PyObject*>WRITE, stream, data)
         return 0
     while True:
         taken = stream.write(data)

@@ -24,6 +24,7 @@ cdef class Guarded:
     def __iter__(self):
         return self
 
+    @cython.critical_section
     def __next__(self):
         if self.interruption is not None:
             raise UsageError(self.interruption)
@@ -34,5 +35,7 @@ cdef class Guarded:
             raise
 
     def close(self):
-        self.interruption = "the reader is closed"
-        self.items.close()
+        close_items = self.items.close
+        with cython.critical_section(self):
+            self.interruption = "the reader is closed"
+            close_items()

@@ -1,3 +1,4 @@
+cimport cython
 from cpython.pythread cimport PyThread_get_thread_ident
 
 from avrocore._engine.shims cimport unlikely
@@ -15,14 +16,16 @@ cdef class Ownership:
 cdef inline bint take(Ownership ownership) except -1:
     """Become the owner, and return True; or return False if this thread is the owner already."""
     cdef long thread = PyThread_get_thread_ident()
-    if unlikely(ownership.owner != 0):
-        if ownership.owner == thread:
-            return False
-        ownership.wait()
-    ownership.owner = thread
+    with cython.critical_section(ownership):
+        if unlikely(ownership.owner != 0):
+            if ownership.owner == thread:
+                return False
+            ownership.wait()
+        ownership.owner = thread
     return True
 
 
 cdef inline int give_up(Ownership ownership) except -1:
-    ownership.owner = 0
-    return ownership.wake() if unlikely(ownership.waiting) else 0
+    with cython.critical_section(ownership):
+        ownership.owner = 0
+        return ownership.wake() if unlikely(ownership.waiting) else 0

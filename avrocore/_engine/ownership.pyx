@@ -1,4 +1,4 @@
-"""A lock that costs next to nothing until a second thread wants it. It relies on the GIL."""
+"""A lock that costs next to nothing until a second thread wants it."""
 
 cimport cython
 
@@ -7,7 +7,10 @@ from _thread import allocate_lock
 
 @cython.final
 cdef class Ownership:
-    """Threads wait at `gate`, which an owner opens on leaving."""
+    """Threads wait at `gate`, which an owner opens on leaving.
+
+    The GIL, or else a critical section, guards its fields. A thread that waits lets go of either.
+    """
 
     cdef int wait(self) except -1:
         if self.gate is None:

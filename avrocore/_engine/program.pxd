@@ -1,7 +1,9 @@
+cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 from avrocore._engine.guard cimport Guard
+from avrocore._engine.shims cimport FREE_THREADED
 
 
 # What a node does. Each operation has one constructor, in rows/operations.pyx or
@@ -77,6 +79,8 @@ cdef struct Node:
     PyObject* choices  # Of a union that is written.
     PyObject* layouts  # Of a record that is written.
     PyObject* members  # Of an enum that is written.
+    PyObject* map_keys  # Of a map that is read.
+    PyObject* context  # In which a decimal is read.
     PyObject* required_key  # A dict without this key is no value of the branch; or NULL.
     int branch_index  # What is written before a branch's value; -1 for nothing.
     int bits  # Of the stored integer.
@@ -147,19 +151,23 @@ cdef class Program:
     cdef list held
     cdef readonly object limits
     cdef bint tuples, validating, exact
+    cdef int64_t epoch  # In which it was built.
+    cdef Program copy(self)
+    cdef PyObject* own(self, PyObject* shared, dict copies) except? NULL
 
 
 cdef int64_t epoch
 
 
+@cython.final
 cdef class Binding:
     cdef Program program
-    cdef int64_t built
-    cdef object build
-    cdef int refresh(self) except -1
+    cdef object build, per_thread
+    cdef Program up_to_date(self)
+    cdef Program for_this_thread(self)
 
-
-cdef inline Program current(Binding binding):
-    if binding.built != epoch:
-        binding.refresh()
-    return binding.program
+    cdef inline Program current(self):
+        """The program to run now, on this thread."""
+        if FREE_THREADED:
+            return self.for_this_thread()
+        return self.program if self.program.epoch == epoch else self.up_to_date()

@@ -14,8 +14,8 @@ class Child: ...
 class Program:
     @property
     def limits(self) -> Limits: ...
-    def __new__(
-        cls,
+    def __init__(
+        self,
         root: Op,
         written: Type,
         limits: Limits,
@@ -23,7 +23,7 @@ class Program:
         tuples: bool = True,
         validating: bool = False,
         exact: bool = False,
-    ) -> Self: ...
+    ) -> None: ...
 
 @final
 class Binding:

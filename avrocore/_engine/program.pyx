@@ -2,8 +2,12 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Malloc, PyMem_Free
+from libc.string cimport memcpy
+
+from _thread import _local as local  # `threading.local`, without the time to import `threading`.
 
 epoch = 1
+cdef object EPOCH_LOCK = object()
 cdef dict UNDERLYING_CODES = {
     "null": NULL_,
     "boolean": BOOLEAN,
@@ -75,6 +79,13 @@ cdef inline PyObject* or_null(value) noexcept:
     return NULL if value is None else <PyObject*>value
 
 
+cdef Node* allocate_nodes(Py_ssize_t count) except NULL:
+    cdef Node* nodes = <Node*>PyMem_Malloc(count * sizeof(Node))
+    if nodes == NULL:
+        raise MemoryError
+    return nodes
+
+
 cdef void place(Node* node, Op op, Node* children) noexcept:
     node[0] = op.node
     node.count, node.children = <int>len(op.children), children
@@ -91,13 +102,13 @@ cdef void place_in_parent(Node* node, Child child) noexcept:
 @cython.final
 @cython.no_gc_clear
 cdef class Program:
-    """The nodes that `root` reaches. Threads can share a program.
+    """The nodes that `root` reaches. To run one that reads or writes rows, see `Binding`.
 
     `written` is the type that the bytes have. The flags are for writing: let a tuple name a
     branch, take only valid values, and refuse to narrow a value.
     """
 
-    def __cinit__(
+    def __init__(
         self, Op root not None, written, limits, *, tuples=True, validating=False, exact=False
     ):
         cdef Op op
@@ -112,10 +123,7 @@ cdef class Program:
                     first_child[child.op] = total
                     total += len(child.op.children)
                     ops.append(child.op)
-        self.root = <Node*>PyMem_Malloc(total * sizeof(Node))
-        if self.root == NULL:
-            raise MemoryError
-        self.size, self.held = total, []
+        self.root, self.size, self.held = allocate_nodes(total), total, []
         place(self.root, root, self.root + 1)
         for op in ops:
             self.held += op.held
@@ -136,20 +144,73 @@ cdef class Program:
     def __dealloc__(self):
         PyMem_Free(self.root)
 
+    cdef Program copy(self):
+        """The same program, with its own copy of each object that the loops change or lock."""
+        cdef Program twin = Program.__new__(Program)
+        cdef dict copies = {}
+        cdef Node* node
+        twin.root, twin.size, twin.held = allocate_nodes(self.size), self.size, [self]
+        memcpy(twin.root, self.root, self.size * sizeof(Node))
+        for node in twin.root[:twin.size]:
+            node.children = twin.root + (node.children - self.root)
+            node.template = twin.own(node.template, copies)
+            node.map_keys = twin.own(node.map_keys, copies)
+            node.context = twin.own(node.context, copies)
+            node.choices = twin.own(node.choices, copies)
+            node.layouts = twin.own(node.layouts, copies)
+            if node.members != NULL:  # A lookup of a borrowed symbol must never wait for a lock.
+                node.symbols = twin.own(node.symbols, copies)
+            node.members = twin.own(node.members, copies)
+            node.fill = twin.own(node.fill, copies)
+        twin.limits, twin.guard, twin.epoch = self.limits, self.guard, self.epoch
+        twin.tuples, twin.validating, twin.exact = self.tuples, self.validating, self.exact
+        twin.empty_values = self.empty_values
+        return twin
+
+    cdef PyObject* own(self, PyObject* shared, dict copies) except? NULL:
+        if shared == NULL or shared == <PyObject*>None:
+            return shared
+        copy = copies.get(<size_t>shared)
+        if copy is None:
+            copy = copies[<size_t>shared] = (<object>shared).copy()
+            self.held.append(copy)
+        return <PyObject*>copy
+
 
 @cython.final
 cdef class Binding:
-    """The program that `build` returns, built again after `outdate_programs`."""
+    """The program that `build` returns, built again after `outdate_programs`.
+
+    Without the GIL each thread runs a copy of its own, so the loops need no lock for what they keep
+    in a program, and threads do not fight over its reference counts.
+    """
 
     def __cinit__(self, build):
         self.build = build
-        self.refresh()
+        self.per_thread = local() if FREE_THREADED else None
+        self.up_to_date()
 
-    cdef int refresh(self) except -1:
+    cdef Program up_to_date(self):
         cdef int64_t started = epoch
-        self.program = <Program?>self.build()
-        self.built = started
-        return 0
+        cdef Program program
+        with cython.critical_section(self):
+            program = self.program
+        if program is None or program.epoch != started:
+            program = <Program?>self.build()
+            program.epoch = started
+            with cython.critical_section(self):
+                self.program = program
+        return program
+
+    cdef Program for_this_thread(self):
+        cdef Program program
+        try:
+            program = <Program>self.per_thread.program
+        except AttributeError:
+            program = None
+        if program is None or program.epoch != epoch:
+            program = self.per_thread.program = self.up_to_date().copy()
+        return program
 
 
 def programs_epoch():
@@ -160,4 +221,5 @@ def programs_epoch():
 def outdate_programs():
     """Make every binding build its program again before its next use."""
     global epoch
-    epoch += 1
+    with cython.critical_section(EPOCH_LOCK):
+        epoch += 1

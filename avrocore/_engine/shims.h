@@ -28,6 +28,12 @@ static inline int avro_count_bits(uint64_t x) { return __builtin_popcountll(x); 
 static inline uint64_t avro_swap_bytes(uint64_t x) { return __builtin_bswap64(x); }
 #endif
 
+#if defined(Py_GIL_DISABLED)
+#define AVRO_FREE_THREADED 1
+#else
+#define AVRO_FREE_THREADED 0
+#endif
+
 #if defined(_WIN32)
 #include <io.h>
 #else
@@ -77,6 +83,30 @@ static inline int avro_has_plain_getattr(PyObject *cls) {
 /* tuple.__new__(cls, *arguments) */
 static inline PyObject *avro_new_tuple(PyTypeObject *cls, PyObject *arguments) {
     return PyTuple_Type.tp_new(cls, arguments, NULL);
+}
+
+/* dict.get(key), for a dict that other threads may change. Cython's own borrows the value first. */
+static inline PyObject *avro_get_shared(PyObject *dict, PyObject *key) {
+    PyObject *value;
+#if AVRO_FREE_THREADED
+    PyDict_GetItemRef(dict, key, &value);
+#else
+    value = Py_XNewRef(PyDict_GetItemWithError(dict, key));
+#endif
+    return value || PyErr_Occurred() ? value : Py_NewRef(Py_None);
+}
+
+static inline PyObject *avro_call_with_two(PyObject *function, PyObject *one, PyObject *two) {
+    PyObject *arguments[] = {one, two};
+    return PyObject_Vectorcall(function, arguments, 2, NULL);
+}
+
+/* Without the GIL, spares the interpreter from counting its references to an object that threads
+   share, and so from fighting over that count. Only the collector then frees the object. */
+static inline void avro_expect_sharing(PyObject *object) {
+#if AVRO_FREE_THREADED && PY_VERSION_HEX >= 0x030E0000
+    PyUnstable_Object_EnableDeferredRefcount(object);
+#endif
 }
 
 /* The unsigned integer of 16 big-endian bytes. */

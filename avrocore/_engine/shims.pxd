@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "shims.h" nogil:
+    const bint FREE_THREADED "AVRO_FREE_THREADED"
     bint likely "AVRO_LIKELY"(bint)
     bint unlikely "AVRO_UNLIKELY"(bint)
     void unreachable "AVRO_UNREACHABLE"()
@@ -24,6 +25,9 @@ cdef extern from "shims.h":
     Py_ssize_t slot_offset "avro_slot_offset"(object, object)
     bint has_plain_getattr "avro_has_plain_getattr"(object)
     object new_tuple "avro_new_tuple"(PyTypeObject*, tuple)
+    object get_shared "avro_get_shared"(object, object)
+    object call_with_two "avro_call_with_two"(PyObject*, object, object)
+    void expect_sharing "avro_expect_sharing"(object)
     object int_from_16_bytes "avro_int_from_16_bytes"(const uint8_t*)
 
 cdef extern from "Python.h":
@@ -38,13 +42,19 @@ cdef extern from "Python.h":
     Py_ssize_t PyDict_GET_SIZE(object)
     PyObject* PyDict_GetItemWithError(object, object) except? NULL
     long long PyLong_AsLongLongAndOverflow(object, int* overflow)
-    object PyObject_CallOneArg(object, object)
     object PyObject_GenericGetDict(object, void*)
-    object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
     Py_ssize_t Py_REFCNT(object)
     void PyObject_GC_Track(void*)
     void PyObject_GC_UnTrack(void*)
+
+# Cython would count a reference to a global or to a node's field that it passes as an `object`.
+# Without the GIL, threads fight over such a count.
+cdef extern from "Python.h":
+    object call_with "PyObject_CallOneArg"(PyObject*, object)
+    object PyObject_Vectorcall(PyObject*, PyObject**, size_t, PyObject*)
+    PyObject* item_at "PyTuple_GET_ITEM"(PyObject*, Py_ssize_t)
+    PyObject* look_up "PyDict_GetItemWithError"(PyObject*, object) except? NULL
 
 # The content of a bytes object that a program holds never changes, so reading it needs no GIL.
 cdef extern from "Python.h" nogil:

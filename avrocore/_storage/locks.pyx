@@ -10,7 +10,8 @@ import os
 import struct
 import sys
 import threading
-from weakref import WeakValueDictionary
+import weakref
+from functools import partial
 
 if sys.platform == "win32":
     import msvcrt
@@ -61,7 +62,16 @@ cdef class _Holder:
         self.threads = threading.RLock()
 
 
-cdef object holders = WeakValueDictionary()
+cdef dict holders = {}
+
+
+cdef _Holder holder_of(key):
+    """`WeakValueDictionary.setdefault` could give two threads a holder each."""
+    holder = None
+    while holder is None:  # One that has just died is about to be removed.
+        fresh = _Holder()
+        holder = holders.setdefault(key, weakref.ref(fresh, partial(holders.pop, key)))()
+    return holder
 
 
 @cython.final
@@ -74,7 +84,7 @@ cdef class FileLock:
     def __init__(self, descriptor):
         status = os.fstat(descriptor)
         self.descriptor = descriptor
-        self.holder = holders.setdefault((os.getpid(), status.st_dev, status.st_ino), _Holder())
+        self.holder = holder_of((os.getpid(), status.st_dev, status.st_ino))
 
     def __enter__(self):
         self.holder.threads.acquire()

@@ -1,23 +1,18 @@
-"""`avrocore.pandas` and `avrocore.polars`."""
+"""`avrocore.pandas`."""
 
 import datetime as dt
 import io
-import struct
-import uuid
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from support import kit
 from support.kit import array, dump, optional, record
-from support.lakes import Lake, part
 
-from avrocore import Duration, arrow, errors
+from avrocore import arrow
 from avrocore.pandas import read_avro, to_avro
-from avrocore.polars import scan_avro
 
 BIG = 2**62 + 1
 TIMES = pd.to_datetime(["2020-01-02 03:04:05.123456789", None])
@@ -98,44 +93,3 @@ def test_a_dtype_that_the_data_has_outgrown_is_ignored(column):
     table = arrow.read_table(io.BytesIO(out.getvalue())).set_column(0, "a", pa.array([300]))
     arrow.write_table(table, out := io.BytesIO())
     assert read_avro(io.BytesIO(out.getvalue()))["a"].tolist() == [300]
-
-
-@pytest.fixture
-def lazy(tmp_path):
-    """The last partition and the column `text` fail if they are read."""
-    schema = record("R", n="long", text="string")
-    good = kit.header(schema) + kit.block(2, b"\2\2\xff\4\2\xff")
-    files = {"k=1/a.avro": good, "k=2/a.avro": good, "k=3/a.avro": good[:-1]}
-    return scan_avro(Lake(tmp_path).save(files))
-
-
-def test_polars_pushes_down_columns_partitions_and_limits(lazy):
-    k, n = pl.col("k"), pl.col("n")
-    for query, expected in [
-        (lazy.filter(k == 2), [1, 2]),
-        (lazy.filter((n > 1) & (k < 3)), [2, 2]),
-        (lazy.filter(n > 1).filter(k.is_in([1]), n < 5), [2]),
-        (lazy.head(3), [1, 2, 1]),
-        (lazy.head(3).filter(k == 2), [1]),
-        (lazy.filter(k == 2).head(1), [1]),
-        (lazy.filter(k == 9), []),
-    ]:
-        assert [query.select("n").collect()["n"].to_list() for _ in "ab"] == [expected] * 2
-    assert lazy.filter(k < 3).select(pl.len()).collect().item() == 4
-    with pytest.raises((errors.TruncatedFileError, pl.exceptions.ComputeError), match="cut off"):
-        lazy.filter((k == 1) | (n == 1)).select("n").collect()
-
-
-def test_polars_counts_rows_without_columns(tmp_path):
-    lazy = scan_avro(Lake(tmp_path).save({"a.avro": part(1, 2, 3)}))
-    assert lazy.select(pl.len()).collect().item() == 3
-
-
-def test_polars_gets_the_types_that_it_lacks_as_bytes_and_text(tmp_path):
-    fields = {"e": kit.enum("E", "A"), "id": kit.UUID_TEXT, "wide": array(kit.decimal(50, 1))}
-    row = {"e": "A", "id": uuid.UUID(int=1), "wide": [Decimal("1.5")], "span": Duration(1, 2, 3)}
-    root = Lake(tmp_path).save({"a.avro": dump(record("R", **fields, span=kit.DURATION), [row])})
-    span = struct.pack("<3I", 1, 2, 3)
-    assert scan_avro(root).collect().to_dicts() == [
-        {"e": "A", "id": str(row["id"]), "wide": ["1.5"], "span": span}
-    ]

@@ -6,7 +6,6 @@ import pickle
 from decimal import Decimal
 
 import duckdb
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -158,9 +157,6 @@ def test_bad_files_are_reported_once_and_left_out(tmp_path, threads):
 def test_a_dataset_is_scanned_any_number_of_times(tree):
     found = arrow.dataset(tree, columns=["n", "after.id", "day"], filter=field("zone") == "a")
     assert (found.schema.names, len(found.files)) == (["n", "after", "day"], 3)
-    query = pl.scan_pyarrow_dataset(found, batch_size=3).filter(pl.col("day") == 1)
-    assert [query.select(pl.col("n").sum()).collect().item() for _ in "ab"] == [6, 6]
-    assert [len(pl.DataFrame(found)) for _ in "ab"] == [12, 12]
     assert [len(batch) for batch in found.to_batches(n_rows=6, batch_size=3)] == [3, 1, 2]
     assert duckdb.sql("select count(*) from found a, found b").fetchall() == [(144,)]
     assert pickle.loads(pickle.dumps(found)).to_table(["after"], field("n") == 3, n_rows=1)[

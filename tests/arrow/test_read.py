@@ -3,7 +3,6 @@ from decimal import Decimal
 
 import duckdb
 import fsspec
-import polars
 import pyarrow as pa
 import pytest
 from confluent_kafka import Consumer, Producer
@@ -185,12 +184,11 @@ def test_the_checks_of_blocks_hold():
         read(header(doubling))
 
 
-def test_duckdb_and_polars_take_the_stream():
+def test_duckdb_takes_the_stream():
     data = dump(ROW, ROWS)
     assert duckdb.from_arrow(read_batches(io.BytesIO(data))).sum("id").fetchall() == [
         (sum(range(500)),)
     ]
-    assert polars.DataFrame(read_batches(io.BytesIO(data))).to_dicts() == ROWS
 
 
 def test_batches_free_their_memory_in_any_order():

@@ -7,7 +7,6 @@ import uuid
 
 import fsspec
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -38,7 +37,6 @@ def rows(source):
         lambda: TABLE,
         lambda: TABLE.to_reader(max_chunksize=3),
         TABLE.to_pandas,
-        lambda: pl.from_arrow(TABLE),
         lambda: TABLE.set_column(1, "k", TABLE["k"].dictionary_encode()).set_column(
             2, "s", pc.run_end_encode(TABLE["s"])
         ),

@@ -6,7 +6,6 @@ from decimal import Decimal
 import duckdb
 import fsspec
 import pandas as pd
-import polars
 import pyarrow as pa
 import pytest
 from support import kit
@@ -156,9 +155,7 @@ def test_data_frames_and_relations():
         {"n": 1, "s": "a", "xs": [1.5], "day": DAY},
         {"n": None, "s": "b", "xs": [], "day": DAY},
     ]
-    frame = polars.DataFrame(rows)
-    assert written(frame) == written(frame.cast({"s": polars.Categorical})) == rows
-    assert written(duckdb.from_arrow(frame.to_arrow())) == rows
+    assert written(duckdb.from_arrow(pa.Table.from_pylist(rows))) == rows
     assert written(pd.DataFrame(rows).astype({"n": "Int64"})) == rows
 
 
@@ -249,7 +246,5 @@ def test_layouts_within_layouts():
 
 
 def test_columns_whose_storage_is_not_their_value_are_refused():
-    with pytest.raises(avrocore.AvroError, match="Python objects"):
-        written(polars.DataFrame({"x": polars.Series([ID], dtype=polars.Object)}))
     with pytest.raises(EncodeError, match="period"):
         written(pd.DataFrame({"x": pd.period_range("2020-01", periods=1, freq="M")}))

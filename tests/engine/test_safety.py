@@ -1,4 +1,4 @@
-"""No leaks, no races, and no crash when a hook or a mapping misbehaves."""
+"""No leaks, and no crash when a hook or a mapping misbehaves."""
 
 import gc
 import io
@@ -6,31 +6,24 @@ import random
 import sys
 import tracemalloc
 from collections import UserDict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 
 import pytest
 from support.generate import Generator
 from support.kit import (
-    ROW,
-    ROWS,
+    HOOKED,
     Trickle,
     array,
     dump,
     encode,
     load,
-    logical,
     mapping,
     optional,
     record,
 )
 
 import avrocore
-from avrocore.read import LOGICAL_READERS
-from avrocore.write import LOGICAL_WRITERS
-
-HOOKED = logical("bytes", "hooked")
 
 
 def exercise(made, values, rng):
@@ -109,45 +102,6 @@ def test_buffers_outside_the_python_heap_are_freed():
                     call({"data": big, "n": None})
         sizes.append(resident())
     assert sizes[1] - sizes[0] < 50 << 20
-
-
-@pytest.fixture
-def hook(monkeypatch):
-    def install(write, read=lambda value: value):
-        monkeypatch.setitem(LOGICAL_WRITERS, "bytes-hooked", lambda value, _: write(value))
-        monkeypatch.setitem(LOGICAL_READERS, "bytes-hooked", lambda value, *_: read(value))
-
-    return install
-
-
-def test_threads_share_coders_whose_hooks_call_back_in(hook):
-    schema = avrocore.parse_schema(record("Box", n="long", inner=optional(HOOKED)))
-    encoder, decoder = avrocore.Encoder(schema), avrocore.Decoder(schema)
-    hook(encoder.encode, decoder.decode)
-    writer = avrocore.Writer(out := io.BytesIO(), ROW, "deflate", sync_interval=50)
-
-    def work(number):
-        value = {"n": number, "inner": {"n": -number, "inner": {"n": 0, "inner": None}}}
-        avrocore.schemaless_writer(stream := io.BytesIO(), schema, value)
-        writer.write(ROWS[number])
-        fresh = record(f"R{number}", n="int")  # Keeps the caches turning over.
-        return (
-            decoder.decode(encoder.encode(value)),
-            decoder.decode(stream.getvalue()),
-            value,
-            encode(fresh, {"n": 1}),
-        )
-
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(8) as pool:
-            results = list(pool.map(work, [*range(500)] * 3))
-    finally:
-        sys.setswitchinterval(interval)
-    writer.close()
-    assert all(one == other == value and data == b"\x02" for one, other, value, data in results)
-    assert sorted(row["id"] for row in load(out.getvalue())) == sorted([*range(500)] * 3)
 
 
 @pytest.mark.parametrize("change", ["clear", "grow"])

@@ -67,6 +67,7 @@ LOCAL_MICROS = logical("long", "local-timestamp-micros")
 UUID_TEXT, UUID_FIXED = logical("string", "uuid"), fixed("Id", 16, logicalType="uuid")
 BIG_DECIMAL = logical("bytes", "big-decimal")
 DURATION = fixed("Span", 12, logicalType="duration")
+HOOKED = logical("bytes", "hooked")
 LINKED = record("Link", next=["null", "Link"])
 ROW = record("Row", id="long", name="string")
 ROWS = [{"id": i, "name": f"row {i}"} for i in range(500)]

@@ -204,7 +204,9 @@ cdef class BatchBuilder:
         `programs` is one for all, or a list with one for each, or None for a row of nulls. `starts`
         says where each body starts, unless it is None.
         """
-        cdef Py_ssize_t count = self.gather(buffers, first, programs, starts), done = 0, i
+        cdef Py_ssize_t count, done = 0, i
+        with cython.critical_section(buffers):  # It may be the caller's.
+            count = self.gather(buffers, first, programs, starts)
         cdef Reading* reading = &self.reading
         cdef int64_t taken = self.taken
         cdef int status

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 
 from avrocore._engine.cursor cimport Cursor, aim
 from avrocore._engine.guard cimport Guard, fault_error, spend_on_items
-from avrocore._engine.program cimport Binding, Program, current
+from avrocore._engine.program cimport Binding, Program
 from avrocore._engine.rows.decode cimport arm, decode_datum
 from avrocore._engine.shims cimport unlikely
 
@@ -64,6 +64,7 @@ cdef class Records:
     def __iter__(self):
         return self
 
+    @cython.critical_section
     def __next__(self):
         cdef Program program
         cdef bint done = False
@@ -77,7 +78,7 @@ cdef class Records:
                     if self.interruption is not None:
                         raise UsageError(self.interruption)
                     raise StopIteration
-            program = current(self.binding)
+            program = self.binding.current()
             self.number += 1
             self.left -= 1
             self.cursor.guard.memory_used = 0
@@ -98,7 +99,7 @@ cdef class Records:
         if block is None:
             return False
         self.left, self.data, self.offset = block.count, block.data, block.offset
-        self.program = current(self.binding)
+        self.program = self.binding.current()
         aim(&self.cursor, PyBytes_AS_STRING(self.data), PyBytes_GET_SIZE(self.data))
         arm(&self.cursor, self.program, block.stored_size)
         check_block(self.program, self.left, len(self.data), self.offset)

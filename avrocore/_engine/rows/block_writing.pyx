@@ -8,7 +8,7 @@ from libc.string cimport memmove
 from avrocore._engine.channel cimport Channel
 from avrocore._engine.output cimport release, rewind, used
 from avrocore._engine.ownership cimport Ownership, give_up, take
-from avrocore._engine.program cimport Binding, Program, current
+from avrocore._engine.program cimport Binding, Program
 from avrocore._engine.rows.encode cimport encode_datum
 from avrocore._engine.rows.state cimport State
 from avrocore._engine.shims cimport unlikely
@@ -68,7 +68,7 @@ cdef class BlockBuffer:
         self.largest_shared = largest_shared
         self.frame = frame
         self.channel = channel
-        self.largest = min(current(binding).limits.max_block_size, sys.maxsize)
+        self.largest = min(binding.current().limits.max_block_size, sys.maxsize)
         self.ownership = Ownership.__new__(Ownership)
         self.forks = forks
 
@@ -86,8 +86,14 @@ cdef class BlockBuffer:
 
     def getvalue(self):
         """The bytes of the pending records."""
-        cdef const char* start = <const char*>self.state.out.start
-        return PyBytes_FromStringAndSize(start + self.first, self.accepted - self.first)
+        cdef bint is_outermost = self.forks == forks and take(self.ownership)
+        try:
+            return PyBytes_FromStringAndSize(
+                <const char*>self.state.out.start + self.first, self.accepted - self.first
+            )
+        finally:
+            if is_outermost:
+                give_up(self.ownership)
 
     cpdef int add(self, record) except -1:
         self.enter()
@@ -166,7 +172,7 @@ cdef class BlockBuffer:
         return 0
 
     cdef inline int append(self, record) except -1:
-        cdef Program program = current(self.binding)
+        cdef Program program = self.binding.current()
         cdef bint done = False
         if unlikely(self.first != 0 or self.accepted != used(&self.state.out)):
             self.keep_only_pending()
@@ -243,8 +249,10 @@ cdef class RecordWriter:
 
     def write(self, record):
         """Add a record to the current block."""
-        if unlikely(self.io is None):
+        with cython.critical_section(self):
+            pending, validate = self.io, self.validate_fn
+        if unlikely(pending is None):
             raise errors.UsageError("the writer was not initialised")
-        if unlikely(self.validate_fn is not None):
-            self.validate_fn(record)
-        self.io.add(record)
+        if unlikely(validate is not None):
+            validate(record)
+        pending.add(record)

@@ -3,7 +3,7 @@
 cimport cython
 
 from avrocore._engine.values.decimals cimport Decimal
-from avrocore._engine.values.uuids cimport uuid_class
+from avrocore._engine.values.uuids cimport is_uuid
 
 import datetime
 from array import array
@@ -35,7 +35,7 @@ cdef ValueClass classify_rare(value) except VALUE_CLASSES:
         return IS_DATE
     if type(value) is Decimal:
         return IS_DECIMAL
-    if type(value) is uuid_class():
+    if is_uuid(value):
         return IS_UUID
     # A subclass too, but for pandas.NaT, which is unequal to itself.
     return IS_DATETIME if isinstance(value, DateTime) and value == value else IS_OTHER
@@ -60,6 +60,9 @@ cdef class Choices:
         self.takes = takes
         self.branch_finder = branch_finder
         self.shortlist = shortlist
+
+    def copy(self):
+        return Choices(self.union, self.branches, self.takes, self.branch_finder, self.shortlist)
 
     cdef int make_table(self) except -1:
         by_name = candidates(self.branches, self.takes)
@@ -110,3 +113,6 @@ cdef class Fill:
         self.make = make
         self.field = field
         self.loss = loss
+
+    def copy(self):
+        return Fill(self.make, self.field, self.loss)

@@ -8,7 +8,7 @@ from cpython.long cimport PyLong_FromLongLong
 from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericSetAttr, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New
+from cpython.tuple cimport PyTuple_GET_SIZE, PyTuple_New
 from libc.stdint cimport int64_t, uint8_t
 
 from avrocore._engine.cursor cimport (
@@ -38,7 +38,6 @@ from avrocore._engine.guard cimport (
 )
 from avrocore._engine.program cimport Code
 from avrocore._engine.shims cimport (
-    PyObject_CallOneArg,
     PyObject_GC_Track,
     PyObject_GC_UnTrack,
     PyObject_Vectorcall,
@@ -46,14 +45,17 @@ from avrocore._engine.shims cimport (
     Py_REFCNT,
     bytes_at,
     bytes_size,
+    call_with,
+    item_at,
     likely,
     new_tuple,
     unlikely,
 )
 from avrocore._engine.rows.skip cimport skip
 from avrocore._engine.values.iso_text cimport TextForm, parse_iso
+from avrocore._engine.values.map_keys cimport MapKeys, map_key
 from avrocore._engine.values.temporal cimport temporal_value
-from avrocore._engine.values.text cimport ascii_text, is_ascii, map_key, wide_text
+from avrocore._engine.values.text cimport ascii_text, is_ascii, wide_text
 from avrocore._engine.values.uuids cimport UUID_SIZE, uuid_of_text, uuid_value
 
 import sys
@@ -147,7 +149,7 @@ cdef inline object decode(const Node* node, Cursor* cursor):
         return number != 0
     elif node.code == Code.ENUM:
         check(cursor, read_index(cursor, node.symbol_count, BAD_SYMBOL, &number))
-        symbol = <object>PyTuple_GET_ITEM(<object>node.symbols, number)
+        symbol = <object>item_at(node.symbols, number)
         return symbol() if unlikely(node.has_mismatches) and type(symbol) is partial else symbol
     elif node.code == Code.RECORD:
         return decode_record(node, cursor)
@@ -196,7 +198,7 @@ cdef object decode_object(const Node* node, Cursor* cursor):
     instance = PyType_GenericAlloc(<PyTypeObject*>node.cls, 0)
     decode_into(node, instance, <PyObject**><PyObject*>instance, cursor)
     if node.post_init != NULL:
-        PyObject_CallOneArg(<object>node.post_init, instance)
+        call_with(node.post_init, instance)
     return instance
 
 
@@ -210,7 +212,7 @@ cdef object decode_by_tuple(const Node* node, Cursor* cursor):
         return new_tuple(<PyTypeObject*>node.cls, (values,))
     cdef Py_ssize_t by_name = PyTuple_GET_SIZE(<object>node.keywords)
     return PyObject_Vectorcall(
-        <object>node.cls, items, node.slot_count - by_name, node.keywords if by_name else NULL
+        node.cls, items, node.slot_count - by_name, node.keywords if by_name else NULL
     )
 
 
@@ -289,7 +291,7 @@ cdef object decode_map(const Node* node, Cursor* cursor):
     next_run(node, cursor, &run)
     while run.count:
         check(cursor, read_bytes(cursor, &data, &size))
-        key = map_key(data, size, <object>node.error_handler)
+        key = map_key(<MapKeys>node.map_keys, data, size, <object>node.error_handler)
         size = -1
         try:
             value = decode(node.children, cursor)
@@ -325,14 +327,14 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
     elif code == Code.DECIMAL:
         check(cursor, read_bytes_or_fixed(cursor, node.fixed_size, &data, &number))
         check(cursor, check_decimal_size(&cursor.guard, number))
-        return decimal_value(data, number, node.scale)
+        return decimal_value(node, data, number, node.scale)
     elif code == Code.BIG_DECIMAL:
-        return decode_big_decimal(cursor)
+        return decode_big_decimal(node, cursor)
     elif code == Code.VARIABLE_DECIMAL:
         check(cursor, read_int(cursor, &other))
         check(cursor, read_bytes(cursor, &data, &number))
         check(cursor, check_decimal_size(&cursor.guard, number))
-        return decimal_value(data, number, other)
+        return decimal_value(node, data, number, other)
     elif code == Code.TEMPORAL_TEXT:
         check(cursor, read_bytes(cursor, &data, &number))
         if not parse_iso(data, number, <TextForm>node.text_form, &other):
@@ -354,7 +356,7 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
         return <object>node.label, decode_datum(node.children, cursor)
     elif code == Code.CALL:
         use_memory(cursor, node.memory)
-        return PyObject_CallOneArg(<object>node.function, decode_datum(node.children, cursor))
+        return call_with(node.function, decode_datum(node.children, cursor))
     elif code == Code.DEFAULT:
         return decode_default(node, cursor)
     elif code == Code.MISMATCH:
@@ -373,7 +375,7 @@ cdef object decode_default(const Node* node, Cursor* outer):
     return value
 
 
-cdef object decode_big_decimal(Cursor* cursor):
+cdef object decode_big_decimal(const Node* node, Cursor* cursor):
     cdef const uint8_t* data = NULL
     cdef int64_t size = 0, scale = 0
     cdef Cursor inner = cursor[0]
@@ -383,4 +385,4 @@ cdef object decode_big_decimal(Cursor* cursor):
     if not whole or inner.pos != inner.end:
         raise DecodeError("a big-decimal does not hold exactly a number and a scale")
     check(cursor, check_decimal_size(&cursor.guard, size))
-    return decimal_value(data, size, scale)
+    return decimal_value(node, data, size, scale)

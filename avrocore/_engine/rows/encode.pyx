@@ -1,4 +1,8 @@
-"""The loop that checks Python objects against a schema and writes their bytes."""
+"""The loop that checks Python objects against a schema and writes their bytes.
+
+It borrows from the caller's dicts, lists and instances, each inside a critical section. That keeps
+other threads out just as the GIL would: until this one blocks or runs Python code.
+"""
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
@@ -12,7 +16,7 @@ from libc.string cimport memcmp, memmove, memset
 
 from avrocore._engine.guard cimport NO_FAULT, descend, fault_error, spend_on_fields, spend_on_items
 from avrocore._engine.output cimport begin, put_byte, put_long, put_raw, release, rewind, used
-from avrocore._engine.program cimport Binding, Code, Node, current
+from avrocore._engine.program cimport Binding, Code, Node
 from avrocore._engine.rows.choices cimport (
     IS_DICT,
     IS_LIST,
@@ -49,11 +53,12 @@ from avrocore._engine.rows.state cimport (
 from avrocore._engine.shims cimport (
     PyDict_GET_SIZE,
     PyDict_GetItemWithError,
-    PyObject_CallOneArg,
     PyObject_GenericGetDict,
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
     PyUnicode_IS_COMPACT_ASCII,
+    call_with,
+    get_shared,
     likely,
     unlikely,
 )
@@ -86,6 +91,7 @@ cdef int changed_size(const Node* node) except -1:
 
 
 cdef inline int encode(const Node* node, value, State* state) except -1:
+    """The value may be borrowed: `put_common` runs no Python code, which could free it."""
     cdef const Node* leaf = node
     if node.code == Code.NULLABLE:
         if value is None:
@@ -94,20 +100,23 @@ cdef inline int encode(const Node* node, value, State* state) except -1:
         leaf = &node.children[1 - node.null_index]
     if likely(put_common(leaf, value, state)):
         return WRITTEN
-    return encode_rest(node, leaf, value, state)
+    held = value
+    return encode_rest(node, leaf, held, state)
 
 
 cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) except -1:
     """Go on from `encode`, which for a nullable node has chosen `leaf` and written its index."""
     cdef Code code = leaf.code
     if code == Code.RECORD and type(value) is dict:
-        return encode_record(leaf, value, NULL, None, state)
+        return encode_dict(leaf, value, state)
     if code == Code.RECORD and (layout := layout_of(leaf, value)) is not None:
         return encode_object(leaf, value, layout, state)
     if code == Code.ARRAY and type(value) is list:
-        return encode_array(leaf, value, state)
+        with cython.critical_section(value):
+            return encode_array(leaf, value, state)
     if code == Code.MAP and type(value) is dict:
-        return encode_map(leaf, value, state)
+        with cython.critical_section(value):
+            return encode_map(leaf, value, state)
     if put_uncommon(leaf, value, state):
         return WRITTEN
     guarded(state, -(state.guard.fault != NO_FAULT))
@@ -120,7 +129,7 @@ cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) ex
     if code == Code.CALL:
         result = recall(state, node.function, value)
         if result is None:
-            result = PyObject_CallOneArg(<object>node.function, value)
+            result = call_with(node.function, value)
             remember(state, node.function, value, result)
         return encode_node(node.children, result, state)
     if code == Code.RECODED:
@@ -180,7 +189,7 @@ cdef int encode_container(const Node* node, value, State* state) except -1:
     if node.code == Code.ARRAY and state.in_object and type(value) in (set, frozenset):
         return encode_array(node, list(value), state)
     if node.code == Code.RECORD and isinstance(value, dict) and is_plain_lookup(type(value)):
-        return encode_record(node, value, NULL, None, state)
+        return encode_dict(node, value, state)
     count_loss(state, NARROWED, is_named_tuple(value))  # As an array it loses its names.
     # All arrays share what one of them made of a value, since that may have used it up.
     cdef const void* place = <void*><size_t>Code.ARRAY if node.code == Code.ARRAY else node.type
@@ -213,6 +222,11 @@ cdef inline bint is_named_tuple(value) except -1:
     return isinstance(value, tuple) and type(value) is not tuple and hasattr(value, "_fields")
 
 
+cdef inline int encode_dict(const Node* node, record, State* state) except -1:
+    with cython.critical_section(record):
+        return encode_record(node, record, NULL, None, state)
+
+
 cdef int encode_object(const Node* node, instance, Layout layout, State* state) except -1:
     cdef bint was_in_object = state.in_object
     cdef int status
@@ -223,10 +237,11 @@ cdef int encode_object(const Node* node, instance, Layout layout, State* state) 
     if unlikely(layout.needs_dict or (
         layout.has_extras and (state.trials or node.refuses_extra_values)
     )):
-        status = encode_record(node, layout.as_dict(instance), NULL, None, state)
+        status = encode_dict(node, layout.as_dict(instance), state)
     else:
         entries = PyObject_GenericGetDict(instance, NULL) if layout.has_entries else None
-        status = encode_record(node, entries, layout.sources, instance, state)
+        with cython.critical_section(instance if entries is None else entries):
+            status = encode_record(node, entries, layout.sources, instance, state)
     state.in_object = was_in_object
     return status
 
@@ -288,8 +303,7 @@ cdef int encode_record(
             if unlikely(found == NULL):
                 found = find_alias(field, record)
         if likely(found != NULL):
-            value = <object>found  # Held, since a hook may take it out of the dict.
-            status = encode(field, value, state)
+            status = encode(field, <object>found, state)
         else:
             extra += 1
             status = encode_absent(field, state)
@@ -334,11 +348,12 @@ cdef int encode_absent(const Node* field, State* state) except -1:
 
 
 cdef int check_extra_keys(const Node* node, record, Py_ssize_t extra, State* state) except -1:
-    cdef PyObject* hint = PyDict_GetItemWithError(record, "-type")
-    if hint != NULL:
+    cdef PyObject* found = PyDict_GetItemWithError(record, "-type")
+    if found != NULL:
+        hint = <object>found
         extra -= 1
-        if (node.is_branch or state.validating) and <object>hint != (<object>node.type).full_name:
-            return refuse(state, node, record, "unknown_branch", <object>hint)
+        if (node.is_branch or state.validating) and hint != (<object>node.type).full_name:
+            return refuse(state, node, record, "unknown_branch", hint)
     if not (extra and (state.trials or node.refuses_extra_values)):
         return WRITTEN
     cdef Py_ssize_t nulls = extra_nulls(node, record)
@@ -365,6 +380,7 @@ cdef Py_ssize_t extra_nulls(const Node* node, record) except -1:
 
 cdef int encode_array(const Node* node, items, State* state) except -1:
     cdef Py_ssize_t i, count = PySequence_Fast_GET_SIZE(items), placed = state.refusals
+    cdef PyObject* item
     cdef int outcome = WRITTEN
     guarded(state, descend(&state.guard))
     if unlikely(node.empty_values != 0):
@@ -372,8 +388,8 @@ cdef int encode_array(const Node* node, items, State* state) except -1:
     if count:
         put_long(&state.out, count)
     for i in range(count):
-        item = <object>PySequence_Fast_GET_ITEM(items, i)
-        if unlikely(encode(node.children, item, state) != WRITTEN):
+        item = PySequence_Fast_GET_ITEM(items, i)
+        if unlikely(encode(node.children, <object>item, state) != WRITTEN):
             outcome = REFUSED
             place_refusals(state, &placed, i)
             if state.trials or not state.validating:
@@ -425,7 +441,6 @@ cdef inline int encode_branch(const Node* node, int position, value, State* stat
 cdef int encode_union(const Node* node, value, State* state) except -1:
     """Write the value as the branch that it names, or else as the one that loses least."""
     cdef Choices choices = <Choices>node.choices
-    cdef PyObject* hint = NULL
     position = shortlist = None
     if unlikely(choices.shortlist is not None):
         result = choices.shortlist(value)
@@ -437,9 +452,9 @@ cdef int encode_union(const Node* node, value, State* state) except -1:
             return refuse_unfit(state, node, value, result)
     cdef ValueClass cls = classify(value)
     if cls == IS_DICT:
-        hint = PyDict_GetItemWithError(value, "-type")
-        if unlikely(hint != NULL):
-            position = choices.record_named(<object>hint)
+        hint = get_shared(value, "-type")
+        if unlikely(hint is not None):
+            position = choices.record_named(hint)
     elif cls == IS_OTHER:
         if state.tuples and not state.in_object and isinstance(value, tuple) and (
             not is_named_tuple(value)
@@ -567,7 +582,7 @@ cdef int encode_datum(Program program, value, State* state) except -1:
 
 cpdef list refusals_of(Binding binding, value):
     """Every reason why a validating program does not take the value, or None."""
-    cdef Program program = current(binding)
+    cdef Program program = binding.current()
     cdef uint8_t[512] memory
     cdef State state
     memset(&state, 0, sizeof(State))

@@ -4,7 +4,7 @@ cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.string cimport memset
 
-from avrocore._engine.shims cimport has_plain_getattr, slot_offset
+from avrocore._engine.shims cimport FREE_THREADED, has_plain_getattr, slot_offset
 
 import sys
 from collections import namedtuple
@@ -48,7 +48,8 @@ cdef class Layout:
                 source.place = NOWHERE
             elif name in holding.in_dict:
                 source.place, self.has_entries = ENTRY, True
-            elif not has_plain_getattr(cls):
+            elif not has_plain_getattr(cls) or (FREE_THREADED and holding.in_dict):
+                # The encoder locks an instance or its dict, never both.
                 source.place = ATTRIBUTE
             elif issubclass(cls, tuple) and type(class_attribute(cls, name)) is TupleGetter:
                 source.place, source.index = ITEM, class_attribute(cls, name).__reduce__()[1][0]
@@ -67,6 +68,9 @@ cdef class Layouts:
 
     def __cinit__(self, holding_of):
         self.holding_of = holding_of
+
+    def copy(self):
+        return Layouts(self.holding_of)
 
     cdef Layout find(self, const Node* record, cls):
         cdef Layout layout
@@ -93,6 +97,10 @@ cdef class Members:
 
     def __dealloc__(self):
         PyMem_Free(self.table)
+
+    def copy(self):
+        """One that has yet to meet any member."""
+        return Members()
 
     cdef int add(self, member, int index, Py_ssize_t symbol_count) except -1:
         """There is room for two classes or more. A full table starts again."""

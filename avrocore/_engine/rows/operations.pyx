@@ -11,7 +11,9 @@ from avrocore._engine.program cimport (
 )
 from avrocore._engine.rows.choices cimport Choices, Fill
 from avrocore._engine.rows.objects cimport Layouts, Members, slot_index
+from avrocore._engine.values.decimals cimport EXACT
 from avrocore._engine.values.iso_text cimport form_of
+from avrocore._engine.values.map_keys cimport MapKeys
 
 import sys
 from functools import partial
@@ -24,6 +26,7 @@ cdef dict TEMPORAL_CODES = {
     logical.TIMESTAMP: Code.TIMESTAMP,
     logical.LOCAL_TIMESTAMP: Code.LOCAL_TIMESTAMP,
 }
+cdef MapKeys MAP_KEYS = MapKeys()
 
 # Scalars, for reading and writing. For writing, `coerce` gets what the loop does not take.
 
@@ -50,14 +53,20 @@ def temporal(type, *, coerce=None):
     return op
 
 
+cdef Op new_decimal(Code code, object type, coerce):
+    cdef Op op = new_scalar(code, type, coerce)
+    op.node.context = op.hold(EXACT)
+    return op
+
+
 def decimal(type, *, coerce=None):
-    cdef Op op = new_scalar(Code.DECIMAL, type, coerce)
+    cdef Op op = new_decimal(Code.DECIMAL, type, coerce)
     op.node.scale, op.node.precision = type.logical.scale, min(type.logical.precision, 2**59)
     return op
 
 
 def big_decimal(type, *, coerce=None):
-    return new_scalar(Code.BIG_DECIMAL, type, coerce)
+    return new_decimal(Code.BIG_DECIMAL, type, coerce)
 
 
 def uuid(type, *, coerce=None):
@@ -96,7 +105,7 @@ def temporal_text(type):
 
 def variable_decimal(type):
     """A record of a scale and the bytes of an unscaled number."""
-    return new_op(Code.VARIABLE_DECIMAL, type)
+    return new_decimal(Code.VARIABLE_DECIMAL, type, None)
 
 
 def integer_as_real(writer, reader):
@@ -111,6 +120,8 @@ def read_collection(collection, Op element not None, bytes error_handler):
     """An array as a list, or a map as a dict."""
     cdef Op op = new_collection(collection, element)
     op.node.error_handler = op.hold(error_handler)
+    if op.node.code == Code.MAP:
+        op.node.map_keys = op.hold(MAP_KEYS)
     return op
 
 

@@ -11,12 +11,12 @@ from avrocore._engine.guard cimport check_decimal_size
 from avrocore._engine.output cimport put_byte, put_bytes, put_double, put_float, put_long, put_raw
 from avrocore._engine.program cimport Code, Node
 from avrocore._engine.shims cimport (
-    PyDict_GetItemWithError,
     PyLong_AsLongLongAndOverflow,
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
     PyUnicode_IS_COMPACT_ASCII,
     likely,
+    look_up,
     unlikely,
 )
 from avrocore._engine.rows.objects cimport Members, symbol_index
@@ -32,9 +32,9 @@ from avrocore._engine.values.uuids cimport (
     UUID_SIZE,
     UUID_TEXT_SIZE,
     format_uuid,
+    is_uuid,
     parse_uuid,
     uuid_bytes,
-    uuid_class,
 )
 
 # Each function returns 1 if it wrote the value, and 0, having written nothing, if it cannot.
@@ -61,7 +61,7 @@ cdef inline int put_common(const Node* node, value, State* state) except -1:
             return 1
     elif node.code == Code.ENUM:
         if likely(type(value) is str):
-            index = PyDict_GetItemWithError(<object>node.symbols, value)
+            index = look_up(node.symbols, value)
             return put_integer(<object>index, True, state) if likely(index != NULL) else 0
         known = symbol_index(<Members>node.members, value)
         if likely(known >= 0):
@@ -129,7 +129,7 @@ cdef inline int put_temporal(const Node* node, value, State* state) except -1:
 cdef inline int put_uuid(const Node* node, value, State* state) except -1:
     cdef uint8_t[UUID_SIZE] raw
     cdef uint8_t[UUID_TEXT_SIZE] text
-    if type(value) is uuid_class():
+    if is_uuid(value):
         uuid_bytes(value, raw)
         count_loss(state, RESPELLED, node.stays_underlying)
         if node.code == Code.UUID_FIXED:

@@ -2,14 +2,22 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from avrocore._engine.cursor cimport Cursor, Source, aim, position, read_long
 from avrocore._engine.rows.decode cimport AS_READ, arm, decode_datum
 from avrocore._engine.rows.encode cimport encode_datum
 from avrocore._engine.output cimport LONGEST_VARINT, begin, put_raw, release, store_long, used
-from avrocore._engine.program cimport Binding, current
-from avrocore._engine.shims cimport PyObject_CallOneArg, likely, store32, unlikely
+from avrocore._engine.program cimport Binding
+from avrocore._engine.shims cimport (
+    FREE_THREADED,
+    call_with,
+    call_with_two,
+    likely,
+    store32,
+    unlikely,
+)
 from avrocore._engine.rows.state cimport State
 
 import io
@@ -25,22 +33,15 @@ cdef object GETVALUE = BytesIO.getvalue, TELL = BytesIO.tell, SEEK = BytesIO.see
 cdef enum:
     LARGEST_COPY = 1 << 16
 
-# The last stream whose buffer was too large to copy for each datum. It is read piece by piece.
-cdef object costly = None
+# The addresses of streams whose buffers are too large to copy for each datum. Those are read piece
+# by piece.
+cdef dict costly = {}
 
 
 cdef int mark_costly(stream) except -1:
-    global costly
-    costly = weakref.ref(stream)
+    address = <size_t><void*>stream
+    costly[address] = weakref.ref(stream, lambda _: costly.pop(address, None))
     return 0
-
-
-cdef bint is_costly(stream) except -1:
-    global costly
-    marked = costly()
-    if marked is None:
-        costly = None
-    return marked is stream
 
 
 cdef inline object decode_placed(Program program, Cursor* cursor, Py_ssize_t stored_size):
@@ -72,6 +73,9 @@ cdef object decode_buffer(Program program, buffer, Py_ssize_t start, Py_ssize_t 
         )
     PyObject_GetBuffer(buffer, &view, PyBUF_SIMPLE)
     try:
+        if FREE_THREADED:  # Text is measured before it is copied, and must not change in between.
+            copy = PyBytes_FromStringAndSize(<const char*>view.buf, view.len)
+            return decode_buffer(program, copy, start, stored_size)
         return decode_whole(program, view.buf, view.len, start, stored_size)
     finally:
         PyBuffer_Release(&view)
@@ -102,19 +106,19 @@ cdef object decode_stream(Program program, stream):
     cdef Cursor cursor
     cdef Source source
     cdef Py_ssize_t start
-    cdef bint may_look = costly is None or not is_costly(stream)
+    cdef bint may_look = not costly or <size_t><void*>stream not in costly
     if may_look and (
         type(stream) is BytesIO or (isinstance(stream, BytesIO) and type(stream).read is READ)
     ):
-        data = PyObject_CallOneArg(GETVALUE, stream)  # Shared, unless someone holds a view of it.
+        data = call_with(<PyObject*>GETVALUE, stream)  # Shared, unless someone holds a view of it.
         if unlikely(PyBytes_GET_SIZE(data) > LARGEST_COPY) and GETVALUE(stream) is not data:
             mark_costly(stream)
-        start = min(<Py_ssize_t>PyObject_CallOneArg(TELL, stream), PyBytes_GET_SIZE(data))
+        start = min(<Py_ssize_t>call_with(<PyObject*>TELL, stream), PyBytes_GET_SIZE(data))
         aim(&cursor, PyBytes_AS_STRING(data) + start, PyBytes_GET_SIZE(data) - start)
         try:
             return decode_placed(program, &cursor, AS_READ)
         finally:
-            SEEK(stream, start + position(&cursor))
+            call_with_two(<PyObject*>SEEK, stream, start + position(&cursor))
     source = Source.__new__(Source)
     source.attach(&cursor, stream)
     # Peeking at a pipe would wait for a byte that an empty datum does not have.
@@ -158,11 +162,11 @@ def index_in(bytes datum not None):
 
 
 def read_datum(Binding binding not None, stream):
-    return decode_stream(current(binding), stream)
+    return decode_stream(binding.current(), stream)
 
 
 def from_bytes(Binding binding not None, buffer, Py_ssize_t stored_size=-1):
-    return decode_buffer(current(binding), buffer, 0, stored_size)
+    return decode_buffer(binding.current(), buffer, 0, stored_size)
 
 
 def encode_each(Binding binding not None, list values not None, bint skips_none):
@@ -170,7 +174,7 @@ def encode_each(Binding binding not None, list values not None, bint skips_none)
 
     None if they take 2 GiB, or hold values that take no bytes: only a block can count those.
     """
-    cdef Program program = current(binding)
+    cdef Program program = binding.current()
     cdef Py_ssize_t i, count = len(values)
     cdef bytes offsets = bytes(4 * (count + 1))
     cdef uint8_t[64] memory
@@ -191,4 +195,4 @@ def encode_each(Binding binding not None, list values not None, bint skips_none)
 
 
 def to_bytes(Binding binding not None, value):
-    return encode_bytes(current(binding), None, value)
+    return encode_bytes(binding.current(), None, value)

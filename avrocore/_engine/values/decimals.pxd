@@ -5,9 +5,9 @@ from avrocore._engine.output cimport Output
 from avrocore._engine.program cimport Node
 
 
-cdef object Decimal
+cdef object Decimal, EXACT
 
-cdef object decimal_value(const uint8_t* data, Py_ssize_t size, int64_t scale)
+cdef object decimal_value(const Node* node, const uint8_t* data, Py_ssize_t size, int64_t scale)
 cdef bint fits_precision(bytes data, int64_t precision) except -1
 cdef int put_decimal(Output* out, Guard* guard, const Node* node, value) except -1
 

@@ -1,6 +1,7 @@
 """Decimals to and from two's-complement bytes, never rounded by any context."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, INT32_MIN, uint64_t
 from libc.stdlib cimport strtoll
 from libc.string cimport memset
@@ -15,13 +16,20 @@ from avrocore._engine.output cimport (
     store_long,
 )
 from avrocore._engine.program cimport Code
-from avrocore._engine.shims cimport PyObject_CallOneArg, PyUnicode_DATA, highest_bit
+from avrocore._engine.shims cimport PyUnicode_DATA, call_with, call_with_two, highest_bit
 from avrocore._engine.values.text cimport ascii_text
 
 import decimal
 
 Decimal = decimal.Decimal
-cdef object EXACT = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+EXACT = decimal.Context(
+    decimal.MAX_PREC,
+    Emin=decimal.MIN_EMIN,
+    Emax=decimal.MAX_EMAX,
+    traps=[decimal.Clamped, decimal.Inexact, decimal.InvalidOperation],
+)
+# Faster than `Decimal(text)` and `str(value)`, which look up the current context.
+cdef object CREATE_DECIMAL = decimal.Context.create_decimal, TO_TEXT = EXACT.to_sci_string
 
 
 cdef inline uint8_t* digits_before(uint8_t* at, int64_t number) noexcept:
@@ -38,12 +46,13 @@ cdef inline uint8_t* digits_before(uint8_t* at, int64_t number) noexcept:
     return at
 
 
-cdef object decimal_value(const uint8_t* data, Py_ssize_t size, int64_t scale):
+cdef object decimal_value(const Node* node, const uint8_t* data, Py_ssize_t size, int64_t scale):
     cdef uint8_t[48] text
     cdef Py_ssize_t i = sign_padding(data, size)
+    context = <object>node.context
     if size - i > 8:
         whole = int.from_bytes(data[:size], "big", signed=True)
-        return Decimal(whole).scaleb(-scale, EXACT)
+        return Decimal(whole).scaleb(-scale, context)
     cdef uint64_t unscaled = <uint64_t>-1 if size and data[0] & 0x80 else 0
     while i < size:
         unscaled = unscaled << 8 | data[i]
@@ -52,7 +61,7 @@ cdef object decimal_value(const uint8_t* data, Py_ssize_t size, int64_t scale):
     cdef uint8_t* start = digits_before(end, -scale) - 1
     start[0] = c"E"
     start = digits_before(start, <int64_t>unscaled)
-    return PyObject_CallOneArg(Decimal, ascii_text(start, end - start))
+    return call_with_two(<PyObject*>CREATE_DECIMAL, context, ascii_text(start, end - start))
 
 
 cdef bint fits_precision(bytes data, int64_t precision) except -1:
@@ -107,7 +116,7 @@ cdef int put_decimal(Output* out, Guard* guard, const Node* node, value) except 
     cdef uint8_t[LONGEST_VARINT] tail
     cdef const uint8_t* data
     cdef Py_ssize_t size, i
-    text = str(value)  # Several times faster than as_tuple().
+    text = call_with(<PyObject*>TO_TEXT, value)  # Several times faster than as_tuple().
     if not split(<const char*>PyUnicode_DATA(text), &parts):
         return 0
     cdef bint big = node.code == Code.BIG_DECIMAL

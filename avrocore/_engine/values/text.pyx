@@ -1,11 +1,9 @@
-"""UTF-8 in both directions, and the cache of map keys."""
+"""UTF-8 in both directions."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int8_t, uint16_t, uint32_t
-from libc.string cimport memcmp, memmove
+from libc.string cimport memmove
 
 from avrocore._engine.output cimport LONGEST_VARINT, reserve, store_long
 from avrocore._engine.shims cimport PyUnicode_KIND, PyUnicode_READY
@@ -19,11 +17,7 @@ ctypedef fused Unit:
 
 cdef enum:
     STRETCH = 1024
-    KEY_SLOTS = 1024
-    LONGEST_KEY = 32
     LONGEST_SCANNED = 96  # Beyond this, CPython's single pass repays its allocations.
-
-cdef PyObject* keys[KEY_SLOTS]
 
 
 cdef inline Py_ssize_t scan(
@@ -181,34 +175,6 @@ cdef object text_by_cpython(const uint8_t* data, Py_ssize_t size, errors):
             error.start,
             error.end,
         ).advising(REPLACE_BAD_TEXT) from None
-
-
-cdef object map_key(const uint8_t* data, Py_ssize_t size, errors):
-    """Like any string, but a key seen lately is reused, and with it its hash."""
-    cdef uint64_t mixed
-    cdef PyObject** slot
-    if not is_ascii(data, size):
-        return wide_text(data, size, errors)
-    if size == 0 or size > LONGEST_KEY:
-        return ascii_text(data, size)
-    if size >= 8:
-        mixed = load64(data) + 31 * load64(data + size - 8)
-    elif size >= 4:
-        mixed = load32(data) | <uint64_t>load32(data + size - 4) << 32
-    else:
-        mixed = data[0] | data[size >> 1] << 8 | data[size - 1] << 16
-    slot = &keys[(mixed + size) * 0x9E3779B97F4A7C15ULL >> 54]
-    if (
-        slot[0] != NULL
-        and PyUnicode_GET_LENGTH(<object>slot[0]) == size
-        and memcmp(PyUnicode_DATA(<object>slot[0]), data, size) == 0
-    ):
-        return <object>slot[0]
-    key = ascii_text(data, size)
-    Py_XDECREF(slot[0])
-    Py_INCREF(key)
-    slot[0] = <PyObject*>key
-    return key
 
 
 cdef inline uint8_t* narrow(const Unit* text, Py_ssize_t length, uint8_t* to) noexcept:

@@ -6,7 +6,7 @@ cdef enum:
     UUID_TEXT_SIZE = 36
 
 
-cdef object uuid_class()
+cdef bint is_uuid(value) except -1
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
 cdef bint parse_any_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil
 cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil

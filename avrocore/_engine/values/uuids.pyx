@@ -1,11 +1,12 @@
 """UUIDs to and from their bytes and their text."""
 
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
-from cpython.object cimport PyObject, PyTypeObject
+from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from avrocore._engine.shims cimport (
+    FREE_THREADED,
     PyType_GenericAlloc,
     int_from_16_bytes,
     load32,
@@ -24,7 +25,7 @@ cdef uint8_t[256] NIBBLES = [
 ]
 
 
-cdef object uuid_class():
+cdef PyTypeObject* uuid_class() except NULL:
     """Imported on first use, since `uuid` is slow to import."""
     global UUID, UNKNOWN_SAFETY, INT_SLOT, SAFETY_SLOT
     if UUID is None:
@@ -32,7 +33,15 @@ cdef object uuid_class():
         UNKNOWN_SAFETY = uuid.SafeUUID.unknown
         INT_SLOT, SAFETY_SLOT = uuid.UUID.int, uuid.UUID.is_safe
         UUID = uuid.UUID
-    return UUID
+    return <PyTypeObject*>UUID
+
+
+if FREE_THREADED:
+    uuid_class()  # Later, a thread could see one of its globals set before the others.
+
+
+cdef bint is_uuid(value) except -1:
+    return Py_TYPE(value) == uuid_class()
 
 
 cdef bint parse_uuid(const uint8_t* text, Py_ssize_t size, uint8_t* raw) noexcept nogil:
@@ -87,10 +96,10 @@ cdef void format_uuid(const uint8_t* raw, uint8_t* text) noexcept nogil:
 
 cdef object uuid_value(const uint8_t* raw):
     # UUID.__init__ would cost ten times as much. It sets the same two slots in the same way.
-    cls = uuid_class()
-    value = PyType_GenericAlloc(<PyTypeObject*>cls, 0)
+    value = PyType_GenericAlloc(uuid_class(), 0)
+    cdef PyObject* safety = <PyObject*>UNKNOWN_SAFETY
     set_slot(<PyObject*>INT_SLOT, value, int_from_16_bytes(raw))
-    set_slot(<PyObject*>SAFETY_SLOT, value, UNKNOWN_SAFETY)
+    set_slot(<PyObject*>SAFETY_SLOT, value, <object>safety)
     return value
 
 
