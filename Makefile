@@ -5,17 +5,21 @@ BIN := $(VENV)/bin
 CYTHON_SOURCES := $(shell find avrocore -name '*.pyx' -o -name '*.pxd')
 COMPILED_WITH_STUBS := $(subst /,.,$(basename $(shell find avrocore -name '*.pyi' ! -name '__init__.pyi')))
 BUILT := $(VENV)/.built
+IN_VENV := PATH=$(abspath $(BIN)):$$PATH
 FASTAVRO := fastavro-1.14.0
 SUITE := build/$(FASTAVRO)
 
-.PHONY: demo test test-fastavro test-interop test-corpus test-wheel sanitize fuzz build-for-fuzzing lint docs bench clean
+.PHONY: demo test test-fastavro test-interop test-corpus test-lowest test-free-threaded test-x86 \
+	test-arm64 test-wheel compile-elsewhere sanitize fuzz build-for-fuzzing lint docs bench \
+	bench-free-threaded clean
 .PRECIOUS: $(VENV)/.group-%
 
 demo: $(BUILT) $(VENV)/.group-demo
 	$(BIN)/python examples/demo.py
 
+# TESTS holds arguments for pytest, such as a folder.
 test: $(BUILT) $(VENV)/.group-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(TESTS)
 
 # fastavro's own tests, fetched from its sdist and run through install_as_fastavro().
 test-fastavro: $(BUILT) $(VENV)/.group-test $(SUITE)/tests
@@ -30,13 +34,44 @@ test-interop: $(BUILT) $(VENV)/.group-interop $(VENV)/.quixstreams
 test-corpus: $(BUILT) $(VENV)/.group-test $(VENV)/.group-lint
 	AVRO_CORPUS=$(CORPUS) $(BIN)/pytest -q tests/corpus
 
+# The lowest declared versions go in a folder that hides those of the environment.
+test-lowest: $(BUILT) $(VENV)/.group-interop $(VENV)/lowest
+	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/pytest -q $(addprefix tests/,$(USING_DEPENDENCIES))
+
+USING_DEPENDENCIES := arrow cli container/test_damage.py container/test_files.py idl kafka records \
+	schemas/test_loading.py interop/test_glue.py interop/test_s3.py interop/test_scale_out.py
+
+# pandas and DuckDB would turn the GIL on again, and polars has no build for this CPython.
+FREE_THREADED ?= python3.14t
+IN_FREE_THREADED := PYTHON=$(FREE_THREADED) VENV=.venv-free-threaded
+
+test-free-threaded:
+	$(MAKE) $(IN_FREE_THREADED) .venv-free-threaded/.built .venv-free-threaded/.group-test-free-threaded
+	PYTHON_GIL=0 .venv-free-threaded/bin/pytest -q --ignore=tests/arrow/test_polars.py \
+		-k "not polars" $(TESTS)
+
+EMULATED := $(addprefix tests/,model plan compile engine container idl arrow test_stored.py)
+
+test-x86: $(BUILT) $(VENV)/.group-platforms
+	$(IN_VENV) .ci/emulate x86_64 $(or $(TESTS),$(EMULATED))
+
+test-arm64: $(BUILT) $(VENV)/.group-platforms
+	$(IN_VENV) .ci/emulate aarch64 $(or $(TESTS),$(EMULATED))
+
+compile-elsewhere: $(BUILT) $(VENV)/.group-platforms
+	$(IN_VENV) .ci/compile-for aarch64-macos osx-arm64
+	$(IN_VENV) .ci/compile-for x86_64-macos osx-64
+	$(IN_VENV) .ci/compile-for aarch64-linux-musl linux-aarch64
+	$(IN_VENV) .ci/compile-for x86_64-linux-musl linux-64
+	$(IN_VENV) .ci/compile-for x86_64-windows-gnu win-64
+
 # Linux only. PYTHONSAFEPATH keeps the package in this folder from hiding the installed one.
 WHEEL := build/wheel-$(notdir $(VENV))
 
 test-wheel: $(VENV)/.group-wheel
 	rm -rf $(WHEEL)
 	$(BIN)/python -m build --outdir $(WHEEL)/dist
-	PATH=$(abspath $(BIN)):$$PATH auditwheel repair --wheel-dir $(WHEEL)/repaired $(WHEEL)/dist/*.whl
+	$(IN_VENV) auditwheel repair --wheel-dir $(WHEEL)/repaired $(WHEEL)/dist/*.whl
 	$(BIN)/python -m venv --without-pip $(WHEEL)/venv
 	$(BIN)/pip --python $(WHEEL)/venv install -q --group test $(WHEEL)/repaired/*.whl
 	PYTHONSAFEPATH=1 $(WHEEL)/venv/bin/pytest -q
@@ -74,7 +109,7 @@ fuzz-%: build-for-fuzzing
 lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH=$(abspath $(BIN)):$$PATH cython-lint $(CYTHON_SOURCES)
+	$(IN_VENV) cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 	$(BIN)/stubtest --concise --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist $(COMPILED_WITH_STUBS)
@@ -88,6 +123,12 @@ docs: $(BUILT) $(VENV)/.group-docs
 bench: $(BUILT) $(VENV)/.group-bench
 	$(BIN)/pytest -q benchmarks -k '$(ONLY)' --benchmark-quiet --benchmark-json=build/bench.json
 	$(BIN)/python benchmarks/report.py build/bench.json
+
+bench-free-threaded:
+	$(MAKE) $(IN_FREE_THREADED) .venv-free-threaded/.built .venv-free-threaded/.group-timing
+	.venv-free-threaded/bin/pytest -q benchmarks/free_threaded.py --benchmark-quiet \
+		--benchmark-json=build/bench.json
+	.venv-free-threaded/bin/python benchmarks/report.py build/bench.json
 
 clean:
 	rm -rf build dist $(BUILT)
@@ -105,6 +146,10 @@ $(VENV)/.created:
 $(VENV)/.group-%: pyproject.toml $(VENV)/.created
 	$(BIN)/pip install -q --group $*
 	touch $@
+
+$(VENV)/lowest: pyproject.toml $(VENV)/.created
+	rm -rf $@
+	$(BIN)/pip install -q --no-warn-conflicts --target $@ --group lowest $$($(BIN)/python .ci/lowest.py)
 
 $(VENV)/.quixstreams: $(VENV)/.group-quix
 	$(BIN)/pip install -q --no-deps quixstreams==3.28.1

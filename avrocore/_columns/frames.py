@@ -94,7 +94,7 @@ def _dense(column: Any) -> Any:
 
 
 def _no_rows(table: pa.Table) -> pa.RecordBatch:
-    return pa.RecordBatch.from_pylist([], table.schema)
+    return pa.record_batch([pa.nulls(0, type) for type in table.schema.types], table.schema)
 
 
 def _holds_objects(column: Any) -> bool:

@@ -16,7 +16,6 @@ from pyspark.sql.datasource import (
     InputPartition,
     WriterCommitMessage,
 )
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from avrocore._columns.derive import Derived
 from avrocore._columns.tables import TableOptions
@@ -27,7 +26,7 @@ from avrocore._dataset.splits import SPLIT_SIZE, scan_part, split_up
 from avrocore._dataset.trees import Tree
 from avrocore._dataset.writing import Settings
 from avrocore.errors import UsageError
-from avrocore.spark.types import CONVERTED, for_spark, struct_type
+from avrocore.spark.types import CONVERTED, arrow_schema, for_spark, struct_type
 
 
 def register(spark: Any) -> None:
@@ -83,7 +82,7 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
     def writer(self, schema: Any, overwrite: bool) -> "_TreeWriter":
         if not (folder := self.options.get("path")):
             raise UsageError("pass save() the path or URL of a folder")
-        empty = pa.Table.from_batches([], to_arrow_schema(schema, timezone="UTC"))
+        empty = pa.Table.from_batches([], arrow_schema(schema))
         codec = self.options.get("compression", "snappy")
         settings = Settings(
             self._json("avroSchema"), codec="null" if codec == "uncompressed" else codec, threads=1

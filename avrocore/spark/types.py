@@ -1,9 +1,10 @@
 """The columns that Spark takes."""
 
+from inspect import signature
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from avrocore._columns.kinds import retyped
 from avrocore._columns.shapes import Converted
@@ -24,6 +25,12 @@ def for_spark(schema: pa.Schema) -> pa.Schema:
 
 def struct_type(schema: pa.Schema) -> Any:
     return from_arrow_schema(for_spark(schema), prefer_timestamp_ntz=True)
+
+
+def arrow_schema(struct: Any) -> pa.Schema:
+    """That of the batches in which Spark hands over rows. PySpark 4.1 takes no zone."""
+    zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return to_arrow_schema(struct, **zone)
 
 
 def _spark_type(type: pa.DataType) -> pa.DataType:

@@ -81,11 +81,12 @@ def test_no_value_escapes_the_folder_or_changes(lake):
         (1.0, "1.0"),
         (dt.date(2020, 1, 2), "2020-01-02"),
         (dt.datetime(2020, 1, 2, 3), "2020-01-02 03:00:00.000000"),
-        (pa.scalar(uuid.UUID(int=1).bytes, pa.uuid()), str(uuid.UUID(int=1))),
+        (uuid.UUID(int=1), str(uuid.UUID(int=1))),
     ],
 )
 def test_other_values_come_back_as_text(tmp_path, value, text):
-    arrow.write_dataset(pa.table({"k": pa.repeat(value, 1)}), tmp_path, ["k"])
+    keys = pa.array([value.bytes], pa.uuid()) if isinstance(value, uuid.UUID) else [value]
+    arrow.write_dataset(pa.table({"k": keys}), tmp_path, ["k"])
     assert arrow.read_table(tmp_path).to_pylist() == [{"k": text}]
 
 

@@ -414,7 +414,7 @@ def test_models_with_settings_come_back_as_they_were(annotation, config, value):
 def test_pydantic_finds_a_value_by_its_path_and_a_class_by_its_discriminator():
     cat, dog = (pydantic.create_model(name, kind=(Literal[name], ...)) for name in ("Cat", "Dog"))
 
-    class Owner(BaseModel, validate_by_name=True):
+    class Owner(BaseModel, populate_by_name=True):
         age: int = Field(0, validation_alias=pydantic.AliasPath("pet", "age"))
         friend: cat | dog = Field(discriminator="kind")
 
