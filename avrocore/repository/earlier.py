@@ -32,7 +32,7 @@ class Revision:
         imports = filter(os.path.exists, map(self._then, now.import_paths))
         self.library = Library(imports)
         self._own, self._gone = self.library.index(own), self.library.index(gone)
-        # git has no history of a submodule's files, or of ignored ones.
+        # git has no history of ignored files.
         self.library.last_resorts = [self._gone, now.imported()]
         self._schemas: dict[str, list[Kept]] = {}
 

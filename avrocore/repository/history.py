@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from avrocore.errors import UsageError
-from avrocore.repository.files import EXTENSIONS
+from avrocore.repository.files import EXTENSIONS, paths_below
 
 _IMPORT = re.compile(rb'import\s+\w+\s*"([^"\0]+)"')
 
@@ -27,19 +27,28 @@ def _git(folder: str, *words: str, given: bytes = b"") -> bytes:
 def export(folder: str, revision: str, target: Path) -> Path:
     """Saves them below `target`, and returns the top of the working tree that holds `folder`."""
     top = os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))
+    _export(top, revision, target)
+    return Path(top).resolve()
+
+
+def _export(top: str, revision: str, target: Path) -> None:
     try:
         tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
     except UsageError:
         raise UsageError(
-            f"git knows no revision {revision}; a shallow clone must fetch it first"
+            f"git knows no revision {revision} in {top}; a shallow clone must fetch it first"
         ) from None
     blobs: dict[Path, bytes] = {}
     links: dict[Path, bytes] = {}
     for entry in filter(None, _git(top, "ls-tree", "-r", "-z", tree.decode().strip()).split(b"\0")):
         facts, _, name = entry.partition(b"\t")
-        mode, kind, blob = facts.split()
-        if kind == b"blob" and b".." not in name.split(b"/"):
-            (links if mode == b"120000" else blobs)[target / os.fsdecode(name)] = blob
+        mode, kind, content = facts.split()
+        if ".." in (way := os.fsdecode(name)).split("/"):
+            continue
+        if kind == b"blob":
+            (links if mode == b"120000" else blobs)[target / way] = content
+        elif _is_submodule_with_schemas(submodule := os.path.join(top, way)):
+            _export(submodule, content.decode(), target / way)
     wanted = [path for path in blobs if path.suffix.lower() in EXTENSIONS]
     while wanted:  # IDL may import a file of any name.
         imported = set()
@@ -55,7 +64,10 @@ def export(folder: str, revision: str, target: Path) -> Path:
             with suppress(OSError):  # Not every system has links.
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.symlink_to(aim)
-    return Path(top).resolve()
+
+
+def _is_submodule_with_schemas(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, ".git")) and bool(paths_below(folder))
 
 
 def _beside(path: Path, name: bytes) -> Path:

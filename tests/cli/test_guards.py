@@ -131,6 +131,22 @@ def test_an_unsafe_change_fails_wherever_its_types_were(run, repository, way):
     assert (outcome.status, outcome.errors) == (1, "")
 
 
+def test_an_unsafe_change_in_a_submodule_fails(run, repository):
+    def commit_in_submodule(symbols):
+        save({"vendor/m.avsc": enum("M", *symbols)})
+        git("-C", "vendor", "add", ".")
+        git("-C", "vendor", "commit", "-m", symbols)
+
+    git("init", "vendor")
+    commit_in_submodule("AB")
+    commit({"schemas/o.avdl": "record O { M m; }"})
+    commit_in_submodule("ABC")
+    assert run("compat schemas --against HEAD -I vendor").status == 0
+    commit_in_submodule("A")
+    outcome = run("compat schemas --against HEAD -I vendor")
+    assert outcome.status == 1 and "B not found" in outcome.lines[0]
+
+
 def test_a_type_that_has_a_subject_of_its_own_is_checked_against_it(run, server):
     save({"s/p.avdl": "record A { long id; } record W { A a; }", "s/u.avdl": "record U { A a; }"})
     run(f"publish s --registry {server.url} --subject A=a-value")
