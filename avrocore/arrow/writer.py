@@ -105,7 +105,7 @@ class Writer:
         framer = ConvertingSink(sink, transcoder) if transcoder else sink
         with closing(blocks_of(source, schema, framer, settings)) as blocks:
             for block in list(blocks) if hasattr(data, "shape") else blocks:
-                sink.channel.send(block)
+                self._file.io.add_block(0, block)  # There, threads take turns.
         self._file.flush()
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import datetime as dt
 import io
 import os
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
 import pandas as pd
@@ -174,6 +175,17 @@ def test_a_writer_appends_as_that_of_rows_does(tmp_path):
     for name in ("rows", "columns"):
         found = load((tmp_path / name).read_bytes(), logical_types=False)
         assert found == [{"at": 1}, {"at": 1}, {"at": 1000}]
+
+
+def test_threads_that_share_a_writer_lose_no_row(tmp_path):
+    table = pa.table({"n": range(5000)})
+    with arrow.Writer(tmp_path / "a.avro", sync_interval=100, threads=1) as out:
+        out.write(table)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(out.write, [table] * 19))
+    assert sorted(arrow.read_table(tmp_path / "a.avro")["n"].to_pylist()) == sorted(
+        [*range(5000)] * 20
+    )
 
 
 def test_a_writer_of_no_tables_makes_a_file_if_it_has_a_schema(tmp_path):
