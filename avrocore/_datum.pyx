@@ -269,6 +269,7 @@ cdef class Decoder:
         return decode_buffer(self.binding.current(), buffer, start, stored_size)
 
 
+cdef object function
 for function in (
     Encoder.encode, Encoder.encode_after, Decoder.decode, Decoder.decode_from,
     schemaless_reader, schemaless_writer, validate,

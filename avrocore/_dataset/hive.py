@@ -1,17 +1,9 @@
 """Hive's `key=value` folders, each of which holds the rows that have that value."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from datetime import date
 from urllib.parse import unquote
 
-from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._model.json_values import spell_bytes
-from avrocore._model.logical import DATE
-from avrocore._model.render import render
-from avrocore._model.types import Json, Record, Type, branches_of
 from avrocore.errors import UsageError
 
 Partition = Mapping[str, str | None]  # The text of each key's value.
@@ -65,44 +57,3 @@ def _are_longs(values: set[str | None]) -> bool:
 
 def value_of(text: str | None, kind: str) -> str | int | None:
     return int(text) if text is not None and kind == "long" else text
-
-
-def _as_default(text: str | None, type: Type) -> Json:
-    """The folder's value for a field that has a type of its own. A misfit stays text, and fails."""
-    type = getattr(type, "optional", None) or type
-    if text is None:
-        return None
-    # A default spells bytes as characters, so the text would be taken for a decimal's bytes.
-    as_bytes = [one for one in branches_of(type) if one.kind in ("bytes", "fixed")]
-    if any((one.vendor or one).logical for one in as_bytes):
-        raise UsageError(f"the command cannot read the folder's value {text!r} as a {type}")
-    with suppress(ValueError):
-        if type.logical and type.logical.family is DATE:
-            return (date.fromisoformat(text) - date(1970, 1, 1)).days
-        if type.kind in ("boolean", "int", "long") and not type.logical:
-            return json.loads(text) if type.kind == "boolean" else int(text)
-    return spell_bytes(text.encode()) if type in as_bytes else text
-
-
-def with_partition(
-    schema: CompiledSchema, types: Mapping[str, str], partition: Partition | None
-) -> CompiledSchema:
-    """The reader schema that gives the rows of one file its partition's values, as defaults.
-
-    A file that has a field of a key's name keeps its own values. With no partition, it is the
-    schema of all files.
-    """
-    if not types:
-        return schema
-    if not isinstance(schema.root, Record):
-        raise UsageError("only records can take the values of key=value folders; name the files")
-    whole = render(schema.root)
-    fields = {field["name"]: field for field in whole["fields"]}
-    for key, kind in types.items():
-        if key not in fields:
-            value = value_of((partition or {}).get(key), kind)
-            fields[key] = {"name": key, "type": ["null", kind], "default": value}
-        elif partition and key in partition:
-            own = next(field.type for field in schema.root.fields if field.name == key)
-            fields[key] = fields[key] | {"default": _as_default(partition[key], own)}
-    return compile_schema(whole | {"fields": list(fields.values())}, any_default=True)

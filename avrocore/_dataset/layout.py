@@ -12,9 +12,11 @@ from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.filters import check_filter, may_pass, mentioned, verdicts
 from avrocore._dataset.hive import value_of
 from avrocore._dataset.listing import File
+from avrocore._dataset.messages import table_of
+from avrocore._dataset.typed_keys import stored_value
 from avrocore._dataset.versions import field_names
 from avrocore._plan.selection import selection_of, way_to
-from avrocore.errors import SchemaResolutionError, UsageError
+from avrocore.errors import UsageError
 
 Constant = tuple[pa.Field, pa.Scalar]
 _MOST_ROWS = 1 << 20  # In a batch with a repeated text, which must stay below Arrow's 2 GiB.
@@ -155,14 +157,19 @@ class Layout:
         ]
         if not lacking:
             return self.table, values
-        for key in lacking:
-            field = self.table.schema.field(key)
-            values.append((field, _as_field(file.partition[key], field)))
+        values += [self._typed_constant(key, file.partition[key]) for key in lacking]
         own = field_names(self.reader)
         columns = own if self._decoded is None else self._decoded
         return self._table(
             tuple(one for one in columns if way_to(one, own)[0] not in lacking)
         ), values
+
+    def _typed_constant(self, key: str, text: str | None) -> Constant:
+        type, data = stored_value(self.reader, key, text)
+        table = type.derive(TableReader, self.query.options._replace(columns=None))
+        return self.table.schema.field(key), table_of(table, table.program(type), [data], None)[0][
+            0
+        ]
 
     def completed(self, batch: pa.RecordBatch, values: list[Constant]) -> list[pa.RecordBatch]:
         """A decoded batch with the values from `for_file`, ready for `chosen` if that is needed."""
@@ -186,12 +193,3 @@ def _with_constants(batch: pa.RecordBatch, values: list[Constant]) -> pa.RecordB
     for field, value in values:
         batch = batch.append_column(field, pa.repeat(value, len(batch)))
     return batch
-
-
-def _as_field(text: str | None, field: pa.Field) -> pa.Scalar:
-    try:
-        if text is not None or field.nullable:
-            return pa.array([text], pa.string()).cast(field.type)[0]
-    except pa.ArrowException:
-        pass
-    raise SchemaResolutionError(f"the folder's value {text!r} for {field.name} is no {field.type}")

@@ -7,9 +7,13 @@
 
 #if defined(_WIN32)
 #include <windows.h>
-#define AVRO_THREAD_LOCAL __declspec(thread)
 #else
 #include <pthread.h>
+#endif
+
+#if defined(_MSC_VER)
+#define AVRO_THREAD_LOCAL __declspec(thread)
+#else
 #define AVRO_THREAD_LOCAL __thread
 #endif
 

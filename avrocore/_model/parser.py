@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from reprlib import repr as brief
 
-from avrocore._model.definitions import definitions_in, is_protocol, top_level
+from avrocore._model.definitions import are_alike, definitions_in, is_protocol, top_level
 from avrocore._model.json_values import has_shape_of
 from avrocore._model.logical import Logical, logical_type
 from avrocore._model.logical.vendors import variable_decimal, vendor_logical
@@ -24,7 +24,7 @@ from avrocore._model.types import (
     Record,
     Type,
     Union,
-    named_below,
+    user_of_all,
 )
 from avrocore.errors import AvroError, SchemaParseException, UnknownType
 from avrocore.limits import Limits
@@ -133,10 +133,7 @@ class Parser:
         self.verbatim = False
         for name in own:
             self.names[name].external = False
-        for type in types:
-            if isinstance(type, Named) and set(named_below(type)[0]).issuperset(types):
-                return type
-        return Union(types, (False,) * len(types))
+        return user_of_all(types) or Union(types, (False,) * len(types))
 
     def _annotated(self, type: Type, schema: Json) -> Type:
         if "logicalType" in schema:
@@ -217,8 +214,8 @@ class Parser:
             self._open.remove(first)
         if first is not named:  # An expanded schema repeats its definitions.
             # A registry's schema may spell out a type that it refers to, with other properties.
-            is_alike = self._foreign and _meaning(first) == _meaning(named)
-            if not (is_alike or outline(first) == outline(named)):
+            means_the_same = self._foreign and _meaning(first) == _meaning(named)
+            if not (means_the_same or are_alike(outline(first), outline(named))):
                 raise SchemaParseException(f"redefined named type: {full_name}")
             self.verbatim = False
         return first

@@ -1,6 +1,6 @@
 """The typed form of a schema. Nothing changes it once the parser is done."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from avrocore._model.logical.family import Logical
@@ -168,6 +168,12 @@ def named_below(top: Named, apart: Container[str] = ()) -> tuple[list[Named], li
                 seen.add(named.full_name)
                 (references if named.full_name in apart else inside).append(named)
     return inside, references
+
+
+def user_of_all(types: Sequence[Type]) -> Named | None:
+    """The first of the types that uses all the others."""
+    named = (type for type in types if isinstance(type, Named))
+    return next((one for one in named if set(named_below(one)[0]).issuperset(types)), None)
 
 
 def _named_in(type: Type) -> Iterator[Named]:

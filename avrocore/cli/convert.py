@@ -12,7 +12,7 @@ from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
 from avrocore._container.sink import Sink, new_header
 from avrocore._container.source import Block, stored_blocks
-from avrocore._dataset.hive import with_partition
+from avrocore._dataset.typed_keys import with_keys
 from avrocore.cli.parquet import from_parquet, is_parquet, to_parquet
 from avrocore.cli.printing import Printer
 from avrocore.cli.schema_sources import schema_in
@@ -88,7 +88,7 @@ def _to_avro(
             "which one file cannot say"
         )
     metadata = {key: value for header in reversed(headers) for key, value in header.meta.items()}
-    whole = with_partition(schema, partition_types(sources.files), None)
+    whole = with_keys(schema, partition_types(sources.files))
     sink = Sink(
         out, new_header(whole, args.codec or headers[0].codec, None, metadata), None, DEFAULT_LIMITS
     )

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.header import Header
-from avrocore._dataset.hive import with_partition
+from avrocore._dataset.typed_keys import reader_for_file, with_keys
 from avrocore._extras import require
 from avrocore._storage.locations import NOTHING
 from avrocore.cli.streams import Input, Sources, partition_types, progress
@@ -45,15 +45,15 @@ def to_parquet(
     from avrocore._dataset.parquet import columns_for, rows_for
 
     types = partition_types(sources.files)
-    columns = columns_for(with_partition(schema, types, None), logical_types)
+    columns = columns_for(with_keys(schema, types), logical_types)
     columns = columns.with_metadata({**shared_metadata(headers), **columns.metadata})
     with (
         _parquet() as parquet,
         parquet.ParquetWriter(out, columns, compression=_CODECS.get(codec, codec)) as writer,
     ):
         group, size = [], 0
-        for given in sources.files:
-            reader = with_partition(schema, types, given.file.partition)
+        for given, header in zip(sources.files, headers, strict=True):
+            reader = reader_for_file(schema, types, given.file.partition, header.schema)
             with sources.open(given, bar=True) as stream:
                 for batch in rows_for(stream, reader, logical_types):
                     group.append(batch)

@@ -9,7 +9,7 @@ from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.schema_json import standard_text
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
-from avrocore._dataset.hive import with_partition
+from avrocore._dataset.typed_keys import with_keys
 from avrocore._engine.cursor import read_up_to
 from avrocore._model.types import Json
 from avrocore._schema_files import decode_text
@@ -68,7 +68,7 @@ def _parts(name: str, library: Library) -> list[SchemaFile | CompiledSchema]:
         return [_part(files[0], library)]
     with ExitStack() as stack:
         sources = Sources(files, stack)
-        return [with_partition(sources.widest_schema(sources.headers()), types, None)]
+        return [with_keys(sources.widest_schema(sources.headers()), types)]
 
 
 def _part(given: Input, library: Library) -> SchemaFile | CompiledSchema:

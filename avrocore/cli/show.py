@@ -10,7 +10,7 @@ from avrocore._compile.schema_json import standard_text
 from avrocore._container.codecs import BLOCK_READERS
 from avrocore._container.header import Header
 from avrocore._container.source import stored_blocks
-from avrocore._dataset.hive import with_partition
+from avrocore._dataset.typed_keys import reader_for_file
 from avrocore._model.canonical import canonical_form, digest
 from avrocore._storage.locations import EVERYTHING, NOTHING
 from avrocore.cli.printing import Printer
@@ -38,7 +38,9 @@ def cat(args: Namespace) -> None:
                 )
                 continue
             if types:
-                reader = with_partition(asked or header.schema, types, given.file.partition)
+                reader = reader_for_file(
+                    asked or header.schema, types, given.file.partition, header.schema
+                )
             printer.file(given.name, stream, header, reader)
         if printer.left == 0:
             return

@@ -10,9 +10,10 @@ from typing import IO, Any, NamedTuple
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.header import Header
-from avrocore._dataset.hive import key_types, with_partition
+from avrocore._dataset.hive import key_types
 from avrocore._dataset.listing import File, find_files
 from avrocore._dataset.parallel import side_by_side
+from avrocore._dataset.typed_keys import reader_for_file
 from avrocore._dataset.versions import widest_schema
 from avrocore._schema_files import FILES_READ
 from avrocore._storage.files import is_pipe, is_seekable
@@ -174,8 +175,9 @@ class Sources:
         types = partition_types(self.files)
         for given in self.files:
             with self.open(given, bar=True) as stream:
-                reader = with_partition(schema, types, given.file.partition)
-                work(given.name, stream, Header.read(stream, DEFAULT_LIMITS), reader)
+                header = Header.read(stream, DEFAULT_LIMITS)
+                reader = reader_for_file(schema, types, given.file.partition, header.schema)
+                work(given.name, stream, header, reader)
 
     def widest_schema(self, headers: list[Header]) -> CompiledSchema:
         writers: dict[CompiledSchema, str] = {}

@@ -13,7 +13,7 @@ from avrocore._model.fit import Unfit
 from avrocore._model.names import full_name_of
 from avrocore._model.parser import Parser
 from avrocore._model.render import Renderer, outline
-from avrocore._model.types import NO_DEFAULT, Json, Record, Type
+from avrocore._model.types import NO_DEFAULT, Json, Record, Type, user_of_all
 from avrocore._schema_files import ImportPaths, listed_paths, read_json, read_text
 from avrocore.errors import AvroError, SchemaSyntaxError
 from avrocore.idl.catalog import Catalog, Linker, Reference
@@ -50,13 +50,10 @@ class Compiled(NamedTuple):
         """The main schema, or the one type that uses all the others, or else the union of all."""
         if self.main is not None:
             return Linker(self.catalog).type(self.main, "")
-        names = self.declared or list(self.catalog.definitions)
-        for name in names:
-            linker = Linker(self.catalog)
-            schema = linker.type(Reference(name), "")
-            if linker.defined.issuperset(names):
-                return schema
-        return Linker(self.catalog).all_types("")
+        every_type, parser = Linker(self.catalog).all_types(""), Parser(DEFAULT_LIMITS)
+        parser.parse(every_type)
+        top = user_of_all([parser.names[name] for name in self.declared or parser.names])
+        return Linker(self.catalog).type(Reference(top.full_name), "") if top else every_type
 
 
 class Elsewhere(Protocol):

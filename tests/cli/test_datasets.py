@@ -1,11 +1,15 @@
 """The commands on folders, globs and URLs."""
 
+import datetime as dt
 import json
+import uuid
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import kit
 from support.kit import DATE, ROWS, decimal, dump, record
 from support.lakes import Lake, part
 
@@ -65,21 +69,59 @@ def test_partitioned_parquet_keeps_its_keys(run):
     assert list(avrocore.reader("a.avro")) == table.to_pylist()
 
 
-def test_a_reader_schema_gives_keys_their_types_in_rows_and_columns(run):
-    Lake("t").save({"d=2024-01-31/b=true/i=07/f=0.5/y=%C3%A9/a.avro": part(1)})
-    schema = record("Tick", d=DATE, b="boolean", i="int", f="double", y="bytes")
-    Path("s.avsc").write_text(json.dumps(schema))
+TYPED_KEYS = [
+    (DATE, "2024-01-31", dt.date(2024, 1, 31)),
+    (DATE, "7", dt.date(1970, 1, 8)),
+    ("boolean", "true", True),
+    ("int", "07", 7),
+    ("double", "0.5", 0.5),
+    ("string", "07", "07"),
+    ("bytes", "%C3%A9", "é".encode()),
+    (kit.enum("E", "A", "B"), "B", "B"),
+    (decimal(12, 1), "1.5", Decimal("1.5")),
+    (kit.optional(decimal(12, 1)), "15", Decimal(15)),
+    (kit.optional("long"), "__HIVE_DEFAULT_PARTITION__", None),
+    (kit.UUID_TEXT, str(uuid.UUID(int=5)), uuid.UUID(int=5)),
+    (kit.LOCAL_MICROS, "2020-01-02 03%3A00%3A00.000000", dt.datetime(2020, 1, 2, 3)),
+    (kit.MILLIS, "2020-01-02 03%3A00%3A00Z", dt.datetime(2020, 1, 2, 3, tzinfo=dt.UTC)),
+]
+MARKED_DECIMAL = {
+    "type": "bytes",
+    "connect.name": "org.apache.kafka.connect.data.Decimal",
+    "connect.parameters": {"scale": "1"},
+}
+MISFITS = [
+    (DATE, "yesterday"),
+    ("int", "1.5"),
+    ("int", "1_0"),
+    ("long", "__HIVE_DEFAULT_PARTITION__"),
+    (kit.enum("E", "A"), "B"),
+    (decimal(12, 1), "1.55"),
+    (MARKED_DECIMAL, "1.5"),
+    (kit.MILLIS, "2020-01-02 03%3A00%3A00"),
+]
+
+
+def with_typed_key(type, text):
+    Lake("t").save({f"k={text}/a.avro": part(1)})
+    Path("s.avsc").write_text(json.dumps(schema := record("Tick", k=type)))
+    return schema
+
+
+@pytest.mark.parametrize(("type", "text", "value"), TYPED_KEYS)
+def test_a_reader_schema_gives_a_key_its_type_in_rows_and_columns(run, type, text, value):
+    schema = with_typed_key(type, text)
     assert run("convert --schema s.avsc t a.avro").errors == ""
-    assert (
-        list(avrocore.reader("a.avro")) == arrow.read_table("t", reader_schema=schema).to_pylist()
-    )
+    assert list(avrocore.reader("a.avro")) == [{"k": value}]
+    assert arrow.read_table("t", reader_schema=schema).to_pylist() == [{"k": value}]
 
 
-@pytest.mark.parametrize("type", [decimal(12, 1), ["null", decimal(12, 1), "int"]])
-def test_a_folder_s_text_is_not_taken_for_the_bytes_of_a_decimal(run, type):
-    Lake("t").save({"k=1.5/a.avro": part(1)})
-    Path("s.avsc").write_text(json.dumps(record("Tick", k=type)))
+@pytest.mark.parametrize(("type", "text"), MISFITS)
+def test_a_folder_s_text_that_is_no_value_of_the_type_is_refused(run, type, text):
+    schema = with_typed_key(type, text)
     for line in ("cat --reader-schema s.avsc t", "convert --schema s.avsc t a.avro"):
         outcome = run(line)
         assert (outcome.status, outcome.data) == (2, b"")
-        assert "cannot read the folder's value '1.5'" in outcome.errors
+        assert "the folder's value" in outcome.errors
+    with pytest.raises(avrocore.SchemaResolutionError, match="the folder's value"):
+        arrow.read_table("t", reader_schema=schema)

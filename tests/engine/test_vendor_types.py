@@ -4,6 +4,7 @@ import dataclasses
 import datetime as dt
 import io
 import random
+import re
 from decimal import Decimal
 
 import pytest
@@ -129,8 +130,14 @@ def test_a_variable_decimal_that_a_column_cannot_hold():
     ("schema", "value"), [(ZONED, LOCAL), (MARKED[-1][0], kit.MOMENT), (VARIABLE, Decimal("NaN"))]
 )
 def test_a_value_that_would_read_back_as_another_is_refused(schema, value):
-    with pytest.raises(avrocore.EncodeError):
+    with pytest.raises(avrocore.EncodeError) as refusal:
         encode(schema, value)
+    assert not re.search("surrogates|a number that", str(refusal.value))
+
+
+def test_a_missing_zone_is_named():
+    with pytest.raises(avrocore.EncodeError, match="ZonedTimestamp needs a time zone"):
+        encode(ZONED, dt.datetime(2020, 1, 2))
 
 
 def test_a_changed_unit_is_converted_or_refused_even_unasked():

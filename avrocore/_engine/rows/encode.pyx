@@ -10,9 +10,8 @@ from cpython.dict cimport PyDict_Next
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_CLEAR
 from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memcmp, memmove, memset
+from libc.string cimport memmove, memset
 
 from avrocore._engine.guard cimport NO_FAULT, descend, fault_error, spend_on_fields, spend_on_items
 from avrocore._engine.output cimport begin, put_byte, put_long, put_raw, release, rewind, used
@@ -22,17 +21,20 @@ from avrocore._engine.rows.choices cimport (
     IS_LIST,
     IS_OTHER,
     Choices,
-    Fill,
     ValueClass,
     classify,
-    content_of,
     table_of,
+)
+from avrocore._engine.rows.fields cimport (
+    check_extra_keys,
+    encode_absent,
+    find_alias,
+    find_in_object,
+    same_name,
 )
 from avrocore._engine.rows.objects cimport Layout, Members, Place, Source, layout_of
 from avrocore._engine.rows.scalars cimport put_common, put_uncommon
 from avrocore._engine.rows.state cimport (
-    DROPPED,
-    DROPPED_NULL,
     FOREIGN,
     LOSSES,
     NARROWED,
@@ -54,9 +56,6 @@ from avrocore._engine.shims cimport (
     PyDict_GET_SIZE,
     PyDict_GetItemWithError,
     PyObject_GenericGetDict,
-    PyUnicode_DATA,
-    PyUnicode_GET_LENGTH,
-    PyUnicode_IS_COMPACT_ASCII,
     call_with,
     get_shared,
     likely,
@@ -246,31 +245,6 @@ cdef int encode_object(const Node* node, instance, Layout layout, State* state) 
     return status
 
 
-cdef inline PyObject* find_in_object(const Source* source, instance, entries) except? NULL:
-    """NULL for a value that only `getattr` can give."""
-    if source.place == Place.SLOT:
-        return (<PyObject**><PyObject*>instance)[source.index]
-    if source.place == Place.ENTRY:
-        return PyDict_GetItemWithError(entries, <object>source.name)
-    if source.place == Place.ITEM and 0 <= source.index < PyTuple_GET_SIZE(instance):
-        return PyTuple_GET_ITEM(instance, source.index)
-    return NULL
-
-
-cdef inline bint same_name(PyObject* key, PyObject* name) noexcept:
-    return key == name or (
-        type(<object>key) is str
-        and PyUnicode_IS_COMPACT_ASCII(<object>key)
-        and PyUnicode_IS_COMPACT_ASCII(<object>name)
-        and PyUnicode_GET_LENGTH(<object>key) == PyUnicode_GET_LENGTH(<object>name)
-        and memcmp(
-            PyUnicode_DATA(<object>key),
-            PyUnicode_DATA(<object>name),
-            PyUnicode_GET_LENGTH(<object>key),
-        ) == 0
-    )
-
-
 cdef int encode_record(
     const Node* node, record, const Source* source, instance, State* state
 ) except -1:
@@ -323,59 +297,6 @@ cdef int encode_record(
     if unlikely(extra > 0) and outcome == WRITTEN:
         return check_extra_keys(node, record, extra, state)
     return outcome
-
-
-cdef PyObject* find_alias(const Node* field, record) except? NULL:
-    cdef PyObject* found = NULL
-    for alias in <tuple>field.aliases:
-        found = PyDict_GetItemWithError(record, alias)
-        if found != NULL:
-            break
-    return found
-
-
-cdef int encode_absent(const Node* field, State* state) except -1:
-    content = content_of(<Fill>field.fill)
-    if state.trials:
-        accept(state, field, None, (<Fill>field.fill).loss)
-    if type(content) is not bytes:
-        return refuse_unfit(state, field, None, content)
-    state.guard.memory_used += PyBytes_GET_SIZE(content)
-    if unlikely(state.guard.memory_used > state.guard.memory_allowed):
-        limits = (<Program>state.program).limits
-        raise limits.exceeded("max_datum_memory", "the memory for the defaults of one datum")
-    return put_raw(&state.out, PyBytes_AS_STRING(content), PyBytes_GET_SIZE(content))
-
-
-cdef int check_extra_keys(const Node* node, record, Py_ssize_t extra, State* state) except -1:
-    cdef PyObject* found = PyDict_GetItemWithError(record, "-type")
-    if found != NULL:
-        hint = <object>found
-        extra -= 1
-        if (node.is_branch or state.validating) and hint != (<object>node.type).full_name:
-            return refuse(state, node, record, "unknown_branch", hint)
-    if not (extra and (state.trials or node.refuses_extra_values)):
-        return WRITTEN
-    cdef Py_ssize_t nulls = extra_nulls(node, record)
-    if (extra > nulls and node.refuses_extra_values) or (nulls and node.refuses_extra_nulls):
-        names = [<object>node.children[i].name for i in range(node.count)]
-        detail = names, node.refuses_extra_nulls != 0, <object>node.extra_advice
-        return refuse(state, node, record, "extra_keys", detail)
-    count_loss(state, DROPPED, extra - nulls)
-    count_loss(state, DROPPED_NULL, nulls)
-    return WRITTEN
-
-
-cdef Py_ssize_t extra_nulls(const Node* node, record) except -1:
-    """How many of the keys that the record lacks hold None."""
-    cdef Py_ssize_t at = 0, nulls = 0, i
-    cdef PyObject* key = NULL
-    cdef PyObject* found = NULL
-    while PyDict_Next(record, &at, &key, &found):
-        nulls += found == <PyObject*>None
-    for i in range(node.count if nulls else 0):
-        nulls -= PyDict_GetItemWithError(record, <object>node.children[i].name) == <PyObject*>None
-    return max(nulls, 0)
 
 
 cdef int encode_array(const Node* node, items, State* state) except -1:

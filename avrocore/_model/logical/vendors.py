@@ -10,7 +10,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from avrocore._model.fit import UNFIT, Coerced
+from avrocore._model.fit import Coerced, Unfit
 from avrocore._model.logical.decimals import DECIMAL
 from avrocore._model.logical.family import Family, Logical
 from avrocore._model.logical.temporal import DATE, LOCAL_TIMESTAMP, TIME, TIMESTAMP
@@ -52,7 +52,7 @@ class _VariableDecimal(_VendorFamily):
             return None
         sign, digits, exponent = value.as_tuple()
         if not isinstance(exponent, int):
-            return UNFIT
+            return _unfit(logical, value, "holds only finite numbers")
         number = int(Decimal((sign, digits, 0)))
         data = number.to_bytes(max(number, ~number).bit_length() // 8 + 1, "big", signed=True)
         return {"scale": -exponent, "value": data}, None
@@ -67,7 +67,9 @@ class _ZonedTime(_VendorFamily):
     def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
         if not isinstance(value, dt.time):
             return None
-        return UNFIT if value.utcoffset() is None else (_iso_text(value), None)
+        if value.utcoffset() is None:
+            return _unfit(logical, value, "needs a time zone")
+        return _iso_text(value), None
 
     def to_value(self, logical: Logical, underlying: str) -> dt.time:
         with suppress(ValueError):
@@ -89,7 +91,9 @@ class _Seconds(_VendorFamily):
         if not isinstance(value, dt.timedelta):
             return None
         seconds = value.total_seconds()
-        return (seconds, None) if dt.timedelta(seconds=seconds) == value else UNFIT
+        if dt.timedelta(seconds=seconds) != value:
+            return _unfit(logical, value, "is a double, which would round it")
+        return seconds, None
 
     def to_value(self, logical: Logical, underlying: float) -> dt.timedelta:
         with suppress(ValueError, OverflowError):
@@ -183,11 +187,19 @@ def as_underlying(expected: "Type", value: Any) -> Coerced:
         return str(value), None
     assert isinstance(value, dt.date)
     if family is DATE:
-        return UNFIT if isinstance(value, dt.datetime) else (f"{value.isoformat()}Z", None)
+        if isinstance(value, dt.datetime):
+            return _unfit(logical, value, "has no time of day")
+        return f"{value.isoformat()}Z", None
     assert isinstance(value, dt.datetime)
-    if value != value or (value.utcoffset() is None) == (family is TIMESTAMP):
-        return UNFIT
+    if value != value:  # pandas.NaT
+        return None
+    if (value.utcoffset() is None) == (family is TIMESTAMP):
+        return _unfit(logical, value, "needs a time zone" if family is TIMESTAMP else "has no zone")
     return _iso_text(value), None
+
+
+def _unfit(logical: Logical, value: Any, because: str) -> Unfit:
+    return Unfit(f"cannot write {value}: a {logical} {because}")
 
 
 def _iso_text(value: dt.time | dt.datetime) -> str:
