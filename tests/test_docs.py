@@ -3,6 +3,8 @@
 import pytest
 from support.pages import PAGES, ROOT, run_commands, run_page, run_script
 
+import avrocore
+
 HEAVY = ("frameworks.md", "scaling.md")  # They run in tests/interop.
 LIGHT = [page for page in PAGES if page.name not in HEAVY]
 
@@ -30,6 +32,14 @@ def test_the_change_events_reach_the_newer_consumer():
 def test_the_command_lines_of_a_schema_repository_run(tmp_path):
     printed = run_commands(ROOT / "docs" / "schemas-in-git.md", tmp_path)
     assert "0 compatible, 2 not" in printed and "orders-value (refers to common.Money)" in printed
+
+
+def test_the_command_lines_of_the_readme_run(tmp_path):
+    fields = [{"name": "id", "type": "long"}, {"name": "item", "type": "string"}]
+    schema = {"type": "record", "name": "Order", "fields": fields}
+    avrocore.writer(tmp_path / "orders.avro", schema, [{"id": 1, "item": "tea"}])
+    assert run_commands(ROOT / "README.md", tmp_path).startswith('{"id": 1, "item": "tea"}\n')
+    assert (tmp_path / "orders.csv").read_text() == "id,item\n1,tea\n"
 
 
 def test_the_command_lines_run(tmp_path):
