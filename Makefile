@@ -81,13 +81,15 @@ SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # These mostly start processes or work on schemas, which is slow there and reaches no other C.
 NOT_SANITIZED := schemas test_docs.py test_package.py test_recipe.py cli/test_guards.py \
-	dropin/test_alias.py kafka/test_examples.py
+	cli/test_process.py dropin/test_alias.py kafka/test_examples.py kafka/test_http.py \
+	records/test_revealed_types.py
 
 sanitize: $(BUILT) $(VENV)/.group-test
 	$(call variant,sanitize,gcc,$(SANITIZERS))
 	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib PYTHONSAFEPATH=1 \
 		LD_PRELOAD="$(foreach lib,asan ubsan stdc++,$$(gcc -print-file-name=lib$(lib).so))" \
-		$(BIN)/pytest -q --capture=sys $(addprefix --ignore=tests/,$(NOT_SANITIZED))
+		$(BIN)/pytest -q --capture=sys $(addprefix --ignore=tests/,$(NOT_SANITIZED)) \
+		-k "not survives_a_kill and not strict_type_checks"
 
 # Needs clang with libFuzzer. A finding is saved as build/fuzz/TARGET-crash-*.
 CLANG ?= clang

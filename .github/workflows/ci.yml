@@ -16,9 +16,10 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11"]
-        target: [test, lint, docs, test-fastavro, test-interop, test-wheel, sanitize]
+        target: [test, lint, docs, test-fastavro, test-interop, test-lowest, test-wheel, sanitize]
         include:
           - { python: "3.14", target: test }
+          - { python: "3.14t", target: test-free-threaded }
     steps:
       - uses: actions/checkout@v4
         with:
@@ -27,7 +28,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - uses: actions/setup-java@v4
-        if: matrix.target == 'test-interop'
+        if: matrix.target == 'test-interop' || matrix.target == 'test-lowest'
         with:
           distribution: temurin
           java-version: "17"
