@@ -145,8 +145,9 @@ $(VENV)/.created:
 	$(BIN)/pip install -q "pip>=25.1"
 	touch $@
 
+# The newest DuckDB may have no wheel for a CPython, and takes hours to build.
 $(VENV)/.group-%: pyproject.toml $(VENV)/.created
-	$(BIN)/pip install -q --group $*
+	$(BIN)/pip install -q --prefer-binary --group $*
 	touch $@
 
 $(VENV)/lowest: pyproject.toml $(VENV)/.created
