@@ -20,3 +20,12 @@ def test_type_checkers_see_the_same_names():
 def test_any_name_may_be_the_first_and_needs_no_extra(name):
     loaded = run_python("-c", f"import avrocore, sys; avrocore.{name}; print(*sys.modules)").split()
     assert "avrocore" in loaded and not {"pyarrow", "lark", "numpy", "confluent_kafka"} & {*loaded}
+
+
+def test_reading_a_table_does_not_load_pandas(tmp_path):
+    """That takes 45 MiB, and on a free-threaded CPython turns the GIL on."""
+    avrocore.writer(tmp_path / "a.avro", "long", [1])
+    script = "import avrocore.arrow, sys; avrocore.arrow.read_table('a.avro'); print(*sys.modules)"
+    assert {"pandas", "pyarrow"} & {*run_python("-c", script, folder=tmp_path).split()} == {
+        "pyarrow"
+    }

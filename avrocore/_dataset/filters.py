@@ -67,13 +67,12 @@ def may_pass(filter: pc.Expression, known: pa.Table, others: pa.Schema | None) -
         [reduce(and_, map(_has_value, known.schema, row)) for row in distinct],
     )
     try:  # A filter of the type null would count as false.
-        possible = {distinct[int(one.path)] for one in fragments.get_fragments(filter & _TRUE)}
+        possible = {
+            distinct[int(one.path)] for one in fragments.get_fragments(filter & pc.scalar(True))
+        }
     except pa.ArrowException:
         return None
     return [row in possible for row in rows]
-
-
-_TRUE = pc.scalar(True)
 
 
 def _has_value(field: pa.Field, value: object) -> pc.Expression:

@@ -1,6 +1,8 @@
 """A partition's values in a reader schema, whose fields may give them types of their own."""
 
-from collections.abc import Iterator, Mapping
+import json
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
@@ -13,22 +15,22 @@ from avrocore._json.plain_reading import PlainJson
 from avrocore._json.plain_values import Number
 from avrocore._model.json_values import spell_bytes
 from avrocore._model.render import render
-from avrocore._model.types import Json, Record, branches_of
-from avrocore.errors import EncodeError, SchemaResolutionError, UsageError
+from avrocore._model.types import Json, Record, Type, Union
+from avrocore.errors import SchemaResolutionError, UsageError
+
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def stored_value(
     reader: CompiledSchema, key: str, text: str | None
 ) -> tuple[CompiledSchema, bytes]:
-    """The type of the reader's field `key`, and the folder's text as a datum of that type.
-
-    The text means what it would to `avrocore write`.
-    """
+    """The type of the reader's field `key`, and the folder's text as a datum of that type."""
     schema = reader.derive(_type_of_field, key)
     plain = PlainJson(schema.root, WriteOptions(), logical_types=True, no_extras=True)
-    for document in _readings(text, schema):
-        with suppress(EncodeError):
-            return schema, to_bytes(plain.binding, document)
+    with suppress(ValueError):
+        return schema, to_bytes(
+            plain.binding, None if text is None else _as_json(text, schema.root)
+        )
     raise SchemaResolutionError(f"the folder's value {text!r} for {key} is no {schema.root}")
 
 
@@ -38,21 +40,18 @@ def _type_of_field(reader: CompiledSchema, key: str) -> CompiledSchema:
     return compile_schema(render(type), any_default=True)
 
 
-def _readings(text: str | None, schema: CompiledSchema) -> Iterator[Json]:
-    """The JSON that the text may stand for, the likeliest first."""
-    if text is None:
-        yield None
-        return
-    branches = [one for one in branches_of(schema.root) if one.kind != "null"]
-    if any(one.vendor and one.kind == "bytes" for one in branches):
-        return  # The characters would be taken for the bytes of a decimal.
-    are_bytes = all(one.kind in ("bytes", "fixed") and not one.logical for one in branches)
-    yield spell_bytes(text.encode()) if are_bytes else text
-    if text.lower() in ("true", "false"):
-        yield text.lower() == "true"
-    for number in (int, Number) if "_" not in text else ():
-        with suppress(ValueError):
-            yield number(text)
+def _as_json(text: str, type: Type) -> Json:
+    """What `avrocore write` would be given for the text, or a `ValueError`."""
+    type = getattr(type, "optional", None) or type
+    if isinstance(type, Union) or (type.vendor and type.kind != "string"):
+        raise ValueError("the text could mean more than one value")
+    if type.logical or type.kind in ("string", "enum"):
+        return text
+    if type.kind in ("bytes", "fixed"):
+        return spell_bytes(text.encode())
+    if type.kind == "boolean":
+        return json.loads(text.lower())
+    return Number(text) if _NUMBER.fullmatch(text) else text
 
 
 def with_keys(schema: CompiledSchema, types: Mapping[str, str]) -> CompiledSchema:

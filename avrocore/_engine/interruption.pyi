@@ -3,6 +3,7 @@ from typing import Generic, Self, TypeVar, final
 
 _T = TypeVar("_T")
 
+def in_use() -> Exception: ...
 def interruption_by(error: BaseException) -> str | None: ...
 
 @final

@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any, Self
@@ -62,6 +63,7 @@ class Writer:
         )
         self._file: rows.Writer | None = None
         self._is_closed = False
+        self._opening = threading.RLock()
         place = locate(destination, storage_options)
         if place.name is None:
             is_begun = position_of(destination) is not None and bool(
@@ -93,13 +95,14 @@ class Writer:
 
         Of a stream, such as a `RecordBatchReader`, the batches before a rejected one may stay.
         """
-        if self._is_closed:
-            raise UsageError("the writer is closed")
         settings = self._settings
-        stored = self._file._sink.header.schema if self._file else None
-        source = settings.source(data, stored)
-        schema = settings.given() or stored or settings.schema_for(source)
-        self._file = self._file or self._opened(schema, settings.metadata_for(source))
+        with self._opening:
+            if self._is_closed:
+                raise UsageError("the writer is closed")
+            stored = self._file._sink.header.schema if self._file else None
+            source = settings.source(data, stored)
+            schema = settings.given() or stored or settings.schema_for(source)
+            self._file = self._file or self._opened(schema, settings.metadata_for(source))
         sink = self._file._sink
         transcoder = sink.transcoder(schema)
         framer = ConvertingSink(sink, transcoder) if transcoder else sink
@@ -110,9 +113,10 @@ class Writer:
 
     def close(self) -> None:
         """End the file. A caller's stream stays open."""
-        if not (self._file or self._is_closed) and (schema := self._settings.given()):
-            self._file = self._opened(schema, self._settings.metadata)
-        self._is_closed = True
+        with self._opening:
+            if not (self._file or self._is_closed) and (schema := self._settings.given()):
+                self._file = self._opened(schema, self._settings.metadata)
+            self._is_closed = True
         if self._file:
             self._file.close()
 

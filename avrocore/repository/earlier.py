@@ -24,7 +24,7 @@ class Revision:
 
     def __init__(self, folder: str, revision: str, now: Library, scratch: Path) -> None:
         self._scratch, self._revision, self._now = scratch, revision, now
-        self._top = export(folder, revision, scratch)
+        self._top = export(folder, revision, scratch, now.import_paths)
         inside = self._then(folder)
         own = paths_below(inside) if os.path.exists(inside) else []
         # A file that is no longer where it was may have moved into the folder or an import path.

@@ -11,11 +11,16 @@ from avrocore.errors import UsageError
 from avrocore.repository.files import EXTENSIONS, paths_below
 
 _IMPORT = re.compile(rb'import\s+\w+\s*"([^"\0]+)"')
+_LINK, _SUBMODULE = b"120000", b"160000"  # The modes that git lists them with.
+# With these, git would take any folder for the top of the repository whose hook is running.
+_SET_FOR_HOOKS = ("GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
 
 
 def _git(folder: str, *words: str, given: bytes = b"") -> bytes:
+    settings = {name: value for name, value in os.environ.items() if name not in _SET_FOR_HOOKS}
     try:
-        done = subprocess.run(["git", "-C", folder, *words], input=given, capture_output=True)
+        command = ["git", "-C", folder, *words]
+        done = subprocess.run(command, input=given, capture_output=True, env=settings)
     except FileNotFoundError:
         raise UsageError("git is not installed") from None
     if done.returncode:
@@ -24,31 +29,46 @@ def _git(folder: str, *words: str, given: bytes = b"") -> bytes:
     return done.stdout
 
 
-def export(folder: str, revision: str, target: Path) -> Path:
-    """Saves them below `target`, and returns the top of the working tree that holds `folder`."""
-    top = os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))
-    _export(top, revision, target)
-    return Path(top).resolve()
+def export(folder: str, revision: str, target: Path, searched: list[str]) -> Path:
+    """Saves them below `target`, and returns the top of the working tree that holds `folder`.
+
+    A submodule in one of the `searched` paths must have the commit that the revision records.
+    """
+    top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))).resolve()
+    _export(str(top), revision, target, [Path(one).resolve() for one in (folder, *searched)])
+    return top
 
 
-def _export(top: str, revision: str, target: Path) -> None:
-    try:
+def _tree_of(top: str, revision: str) -> str | None:
+    with suppress(UsageError):
         tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
-    except UsageError:
+        return tree.decode().strip()
+    return None
+
+
+def _entries(top: str, *command: str) -> Iterator[tuple[list[bytes], str]]:
+    """The facts and the path of each file that the command lists."""
+    for entry in filter(None, _git(top, *command).split(b"\0")):
+        facts, _, name = entry.partition(b"\t")
+        if b".." not in name.split(b"/"):
+            yield facts.split(), os.fsdecode(name)
+
+
+def _export(top: str, revision: str, target: Path, searched: list[Path]) -> None:
+    if (tree := _tree_of(top, revision)) is None:
         raise UsageError(
             f"git knows no revision {revision} in {top}; a shallow clone must fetch it first"
-        ) from None
+        )
     blobs: dict[Path, bytes] = {}
     links: dict[Path, bytes] = {}
-    for entry in filter(None, _git(top, "ls-tree", "-r", "-z", tree.decode().strip()).split(b"\0")):
-        facts, _, name = entry.partition(b"\t")
-        mode, kind, content = facts.split()
-        if ".." in (way := os.fsdecode(name)).split("/"):
-            continue
-        if kind == b"blob":
-            (links if mode == b"120000" else blobs)[target / way] = content
-        elif _is_submodule_with_schemas(submodule := os.path.join(top, way)):
-            _export(submodule, content.decode(), target / way)
+    commits: dict[str, str] = {}
+    for (mode, _, content), name in _entries(top, "ls-tree", "-r", "-z", tree):
+        if mode == _SUBMODULE:
+            commits[name] = content.decode()
+        else:
+            (links if mode == _LINK else blobs)[target / name] = content
+    if commits:
+        _export_submodules(top, commits, target, searched)
     wanted = [path for path in blobs if path.suffix.lower() in EXTENSIONS]
     while wanted:  # IDL may import a file of any name.
         imported = set()
@@ -66,8 +86,22 @@ def _export(top: str, revision: str, target: Path) -> None:
                 path.symlink_to(aim)
 
 
-def _is_submodule_with_schemas(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, ".git")) and bool(paths_below(folder))
+def _export_submodules(
+    top: str, commits: dict[str, str], target: Path, searched: list[Path]
+) -> None:
+    """One that is no longer where it was may be any that has come since."""
+    today = [name for facts, name in _entries(top, "ls-files", "-sz") if facts[0] == _SUBMODULE]
+    for name, commit in commits.items():
+        names = [name] if name in today else [one for one in today if one not in commits]
+        homes = [Path(top, one) for one in names if Path(top, one, ".git").exists()]
+        usable = [home for home in homes if _tree_of(str(home), commit)]
+        if found := usable or [home for home in homes if _is_needed(home, searched)]:
+            _export(str(found[0]), commit, target / name, searched)
+
+
+def _is_needed(submodule: Path, searched: list[Path]) -> bool:
+    overlaps = (submodule.is_relative_to(one) or one.is_relative_to(submodule) for one in searched)
+    return any(overlaps) and bool(paths_below(str(submodule)))
 
 
 def _beside(path: Path, name: bytes) -> Path:

@@ -179,10 +179,9 @@ def test_a_writer_appends_as_that_of_rows_does(tmp_path):
 
 def test_threads_that_share_a_writer_lose_no_row(tmp_path):
     table = pa.table({"n": range(5000)})
-    with arrow.Writer(tmp_path / "a.avro", sync_interval=100, threads=1) as out:
-        out.write(table)
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(out.write, [table] * 19))
+    out = arrow.Writer(tmp_path / "a.avro", sync_interval=100, threads=1)
+    with out, ThreadPoolExecutor(4) as pool:
+        list(pool.map(out.write, [table] * 20))
     assert sorted(arrow.read_table(tmp_path / "a.avro")["n"].to_pylist()) == sorted(
         [*range(5000)] * 20
     )

@@ -71,7 +71,7 @@ def test_partitioned_parquet_keeps_its_keys(run):
 
 TYPED_KEYS = [
     (DATE, "2024-01-31", dt.date(2024, 1, 31)),
-    (DATE, "7", dt.date(1970, 1, 8)),
+    ("long", str(2**63 - 1), 2**63 - 1),
     ("boolean", "true", True),
     ("int", "07", 7),
     ("double", "0.5", 0.5),
@@ -92,6 +92,9 @@ MARKED_DECIMAL = {
 }
 MISFITS = [
     (DATE, "yesterday"),
+    (DATE, "2024"),
+    (["string", decimal(9, 2)], "1.50"),
+    ([DATE, "long"], "5"),
     ("int", "1.5"),
     ("int", "1_0"),
     ("long", "__HIVE_DEFAULT_PARTITION__"),

@@ -131,20 +131,38 @@ def test_an_unsafe_change_fails_wherever_its_types_were(run, repository, way):
     assert (outcome.status, outcome.errors) == (1, "")
 
 
-def test_an_unsafe_change_in_a_submodule_fails(run, repository):
-    def commit_in_submodule(symbols):
-        save({"vendor/m.avsc": enum("M", *symbols)})
-        git("-C", "vendor", "add", ".")
-        git("-C", "vendor", "commit", "-m", symbols)
+def commit_in(submodule, symbols):
+    save({f"{submodule}/m.avsc": enum("M", *symbols)})
+    git("-C", submodule, "add", ".")
+    git("-C", submodule, "commit", "-m", symbols)
 
-    git("init", "vendor")
-    commit_in_submodule("AB")
+
+@pytest.mark.parametrize("way", ["in place", "moved", "from a hook"])
+def test_an_unsafe_change_in_a_submodule_fails(run, repository, monkeypatch, way):
+    git("init", place := "schemas/vendor")
+    commit_in(place, "AB")
     commit({"schemas/o.avdl": "record O { M m; }"})
-    commit_in_submodule("ABC")
-    assert run("compat schemas --against HEAD -I vendor").status == 0
-    commit_in_submodule("A")
-    outcome = run("compat schemas --against HEAD -I vendor")
-    assert outcome.status == 1 and "B not found" in outcome.lines[0]
+    commit_in(place, "ABC")
+    assert run("compat schemas --against HEAD").status == 0
+    commit_in(place, "A")
+    if way == "moved":
+        shutil.move(place, "schemas/other")
+        git("add", "--all")
+    if way == "from a hook":
+        monkeypatch.setenv("GIT_DIR", str(Path(".git").resolve()))
+    outcome = run("compat schemas --against HEAD")
+    assert outcome.status == 1 and outcome.lines[-1].endswith("2 not, 0 with no earlier version")
+
+
+@pytest.mark.parametrize(("place", "status"), [("schemas/vendor", 2), ("unrelated", 0)])
+def test_a_submodule_must_have_its_old_commit_if_it_is_searched(run, repository, place, status):
+    git("init", place)
+    commit_in(place, "AB")
+    commit({})
+    shutil.rmtree(f"{place}/.git")
+    git("init", place)
+    commit_in(place, "A")
+    assert run("compat schemas --against HEAD").status == status
 
 
 def test_a_type_that_has_a_subject_of_its_own_is_checked_against_it(run, server):

@@ -309,3 +309,23 @@ def test_a_reader_that_threads_share_gives_each_record_once():
                 assert "already in use" in str(error)
 
     assert sorted(itertools.chain(*together(work)), key=str) == sorted(rows, key=str)
+
+
+def test_a_second_thread_does_not_stop_a_reader_that_waits():
+    inside, may_go_on = threading.Event(), threading.Event()
+
+    def lines():
+        inside.set()
+        may_go_on.wait()
+        yield from "12"
+
+    reader = avrocore.json_reader(lines(), "int")
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(list, reader)
+        inside.wait()
+        try:
+            with pytest.raises(errors.UsageError, match="already in use"):
+                next(reader)
+        finally:
+            may_go_on.set()
+        assert first.result() == [1, 2]

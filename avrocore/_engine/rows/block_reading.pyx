@@ -12,7 +12,7 @@ from avrocore._engine.shims cimport unlikely
 
 import sys
 
-from avrocore._engine.interruption import interruption_by
+from avrocore._engine.interruption import in_use, interruption_by
 from avrocore.errors import AvroError, CorruptFileError, TruncatedError, UsageError, add_place
 
 
@@ -69,7 +69,7 @@ cdef class Records:
         cdef Program program
         cdef bint done = False
         if unlikely(self.busy):
-            raise UsageError("the reader is already in use, by another thread or by a hook")
+            raise in_use()
         self.busy = True
         try:
             while unlikely(self.left == 0):

@@ -26,6 +26,7 @@ EXACT = decimal.Context(
     decimal.MAX_PREC,
     Emin=decimal.MIN_EMIN,
     Emax=decimal.MAX_EMAX,
+    clamp=0,
     traps=[decimal.Clamped, decimal.Inexact, decimal.InvalidOperation],
 )
 # Faster than `Decimal(text)` and `str(value)`, which look up the current context.
