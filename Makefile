@@ -11,7 +11,7 @@ SUITE := build/$(FASTAVRO)
 
 .PHONY: demo test test-fastavro test-interop test-corpus test-lowest test-free-threaded test-x86 \
 	test-arm64 test-wheel compile-elsewhere sanitize fuzz build-for-fuzzing lint docs bench \
-	bench-free-threaded clean
+	install-free-threaded bench-free-threaded clean
 .PRECIOUS: $(VENV)/.group-%
 
 demo: $(BUILT) $(VENV)/.group-demo
@@ -41,14 +41,19 @@ test-lowest: $(BUILT) $(VENV)/.group-interop $(VENV)/lowest
 USING_DEPENDENCIES := arrow cli container/test_damage.py container/test_files.py idl kafka records \
 	schemas/test_loading.py interop/test_glue.py interop/test_s3.py interop/test_scale_out.py
 
-# pandas and DuckDB would turn the GIL on again, and polars has no build for this CPython.
+# Its build is installed, since one in place would confuse `make docs` with a second set of modules.
 FREE_THREADED ?= python3.14t
-IN_FREE_THREADED := PYTHON=$(FREE_THREADED) VENV=.venv-free-threaded
+WITHOUT_GIL := PYTHON_GIL=0 PYTHONSAFEPATH=1 .venv-free-threaded/bin/python
 
-test-free-threaded:
-	$(MAKE) $(IN_FREE_THREADED) .venv-free-threaded/.built .venv-free-threaded/.group-test-free-threaded
-	PYTHON_GIL=0 .venv-free-threaded/bin/pytest -q --ignore=tests/arrow/test_polars.py \
-		-k "not polars" $(TESTS)
+install-free-threaded:
+	$(MAKE) PYTHON=$(FREE_THREADED) VENV=.venv-free-threaded \
+		$(addprefix .venv-free-threaded/.group-,build $(GROUP))
+	.venv-free-threaded/bin/pip install -q --no-build-isolation .
+
+# pandas and DuckDB would turn the GIL on again, and polars has no build for this CPython.
+test-free-threaded: GROUP := test-free-threaded
+test-free-threaded: install-free-threaded
+	$(WITHOUT_GIL) -m pytest -q --ignore=tests/arrow/test_polars.py -k "not polars" $(TESTS)
 
 EMULATED := $(addprefix tests/,model plan compile engine container idl arrow test_stored.py)
 
@@ -126,9 +131,9 @@ bench: $(BUILT) $(VENV)/.group-bench
 	$(BIN)/pytest -q benchmarks -k '$(ONLY)' --benchmark-quiet --benchmark-json=build/bench.json
 	$(BIN)/python benchmarks/report.py build/bench.json
 
-bench-free-threaded:
-	$(MAKE) $(IN_FREE_THREADED) .venv-free-threaded/.built .venv-free-threaded/.group-timing
-	.venv-free-threaded/bin/pytest -q benchmarks/free_threaded.py --benchmark-quiet \
+bench-free-threaded: GROUP := timing
+bench-free-threaded: install-free-threaded
+	$(WITHOUT_GIL) -m pytest -q benchmarks/free_threaded.py --benchmark-quiet \
 		--benchmark-json=build/bench.json
 	.venv-free-threaded/bin/python benchmarks/report.py build/bench.json
 
