@@ -150,9 +150,9 @@ $(VENV)/.created:
 	$(BIN)/pip install -q "pip>=25.1"
 	touch $@
 
-# The newest DuckDB may have no wheel for a CPython, and takes hours to build.
+# DuckDB takes hours to build, and has only a prerelease as a wheel for a CPython without the GIL.
 $(VENV)/.group-%: pyproject.toml $(VENV)/.created
-	$(BIN)/pip install -q --prefer-binary --group $*
+	$(BIN)/pip install -q --only-binary duckdb --group $*
 	touch $@
 
 $(VENV)/lowest: pyproject.toml $(VENV)/.created
