@@ -33,6 +33,7 @@ _FASTAVRO_OPTIONS = (
     *("return_record_name", "return_record_name_override", "handle_unicode_errors"),
     *("return_named_type", "return_named_type_override"),
 )
+_AS_DEFAULT = DEFAULT_READ_OPTIONS[: ReadOptions._fields.index("type") + 1]
 
 
 class FileReader(Generic[Read]):
@@ -73,7 +74,7 @@ class FileReader(Generic[Read]):
         storage_options: StorageOptions = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
-        self._options = ReadOptions(  # Keywords would add a tenth to the cost of a small file.
+        given = (
             return_record_name,
             return_record_name_override,
             handle_unicode_errors,
@@ -83,6 +84,8 @@ class FileReader(Generic[Read]):
             limits,
             type,
         )
+        # Making options would add a tenth to the cost of a small file.
+        self._options = DEFAULT_READ_OPTIONS if given == _AS_DEFAULT else ReadOptions(*given)
         self._reader = compile_schema(reader_schema, limits) if reader_schema else None
         self._owned = is_path(fo)
         self.fo = locate(fo, storage_options).open_path(self._wanted) if self._owned else fo  # type: ignore[assignment]
@@ -90,7 +93,7 @@ class FileReader(Generic[Read]):
             self._head = header = Header.read(self.fo, limits)
             if header.is_julian():
                 self._options = self._options._replace(julian=True)
-            options = None if self._options == DEFAULT_READ_OPTIONS else self._options
+            options = None if self._options is DEFAULT_READ_OPTIONS else self._options
             self._binding = header.schema.reading(self._reader, options)
         except BaseException:
             self.close()
