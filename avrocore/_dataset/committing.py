@@ -48,9 +48,9 @@ class Commit:
         self._folder, self._mode = Location(path, self.filesystem), mode
         self.id = os.urandom(6).hex()
         self._hidden = f"{path}/_temporary-{self.id}"
-        self.replaced()
+        self._replaced()
 
-    def replaced(self) -> list[Entry]:
+    def _replaced(self) -> list[Entry]:
         """The files that the commit does away with. Those that it must not are an error."""
         if self._mode == "append" or not self._folder.exists():
             return []
@@ -85,7 +85,7 @@ class Commit:
         paths = ["/".join((self._folder.target, *file.way)) for file in files]
         is_remote = self.filesystem is not None
         try:
-            old, written = self.replaced(), {file.way[:-1] for file in files}
+            old, written = self._replaced(), {file.way[:-1] for file in files}
             if self._mode == "dynamic":
                 old = [one for one in old if one.way[:-1] in written]
             self._make_folders(paths)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -20,7 +20,6 @@ from pyspark.sql.datasource import (
 from avrocore._columns.derive import Derived
 from avrocore._columns.tables import TableOptions
 from avrocore._dataset.committing import Commit, Staged
-from avrocore._dataset.hive import partition_of
 from avrocore._dataset.layout import Layout, Query
 from avrocore._dataset.listing import File
 from avrocore._dataset.splits import SPLIT_SIZE, scan_part, split_up
@@ -70,29 +69,15 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
             raise UsageError("the files give the schema: use the options avroSchema and columns")
         return _SplitReader(*self._split_up)
 
-    def _commit(self, folder: str, keys: tuple[str, ...], overwrite: bool) -> Commit:
-        """A Python source sees neither `partitionBy()` nor the session's mode of overwriting.
-
-        A wrong guess at either would delete data.
-        """
-        storage_options = self._json("storageOptions")
-        mode = self.options.get("partitionOverwriteMode", "").lower()
-        if not overwrite:
-            return Commit(folder, "append", storage_options)
-        if mode not in ("static", "dynamic") and (keys or mode):
+    def _overwrite_mode(self, keys: tuple[str, ...]) -> Literal["overwrite", "dynamic"]:
+        """A Python source cannot see the session's setting, and a wrong guess would delete data."""
+        mode = self.options.get("partitionOverwriteMode", "" if keys else "static").lower()
+        if mode not in ("static", "dynamic"):
             raise UsageError(
                 "set the option partitionOverwriteMode to static, to replace every partition, or "
                 "to dynamic, to replace only those that get rows"
             )
-        is_dynamic = mode == "dynamic" and keys
-        commit = Commit(folder, "dynamic" if is_dynamic else "overwrite", storage_options)
-        is_asked_for = keys or mode == "static"
-        if not is_asked_for and any(partition_of(one.way[:-1]) for one in commit.replaced()):
-            raise UsageError(
-                f"this would delete every partition of {folder}. Spark does not pass partitionBy() "
-                "on: set the option partitionBy, or set partitionOverwriteMode to static"
-            )
-        return commit
+        return "dynamic" if mode == "dynamic" and keys else "overwrite"
 
     def writer(self, schema: Any, overwrite: bool) -> "_TreeWriter":
         if not (folder := self.options.get("path")):
@@ -107,7 +92,8 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
         settings.header(stored, source)  # A bad codec is refused before any task starts.
         if settings.schema is None:
             settings = settings._replace(schema=Derived(stored.source))
-        commit = self._commit(folder, keys, overwrite)
+        mode = self._overwrite_mode(keys) if overwrite else "append"
+        commit = Commit(folder, mode, self._json("storageOptions"))
         tree = Tree(commit, settings, keys, int(self.options.get("maxRecordsPerFile", 0)) or None)
         tree.check(empty.column_names)
         return _TreeWriter(tree, empty)

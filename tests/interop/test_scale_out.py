@@ -224,12 +224,7 @@ def test_overwriting_partitions_deletes_only_what_was_asked(spark, tmp_path):
     assert save(1, **keyed, partitionOverwriteMode="dynamic") == [0, 1]
     with pytest.raises(Exception, match="partitionOverwriteMode"):
         save(1, **keyed)
-    for options in ({}, {"partitionOverwriteMode": "dynamic"}):
-        with pytest.raises(Exception, match="would delete every partition"):
-            save(1, partitionBy="k", **options)
-    assert arrow.read_table(tmp_path)["k"].to_pylist() == [0, 1]
     assert save(1, **keyed, partitionOverwriteMode="static") == [0]
-    assert save(3, partitionOverwriteMode="static") == save(3) == [0, 1, 2]
 
 
 def test_only_the_attempt_that_spark_reports_is_published(tmp_path):
