@@ -42,6 +42,12 @@ class AvroError(Exception):
     source: str | None = None
     advice: Advice | None = None
 
+    def __copy__(self) -> Self:
+        """Once Dask has loaded tblib, the usual copy would share its place with the original."""
+        twin = type(self)(*self.args)
+        vars(twin).update(vars(self))
+        return twin
+
     def advising(self, advice: Advice | None) -> Self:
         """Add the way out."""
         self.advice = advice

@@ -17,7 +17,8 @@ def test_every_error_is_ours_and_takes_one_string_and_pickles(cls):
     copy = pickle.loads(pickle.dumps(error))
     assert isinstance(error, avrocore.AvroError)
     assert "what happened" in str(error)
-    assert (type(copy), str(copy), copy.path) == (cls, str(error), "$.field")
+    for one in (copy, error.__copy__()):
+        assert (type(one), str(one), one.path) == (cls, str(error), "$.field")
 
 
 def test_invalid_text_is_a_unicode_error_too():

@@ -191,5 +191,13 @@ class Layout:
 
 def _with_constants(batch: pa.RecordBatch, values: list[Constant]) -> pa.RecordBatch:
     for field, value in values:
-        batch = batch.append_column(field, pa.repeat(value, len(batch)))
+        batch = batch.append_column(field, _repeated(value, len(batch)))
     return batch
+
+
+def _repeated(value: pa.Scalar, count: int) -> pa.Array:
+    """pyarrow 20 cannot repeat a value of an extension type."""
+    if not isinstance(value.type, pa.BaseExtensionType):
+        return pa.repeat(value, count)
+    stored = value.value if value.is_valid else pa.scalar(None, value.type.storage_type)
+    return pa.ExtensionArray.from_storage(value.type, pa.repeat(stored, count))

@@ -81,6 +81,7 @@ TYPED_KEYS = [
     (decimal(12, 1), "1.5", Decimal("1.5")),
     (kit.optional(decimal(12, 1)), "15", Decimal(15)),
     (kit.optional("long"), "__HIVE_DEFAULT_PARTITION__", None),
+    (kit.optional(kit.UUID_TEXT), "__HIVE_DEFAULT_PARTITION__", None),
     (kit.UUID_TEXT, str(uuid.UUID(int=5)), uuid.UUID(int=5)),
     (kit.LOCAL_MICROS, "2020-01-02 03%3A00%3A00.000000", dt.datetime(2020, 1, 2, 3)),
     (kit.MILLIS, "2020-01-02 03%3A00%3A00Z", dt.datetime(2020, 1, 2, 3, tzinfo=dt.UTC)),

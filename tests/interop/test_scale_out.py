@@ -1,5 +1,6 @@
 """A real Dask cluster and real Spark, on loopback."""
 
+import copy
 import datetime as dt
 import json
 import sys
@@ -266,3 +267,8 @@ def test_the_examples_of_the_manual(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     run_page(ROOT / "docs" / "scaling.md", tmp_path)
+
+
+def test_a_copy_of_an_error_has_a_place_of_its_own_beside_dask():
+    error = avrocore.errors.ClassMismatchError("cause").within(".a")
+    assert (copy.copy(error).within(".b").path, error.path) == ("$.b.a", "$.a")
