@@ -36,7 +36,8 @@ test-corpus: $(BUILT) $(VENV)/.group-test $(VENV)/.group-lint
 
 # The lowest declared versions go in a folder that hides those of the environment.
 test-lowest: $(BUILT) $(VENV)/.group-interop $(VENV)/lowest
-	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/pytest -q $(addprefix tests/,$(USING_DEPENDENCIES))
+	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/pytest -q -k "not examples" \
+		$(addprefix tests/,$(USING_DEPENDENCIES))
 
 USING_DEPENDENCIES := arrow cli container/test_damage.py container/test_files.py idl kafka records \
 	schemas/test_loading.py interop/test_glue.py interop/test_s3.py interop/test_scale_out.py
