@@ -61,7 +61,8 @@ SingleObjectEncoder("null", strikt=True)
 
 
 def test_readers_give_their_type_and_misspelt_options_are_caught(tmp_path, monkeypatch):
-    monkeypatch.setenv("MYPYPATH", str(Path(avrocore.__file__).parents[1]))
+    if (home := Path(avrocore.__file__).parents[1]).name != "site-packages":  # mypy looks there.
+        monkeypatch.setenv("MYPYPATH", str(home))
     options = ["--strict", "--config-file=", "--follow-imports=silent", f"--cache-dir={tmp_path}"]
     report = api.run([*options, "-c", PROGRAM])[0]
     errors = re.findall(r'error: (.*?) for "', report)
