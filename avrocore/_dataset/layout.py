@@ -167,9 +167,8 @@ class Layout:
     def _typed_constant(self, key: str, text: str | None) -> Constant:
         type, data = stored_value(self.reader, key, text)
         table = type.derive(TableReader, self.query.options._replace(columns=None))
-        return self.table.schema.field(key), table_of(table, table.program(type), [data], None)[0][
-            0
-        ]
+        column = table_of(table, table.program(type), [data], None).column(0)
+        return self.table.schema.field(key), column[0]
 
     def completed(self, batch: pa.RecordBatch, values: list[Constant]) -> list[pa.RecordBatch]:
         """A decoded batch with the values from `for_file`, ready for `chosen` if that is needed."""
