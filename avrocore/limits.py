@@ -19,6 +19,7 @@ class Limits(NamedTuple):
         max_table_memory: The bytes of columns in one table.
         max_memory_expansion: Either may be more, if it is at most this many times the input: the
             stored size of a datum's block or message, or the decompressed size of a table's data.
+        max_repeated_columns: The Arrow arrays that a schema's second and later uses of records add.
     """
 
     max_block_size: int = 256 << 20
@@ -30,6 +31,7 @@ class Limits(NamedTuple):
     max_datum_memory: int = 1 << 30
     max_table_memory: int = 1 << 30
     max_memory_expansion: int = 2000
+    max_repeated_columns: int = 20_000
 
     def block_allowance(self, stored_size: int) -> int:
         """The bytes that a block of this stored size may expand to."""

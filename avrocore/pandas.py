@@ -54,7 +54,7 @@ def to_avro(
     keys = key_names(partition_by)
     notes: dict[str, Any] = {"index": index, "twins": [n for n in index if n in frame.columns]}
     for name, column in columns:
-        notes |= {f"{what}.{name}": note for what, note in _described(column, name in keys).items()}
+        notes |= {f"{what}.{name}": note for what, note in _described(column).items()}
     entries = {_NOTE + key: json.dumps(note) for key, note in notes.items()}
     options["metadata"] = {**(options.get("metadata") or {}), **entries}
     if options.get("schema") is None and any(column.dtype.kind == "m" for _, column in columns):
@@ -73,7 +73,7 @@ def _counted(column: Any) -> Any:
     )
 
 
-def _described(column: Any, is_key: bool) -> dict[str, Any]:
+def _described(column: Any) -> dict[str, Any]:
     dtype = column.dtype
     notes: dict[str, Any] = {"dtype": str(dtype), "timedelta": dtype.kind == "m"}
     if isinstance(dtype, pd.ArrowDtype):
@@ -84,10 +84,6 @@ def _described(column: Any, is_key: bool) -> dict[str, Any]:
         values = dtype.categories.tolist()
         if all(isinstance(value, str | int | float) for value in values):
             notes["categories"] = [values, dtype.ordered]
-    if is_key and dtype.kind != "m":  # A folder's name is only text.
-        type = pa.array(column, from_pandas=True).type
-        schema = pa.schema([("", getattr(type, "value_type", type))])
-        notes["key"] = schema.serialize().hex().decode()
     return {what: note for what, note in notes.items() if note}
 
 
@@ -120,7 +116,7 @@ def _restored(column: Any, name: str, notes: dict[str, Any]) -> Any:
     with suppress(LookupError, TypeError, ValueError, OverflowError, NotImplementedError):
         if f"timedelta.{name}" in notes and pa.types.is_int64(column.type):
             column = column.cast(_NANOSECONDS)
-        if key := notes.get(f"key.{name}"):
+        if key := notes.get(f"key.{name}"):  # Only in folders that store no types of their keys.
             column = column.cast(pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(key)))[0].type)
         dtype = notes[f"dtype.{name}"]
         if dtype == "object":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -13,10 +14,10 @@ pa = require("pyarrow", "polars")
 from avrocore._columns.kinds import retyped  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
-from avrocore._dataset.layout import Layout, Query  # noqa: E402
-from avrocore._dataset.listing import File, find_files  # noqa: E402
-from avrocore._dataset.opening import OnError, Rescans, open_files  # noqa: E402
-from avrocore._dataset.scan import Scan, gathered  # noqa: E402
+from avrocore._dataset.layout import Layout, Query, Rescans, plan_columns  # noqa: E402
+from avrocore._dataset.listing import find_files  # noqa: E402
+from avrocore._dataset.plan import OnError  # noqa: E402
+from avrocore._dataset.scan import Scan  # noqa: E402
 from avrocore._model.logical import DURATION, UUID  # noqa: E402
 from avrocore._storage.locations import StorageOptions  # noqa: E402
 from avrocore.limits import Limits  # noqa: E402
@@ -45,23 +46,19 @@ def scan_avro(
     options = TableOptions.of(columns, logical_types, limits)
     options = options._replace(converted=options.converted.without(UUID, DURATION))
     found, query = find_files(source, storage_options), Query(options, filter, filename)
-    scans = Rescans(open_files(found, reader_schema, query, on_error, once=False))
+    scans = Rescans(plan_columns(found, reader_schema, query, on_error))
 
     def frames(
         wanted: list[str] | None, predicate: Any, n_rows: int | None, _: int | None
     ) -> Iterator[Any]:
-        opened = scans.next()
-        files, needed = opened.files, wanted
+        layout, needed = scans.next(), wanted
         if predicate is not None and wanted is not None:
             needed = list(dict.fromkeys([*wanted, *predicate.meta.root_names()]))
         if predicate is not None and n_rows is None:  # A limit counts rows before the predicate.
-            files = _pruned(opened.layout, files, predicate)
-        scan = Scan(
-            opened._replace(layout=opened.layout.narrowed(needed), files=files), n_rows, on_error
-        )
-        with closing(scan.batches(threads)) as batches:
-            for some in gathered(batches, pa.RecordBatch.get_total_buffer_size):
-                frame = _frame(pa.Table.from_batches(some))
+            layout = _pruned(layout, predicate)
+        with closing(Scan(layout.narrowed(needed), n_rows, on_error).batches(threads)) as batches:
+            for batch in batches:
+                frame = _frame(pa.Table.from_batches([batch]))
                 frame = frame if predicate is None else frame.filter(predicate)
                 yield frame if wanted == needed else frame.select(wanted)
 
@@ -81,15 +78,18 @@ def _in_polars(type: Any) -> Any:
     return pa.string() if pa.types.is_decimal256(type) else type
 
 
-def _pruned(layout: Layout, files: list[File], predicate: Any) -> list[File]:
+def _pruned(layout: Layout, predicate: Any) -> Layout:
     """polars itself judges each condition that is only of partition keys."""
-    places = layout.places
+    places, files = layout.places, layout.plan.files
     for condition in _conditions(predicate):
         names = list(dict.fromkeys(condition.meta.root_names()))
-        if files and names and all(name in places.fields for name in names):
-            values = pl.from_arrow(places.table(files, names))
-            files = list(compress(files, values.select(condition).to_series()))
-    return files
+        if all(name in places.added for name in names):
+            files = list(compress(files, places.judged(files, names, partial(_passes, condition))))
+    return layout.with_files(files)
+
+
+def _passes(condition: Any, table: Any) -> Any:
+    return _frame(table).select(condition).to_series()
 
 
 def _conditions(predicate: Any) -> list[Any]:

@@ -10,10 +10,11 @@ from avrocore._compile.readers import Readers, invalid_default
 from avrocore._engine.columns import operations
 from avrocore._engine.program import Op, Program
 from avrocore._model.fit import Unfit
-from avrocore._model.types import PRIMITIVES, Record, Type
+from avrocore._model.types import PRIMITIVES, Enum, Record, Type
 from avrocore._plan.changes import KEEP_LOGICAL_TYPE, held_to_reader
 from avrocore._plan.resolution import resolve, with_vendor_types
 from avrocore._plan.steps import (
+    AsText,
     Branches,
     Elements,
     Fields,
@@ -30,10 +31,10 @@ _MOST_NODES = 1_000_000
 
 
 def column_program(
-    writer: Type, reader: Type, table: Shape, converted: Converted, limits: Limits
+    writer: Type, reader: Type, table: Shape, converted: Converted, limits: Limits, merged: bool
 ) -> Program:
     """The program that appends one row to the table's struct."""
-    decoders, step = _Decoders(converted, limits), resolve(writer, reader)
+    decoders, step = _Decoders(converted, limits), resolve(writer, reader, merged=merged)
     if isinstance(reader, Record):
         return Program(decoders.op(step, table, ()), writer, limits)
     row = operations.row(reader, Target(reader, ()))
@@ -75,6 +76,8 @@ class _Decoders:
             return self._collection(step, shape.children[0], target)
         if isinstance(step, Symbols):
             return _symbols(step, target)
+        if isinstance(step, AsText):
+            return _as_text(step.writer, target)
         if shape.logical and step.reader.kind != "null":
             return read_logical_column(step, target)
         return _underlying(step, target)
@@ -127,6 +130,12 @@ def _symbols(step: Symbols, target: Target) -> Op:
     indexes = [known[one] if isinstance(one, str) else -1 for one in step.outcomes]
     mismatches = [one if isinstance(one, Mismatch) else None for one in step.outcomes]
     return operations.read_enum(step.writer, indexes, target._replace(mismatches=mismatches))
+
+
+def _as_text(writer: Type, target: Target) -> Op:
+    if isinstance(writer, Enum):
+        return operations.symbol_as_text(writer, target)
+    return (operations.uuid_as_text if writer.kind == "fixed" else operations.plain)(writer, target)
 
 
 def _underlying(step: Step, target: Target) -> Op:

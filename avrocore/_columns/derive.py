@@ -37,9 +37,9 @@ def schema_for(
             carried = compile_foreign(text, limits)
             if name is None and _is_as_read(arrow, carried, limits, without_nulls):
                 return compile_schema(carried.source, limits, any_default=True)
-            record = _Deriver(carried, without_nulls).table(list(arrow), name)
+            record = _Deriver(limits, carried, without_nulls).table(list(arrow), name)
             return compile_schema(record, limits, any_default=True)
-    return compile_schema(_Deriver().record(list(arrow), name or "Row"), limits)
+    return compile_schema(_Deriver(limits).record(list(arrow), name or "Row"), limits)
 
 
 def _is_as_read(
@@ -61,9 +61,12 @@ class _Deriver:
     """`carried` is the schema that some of the columns were read with."""
 
     def __init__(
-        self, carried: CompiledSchema | None = None, without_nulls: Container[str] = ()
+        self,
+        limits: Limits,
+        carried: CompiledSchema | None = None,
+        without_nulls: Container[str] = (),
     ) -> None:
-        self._without_nulls = without_nulls
+        self._limits, self._without_nulls = limits, without_nulls
         self._carried = carried.root if carried else None
         self._names: set[str] = set(carried.parser.names) if carried else set()
         self._renderer = Renderer()
@@ -96,7 +99,8 @@ class _Deriver:
     def _is_unchanged(self, column: pa.Field) -> bool:
         assert self._carried
         with suppress(AvroError):
-            tables = (Shapes(one).table(self._carried, [column.name], False) for one in _AS_READ)
+            shapes = (Shapes(one, self._limits) for one in _AS_READ)
+            tables = (one.table(self._carried, [column.name], False) for one in shapes)
             return any(table.children[0].field.type == column.type for table in tables)
         return False
 

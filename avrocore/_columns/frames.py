@@ -1,7 +1,7 @@
 """A pandas DataFrame as columns. pyarrow would guess a type for Python objects, and change them."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -54,20 +54,18 @@ class Frame:
     def without_nulls(self) -> set[str]:
         return set()
 
-    def arrow_schema(self) -> pa.Schema:
-        """What a schema is derived from."""
-        return pa.schema([(name, _arrow_type(name, column)) for name, column in self.columns])
+    def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
+        columns = [(name, column) for name, column in self.columns if name in wanted]
+        return pa.schema([(name, _arrow_type(name, column)) for name, column in columns])
 
-    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
+    def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
         fields = (
             {field.name: field.type for field in root.fields} if isinstance(root, Record) else {}
         )
         names, arrays, objects = self.names, [], {}
         for index, (name, column) in enumerate(self.columns):
-            expected = fields.get(name) if isinstance(root, Record) else root
-            if name in keys:
-                arrays.append(_array(name, column, True))
-            elif expected is None:  # It is refused or ignored, whatever it holds.
+            expected = keys.get(name) or (fields.get(name) if isinstance(root, Record) else root)
+            if expected is None:  # It is refused or ignored, whatever it holds.
                 arrays.append(pa.nulls(self._length))
             elif _holds_objects(column):
                 arrays.append(pa.nulls(self._length))

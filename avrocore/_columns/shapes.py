@@ -1,6 +1,5 @@
 """The Arrow column that each Avro type becomes."""
 
-import itertools
 from collections import Counter, abc
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
@@ -14,8 +13,8 @@ from avrocore._model.logical import LOGICAL_TYPES, VENDOR_TYPES, Family, Logical
 from avrocore._model.types import Collection, Enum, Fixed, Named, Record, Type, Union
 from avrocore._plan.selection import Selection, selection_of
 from avrocore.errors import LEAVE_COLUMN_OUT, LimitError, UsageError
+from avrocore.limits import Limits
 
-_MOST_COLUMNS = 200_000  # Named types used again and again can multiply without bound.
 _DEEPEST = 60  # pyarrow takes no deeper array over the C data interface.
 
 
@@ -95,10 +94,11 @@ class Converted(NamedTuple):
 
 
 class Shapes:
-    def __init__(self, converted: Converted) -> None:
-        self._converted = converted
-        self._count = itertools.count()
+    def __init__(self, converted: Converted, limits: Limits) -> None:
+        self._converted, self._limits = converted, limits
         self._open: list[Record] = []
+        self._done: set[Record] = set()
+        self._repeated = 0  # Records that are used again and again can multiply without bound.
 
     def table(self, root: Type, columns: Sequence[str] | None, nullable: bool) -> Shape:
         """The struct of a table's columns; `nullable` makes every one of them so."""
@@ -140,17 +140,19 @@ class Shapes:
             ).advising(LEAVE_COLUMN_OUT)
         self._open.append(record)
         shape = self._struct(name, nullable, types, path, False, None)
-        self._open.pop()
+        self._done.add(self._open.pop())
         return shape
 
     def _shape(
         self, type: Type, name: str, nullable: bool, path: tuple[str, ...], selection: Selection
     ) -> Shape:
-        if next(self._count) > _MOST_COLUMNS or len(path) > _DEEPEST:
-            raise LimitError(
-                f"the column {path[0]} needs more than {_MOST_COLUMNS:,} arrays or {_DEEPEST} "
-                "levels in Arrow"
-            ).advising(LEAVE_COLUMN_OUT)
+        if len(path) > _DEEPEST:
+            cause = f"the column {path[0]} needs more than {_DEEPEST} levels in Arrow"
+            raise LimitError(cause).advising(LEAVE_COLUMN_OUT)
+        self._repeated += bool(self._open) and self._open[-1] in self._done
+        if self._repeated > self._limits.max_repeated_columns:
+            what = f"with the column {path[0]}, the number of arrays for records that come again"
+            raise self._limits.exceeded("max_repeated_columns", what)
         type = self._converted.meaning(type)
         if isinstance(type, Union) and type.optional is not None:
             return self._shape(type.optional, name, True, path, selection)

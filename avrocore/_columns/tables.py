@@ -1,8 +1,7 @@
 """One table's schema, and the programs that read any writer's data into it."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -26,12 +25,13 @@ _idle: deque[tuple["TableReader", BatchBuilder]] = deque(maxlen=4)
 
 
 class TableOptions(NamedTuple):
-    """`nullable` is as for `Shapes.table`."""
+    """`nullable` is as for `Shapes.table`, and `merged` as for `resolve`."""
 
     columns: tuple[str, ...] | None = None
     converted: Converted = Converted()
     limits: Limits = DEFAULT_LIMITS
     nullable: bool = False
+    merged: bool = False
 
     @classmethod
     def of(
@@ -81,9 +81,9 @@ class TableReader:
 
     def __init__(self, reader: CompiledSchema, options: TableOptions) -> None:
         self._root = reader.root
-        self._converted = options.converted
+        self._converted, self._merged = options.converted, options.merged
         self.limits = options.limits
-        self._shape = Shapes(options.converted).table(
+        self._shape = Shapes(options.converted, options.limits).table(
             reader.root, options.columns, options.nullable
         )
         # The Avro schema rides along, so that writing the table gives the same types again.
@@ -93,16 +93,16 @@ class TableReader:
     def program(self, writer: CompiledSchema) -> Program:
         return writer.derive(_program, self)
 
-    @contextmanager
-    def builder(self) -> Iterator[BatchBuilder]:
-        """An empty builder, which must be left empty. Reusing one saves a fifth of the time."""
+    def take_builder(self) -> BatchBuilder:
+        """An empty builder. Reusing one saves a fifth of the time."""
         try:
             table, builder = _idle.pop()
         except IndexError:
             table = None
-        if table is not self:
-            builder = BatchBuilder(self._shape, _allocate)
-        yield builder
+        return builder if table is self else BatchBuilder(self._shape, _allocate)
+
+    def give_back(self, builder: BatchBuilder) -> None:
+        """It must be empty, and not spent by an error."""
         if builder.largest <= _LARGEST_IDLE:
             _idle.append((self, builder))
 
@@ -112,4 +112,20 @@ class TableReader:
 
 def _program(writer: CompiledSchema, table: TableReader) -> Program:
     check_depth(writer.depth, table.limits)
-    return column_program(writer.root, table._root, table._shape, table._converted, table.limits)
+    return column_program(
+        writer.root, table._root, table._shape, table._converted, table.limits, table._merged
+    )
+
+
+def column_of(
+    schema: CompiledSchema, converted: Converted, blocks: Iterable[tuple[int, bytes]]
+) -> pa.Array:
+    """Decode runs of so many datums each, of a schema that is no record."""
+    table = schema.derive(TableReader, TableOptions(None, converted))
+    builder, batches = BatchBuilder(table._shape, _allocate), []
+    for count, data in blocks:
+        builder.open_block(table.program(schema), count, data, 0, 0)
+        while not builder.fill():
+            batches.append(table.finish(builder))
+    last = table.finish(builder).column(0)
+    return pa.concat_arrays([*(batch.column(0) for batch in batches), last]) if batches else last

@@ -42,6 +42,7 @@ class ReadOptions(NamedTuple):
     to_print: bool = False  # Keys and symbols count towards the limit on memory, each time.
     unrounded_floats: bool = False
     julian: bool = False  # As `Header.is_julian` says.
+    merged: bool = False  # As for `resolve`.
 
 
 class WriteOptions(NamedTuple):

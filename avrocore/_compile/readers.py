@@ -21,6 +21,7 @@ from avrocore._plan.changes import held_to_reader
 from avrocore._plan.resolution import Resolver, resolve, with_vendor_types
 from avrocore._plan.steps import (
     AddLogical,
+    AsText,
     Branches,
     Elements,
     Fields,
@@ -73,7 +74,8 @@ class Readers:
 
     def program(self, writer: Type, reader: Type | None) -> Program:
         self._resolving = reader is not None
-        return Program(self.compile(resolve(writer, reader or writer)), writer, self.options.limits)
+        step = resolve(writer, reader or writer, merged=self.options.merged)
+        return Program(self.compile(step), writer, self.options.limits)
 
     def compile(self, step: Step) -> Op:
         root = self.op(step)
@@ -89,7 +91,7 @@ class Readers:
 
     def _hooked(self, step: Step, op: Op) -> Op:
         hook = self.options.logical_types and custom_hook(LOGICAL_READERS, step.writer)
-        if not hook or isinstance(step, IntoBranch | Mismatch):
+        if not hook or isinstance(step, IntoBranch | Mismatch | AsText):
             return op
         schemas = render(step.writer), render(step.reader) if self._resolving else None
         return operations.call(op, lambda value: hook(value, *schemas))
@@ -117,6 +119,11 @@ class Readers:
             op = enum_op(step, self.outcomes(step))
             longest = max(map(len, step.reader.symbols), default=0) if self.options.to_print else 0
             return operations.call(op, str, memory=longest) if longest > _SHORT_SYMBOL else op
+        if isinstance(step, AsText):
+            if step.writer.kind == "fixed":
+                return operations.call(read_logical(step.writer), str)
+            same = step.writer if step.writer.kind == "enum" else step.reader
+            return self.op(resolve(same, same))
         if isinstance(step, Mismatch):
             return mismatch_op(step)
         return self.scalar(step)
@@ -155,7 +162,7 @@ class Readers:
             return self.logical(reader)
         if writer.kind in ("int", "long") and reader.kind in ("float", "double"):
             return operations.integer_as_real(writer, reader)
-        return self._underlying(reader if reader.kind in ("string", "bytes") else writer)
+        return self._underlying(reader if writer.kind in ("string", "bytes") else writer)
 
     def _underlying(self, type: Type) -> Op:
         if type.kind == "float" and self.options.unrounded_floats:

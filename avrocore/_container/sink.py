@@ -45,9 +45,14 @@ def new_header(
 
 
 def _transcoder(
-    given: CompiledSchema, stored: CompiledSchema, limits: Limits, exact: bool, logical_types: bool
+    given: CompiledSchema,
+    stored: CompiledSchema,
+    limits: Limits,
+    exact: bool,
+    logical_types: bool,
+    merged: bool,
 ) -> Transcoder | Literal[False]:
-    step = resolve(given.root, stored.root)
+    step = resolve(given.root, stored.root, merged=merged)
     if keeps_bytes(step):
         return False
     if exact:
@@ -128,13 +133,15 @@ class Sink:
         *,
         exact: bool = True,
         logical_types: bool = True,
+        merged: bool = False,
     ) -> Transcoder | None:
         """What blocks of that schema need; None if they fit as they are.
 
-        `reader` is the file's schema with other defaults.
+        `reader` is the file's schema with other defaults. `merged` is as for `resolve`.
         """
         stored = reader or self.header.schema
-        return schema.derive(_transcoder, stored, self._limits, exact, logical_types) or None
+        options = self._limits, exact, logical_types, merged
+        return schema.derive(_transcoder, stored, *options) or None
 
     def copied(self, transcoder: Transcoder | None, block: Block) -> bytes:
         """A block of another file as this one holds it."""

@@ -1,6 +1,6 @@
 """The blocks of a file, checked and decompressed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from avrocore._container.codecs import decompressor
@@ -68,9 +68,15 @@ def blocks(
 ) -> Iterator[Block]:
     """As `stored_blocks`, decompressed. An `owned` stream is closed at the end."""
     try:
-        decompress = decompressor(header.codec)
-        for count, stored, offset in stored_blocks(stream, header, split):
-            yield Block(count, decompress(stored, limits, offset), offset, len(stored))
+        yield from expanded(stored_blocks(stream, header, split), header, limits)
     finally:
         if owned:
             stream.close()
+
+
+def expanded(
+    stored_blocks: Iterable[tuple[int, bytes, int]], header: Header, limits: Limits
+) -> Iterator[Block]:
+    decompress = decompressor(header.codec)
+    for count, stored, offset in stored_blocks:
+        yield Block(count, decompress(stored, limits, offset), offset, len(stored))

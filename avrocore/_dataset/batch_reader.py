@@ -1,6 +1,7 @@
 """A `RecordBatchReader` that stops its source when it is closed. pyarrow's own does not."""
 
 import io
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,24 @@ import pyarrow as pa
 from avrocore._dataset.scan import Scan
 from avrocore._engine.interruption import Guarded
 from avrocore.errors import UsageError
+
+
+class _InOneProcess(Iterator[pa.RecordBatch]):
+    """A forked child has none of its parent's threads, and shares its place in each file."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches, self._process = batches, os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
+
+    def __next__(self) -> pa.RecordBatch:
+        if self.is_inherited:
+            raise UsageError(
+                "a forked child cannot read its parent's stream; open one in the child"
+            )
+        return next(self._batches)
 
 
 class _Once(Iterator[pa.RecordBatch]):
@@ -67,8 +86,9 @@ class BatchReader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
     def __init__(self, scan: Scan, threads: int | None, batch_size: int | None = None) -> None:
         self._scan, schema = scan, scan.schema
         self._batches = Guarded(scan.batches(threads, batch_size))
-        self._direct = pa.RecordBatchReader.from_batches(schema, self._batches)
-        self._for_engines = _Once(self._batches)
+        self._own = _InOneProcess(self._batches)
+        self._direct = pa.RecordBatchReader.from_batches(schema, self._own)
+        self._for_engines = _Once(self._own)
         super().__init__(_AsIpc(schema, self._for_engines))
 
     def read_next_batch(self) -> pa.RecordBatch:
@@ -82,5 +102,6 @@ class BatchReader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
         return reader.__arrow_c_stream__(requested_schema)
 
     def close(self) -> None:
-        self._batches.close()
-        self._scan.close()
+        if not self._own.is_inherited:
+            self._batches.close()
+            self._scan.close()

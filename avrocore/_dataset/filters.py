@@ -1,7 +1,6 @@
 """A `pyarrow.compute` expression as a filter of rows, and of the files that cannot hold any."""
 
 import re
-from collections.abc import Iterable
 from functools import reduce
 from operator import and_
 
@@ -10,22 +9,29 @@ import pyarrow.compute as pc
 
 from avrocore.errors import UsageError
 
+_REFERENCE = re.compile(r"^(nested_)?field_ref: '(.*)'$", re.MULTILINE)
 
-def check_filter(filter: object) -> None:
-    if not isinstance(filter, pc.Expression) or "FieldPath(" in str(filter):
+
+def tested_columns(filter: object) -> tuple[str, ...]:
+    """The columns that a filter refers to, or whose children it does.
+
+    pyarrow tells them only in an expression's pickled form. That is an Arrow file with the literals
+    as its columns, and the calls and references as its metadata, in which keys repeat.
+    """
+    if filter is None:
+        return ()
+    try:
+        [pickled] = pc.Expression.__reduce__(filter)[1]
+    except (TypeError, pa.ArrowException):
         raise UsageError(
             'a filter is an expression over named columns, such as pyarrow.compute.field("day") > 1'
-        )
-
-
-def mentioned(filter: pc.Expression | None, names: Iterable[str]) -> list[str]:
-    """The names that the filter may refer to. pyarrow tells no more than its text."""
-    text = "" if filter is None else str(filter)
-    return [
-        name
-        for name in names
-        if name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
-    ]
+        ) from None
+    text = pa.ipc.open_file(pickled).schema.to_string(truncate_metadata=False)
+    references, names = iter(_REFERENCE.findall(text)), []
+    for is_nested, value in references:
+        way = [next(references)[1] for _ in range(int(value))] if is_nested else [value]
+        names.append(way[0])
+    return tuple(dict.fromkeys(names))
 
 
 def verdicts(filter: pc.Expression, rows: pa.Table) -> pa.Array:
@@ -46,35 +52,29 @@ def verdicts(filter: pc.Expression, rows: pa.Table) -> pa.Array:
     return result.combine_chunks()
 
 
-def may_pass(filter: pc.Expression, known: pa.Table, others: pa.Schema | None) -> list[bool] | None:
-    """For each row of `known`, whether any values of the `others` could let it pass.
-
-    Without their schema, they get the type null, which most functions take. If one does not, the
-    result is None.
-    """
+def may_pass(filter: pc.Expression, known: pa.Table, others: pa.Schema) -> list[bool]:
+    """For each row of `known`, whether any values in the other columns could let it pass."""
     from pyarrow import dataset, fs
 
-    if others is None:
-        words = set(re.findall(r"\w+", str(filter))) - set(known.column_names)
-        others = pa.schema([(word, pa.null()) for word in words])
-    rows = list(zip(*(column.to_pylist() for column in known.columns), strict=True))
-    distinct = list(dict.fromkeys(rows))
-    fragments = dataset.FileSystemDataset.from_paths(  # They are only names, and are not opened.
-        [str(index) for index in range(len(distinct))],
-        pa.schema([*known.schema, *others]),
-        dataset.IpcFileFormat(),
-        fs.LocalFileSystem(),
-        [reduce(and_, map(_has_value, known.schema, row)) for row in distinct],
-    )
-    try:  # A filter of the type null would count as false.
-        possible = {
-            distinct[int(one.path)] for one in fragments.get_fragments(filter & pc.scalar(True))
-        }
-    except pa.ArrowException:
-        return None
-    return [row in possible for row in rows]
+    if not others:
+        return [bool(passes) for passes in verdicts(filter, known).to_pylist()]
+    whole = pa.schema([field.with_nullable(True) for field in (*known.schema, *others)])
+    verdicts(filter, pa.Table.from_batches([], whole))
+    rows = zip(*known.columns, strict=True)
+    try:
+        fragments = dataset.FileSystemDataset.from_paths(  # They are only names, never opened.
+            [str(index) for index in range(len(known))],
+            whole,
+            dataset.IpcFileFormat(),
+            fs.LocalFileSystem(),
+            [reduce(and_, map(_has_value, known.column_names, row)) for row in rows],
+        )
+        # A filter of the type null would count as false.
+        possible = {int(one.path) for one in fragments.get_fragments(filter & pc.scalar(True))}
+    except pa.ArrowException:  # pyarrow cannot compare every type, and then any row may pass.
+        return [True] * len(known)
+    return [index in possible for index in range(len(known))]
 
 
-def _has_value(field: pa.Field, value: object) -> pc.Expression:
-    column = pc.field(field.name)
-    return column.is_null() if value is None else column == pa.scalar(value, field.type)
+def _has_value(name: str, value: pa.Scalar) -> pc.Expression:
+    return pc.field(name) == value if value.is_valid else pc.field(name).is_null()

@@ -9,32 +9,30 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._columns.encoders import Rows
-from avrocore._columns.kinds import is_text, is_uuid, is_wrapped, retyped, takeable
+from avrocore._columns.kinds import retyped, takeable
 from avrocore._columns.layouts import unwrapped
 from avrocore._columns.sizes import row_sizes, size_at_most
 from avrocore._columns.validity import SharedParts, check_valid
-from avrocore._dataset.hive import folder_name
-from avrocore.errors import EncodeTypeError
+from avrocore._dataset.key_columns import KeyColumn
 
 Folders = tuple[str, ...]
 _SORTED_AT_ONCE = 16 << 20  # Bytes. The more, the longer the blocks of each of many partitions.
 _MOST_ROWS = 1 << 20
-_KEY_TYPES = (
-    *(is_text, is_uuid, types.is_integer, types.is_floating, types.is_decimal),
-    *(types.is_boolean, types.is_date, types.is_timestamp, types.is_time, types.is_null),
-)
 
 
-def by_partition(batches: Iterable[Rows], keys: Sequence[str]) -> Iterator[tuple[Folders, Rows]]:
+def by_partition(
+    batches: Iterable[Rows], keys: Sequence[KeyColumn]
+) -> Iterator[tuple[Folders, Rows]]:
     """Rows without the keys' columns. Within a partition they keep their order."""
-    for columns, objects in _chunks(batches):
-        names = [field.name for field in columns.type]
-        order, counts, folders = _groups({key: columns.field(key) for key in keys})
-        kept = [index for index, name in enumerate(names) if name not in keys]
-        arrays = [_taken(columns.field(index), order) for index in kept]
+    for rows in _chunks(batches):
+        names = [field.name for field in rows.columns.type]
+        order, counts, folders = _groups(keys, rows)
+        kept = [i for i, name in enumerate(names) if all(name != key.name for key in keys)]
+        arrays = [_taken(rows.columns.field(index), order) for index in kept]
         rest = pa.StructArray.from_arrays(arrays, [names[i] for i in kept]) if kept else None
+        objects = {at: rows.objects[i] for at, i in enumerate(kept) if i in rows.objects}
         picks = order.to_pylist() if objects else []
-        cells = {kept.index(i): [values[at] for at in picks] for i, values in objects.items()}
+        cells = {i: [values[at] for at in picks] for i, values in objects.items()}
         for way, count, end in zip(folders, counts, accumulate(counts), strict=True):
             part = (
                 pa.array([{}] * count, pa.struct([])) if rest is None else rest[end - count : end]
@@ -83,35 +81,15 @@ def _joined(pieces: list[pa.StructArray]) -> list[Rows]:
         return [Rows(piece, {}) for piece in pieces]
 
 
-def _groups(keys: dict[str, pa.Array]) -> tuple[pa.Array, list[int], list[Folders]]:
+def _groups(keys: Sequence[KeyColumn], rows: Rows) -> tuple[pa.Array, list[int], list[Folders]]:
     """The order that brings equal keys together, and the rows and the folders of each group."""
-    plain = {str(index): _plain(key, keys[key]) for index, key in enumerate(keys)}
-    numbers = pc.indices_nonzero(pa.repeat(True, len(plain["0"])))
-    grouped = pa.table(plain | {"row": numbers}).group_by(list(plain), use_threads=False)
+    values = {str(index): key.values_in(rows) for index, key in enumerate(keys)}
+    numbers = pc.indices_nonzero(pa.repeat(True, len(rows.columns)))
+    grouped = pa.table(values | {"row": numbers}).group_by(list(values), use_threads=False)
     groups = grouped.aggregate([("row", "list")])
-    names = [
-        [folder_name(key, text) for text in _texts(groups[str(index)])]
-        for index, key in enumerate(keys)
-    ]
-    rows = groups["row_list"].combine_chunks()
-    return rows.flatten(), rows.value_lengths().to_pylist(), list(zip(*names, strict=True))
-
-
-def _plain(key: str, column: pa.Array) -> pa.Array:
-    while is_wrapped(column.type):
-        column = unwrapped(column)
-    if not any(is_such(column.type) for is_such in _KEY_TYPES):
-        raise EncodeTypeError(f"a {column.type} cannot name a folder").within(f".{key}")
-    if is_uuid(column.type):
-        return pa.array([value and str(value) for value in column.to_pylist()], pa.string())
-    return column.cast(pa.large_string()) if is_text(column.type) else column
-
-
-def _texts(values: pa.ChunkedArray) -> list[str | None]:
-    """A float such as 1.0 would lose its point, and be read back as an integer."""
-    if types.is_floating(values.type):
-        return [None if value is None else repr(value) for value in values.to_pylist()]
-    return list(values.cast(pa.large_string()).to_pylist())
+    names = [map(key.folder, groups[str(index)].to_pylist()) for index, key in enumerate(keys)]
+    members = groups["row_list"].combine_chunks()
+    return members.flatten(), members.value_lengths().to_pylist(), list(zip(*names, strict=True))
 
 
 def _taken(array: pa.Array, order: pa.Array) -> pa.Array:

@@ -23,6 +23,8 @@ def _escaped(text: str) -> str:
 
 
 def _unescaped(text: str) -> str:
+    if text.isascii() and "%" not in text:
+        return text
     try:
         return unquote(text, errors="strict").encode().decode()
     except UnicodeError:
@@ -39,21 +41,9 @@ def partition_of(folders: Sequence[str]) -> Partition:
     return found
 
 
-def key_types(partitions: Iterable[Partition]) -> dict[str, str]:
-    """`long` for a key whose every value prints back the same as a number, or else `string`."""
-    values: dict[str, set[str | None]] = {}
-    for partition in partitions:
-        for key, text in partition.items():
-            values.setdefault(key, set()).add(text)
-    return {key: "long" if _are_longs(texts) else "string" for key, texts in values.items()}
-
-
-def _are_longs(values: set[str | None]) -> bool:
+def are_longs(values: Iterable[str | None]) -> bool:
+    """Whether there is a value, and each prints back the same as a `long`."""
     texts = [text for text in values if text is not None]
     return bool(texts) and all(
         _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in texts
     )
-
-
-def value_of(text: str | None, kind: str) -> str | int | None:
-    return int(text) if text is not None and kind == "long" else text

@@ -1,25 +1,29 @@
-"""The columns of a dataset: those that are decoded, and those that a file's place gives."""
+"""A plan as Arrow columns: those that are decoded, and those that a file's place gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
 from avrocore._columns.shapes import check_selected
-from avrocore._columns.tables import TableOptions, TableReader
-from avrocore._compile.cache import CompiledSchema
-from avrocore._dataset.filters import check_filter, may_pass, mentioned, verdicts
-from avrocore._dataset.hive import value_of
+from avrocore._columns.tables import BATCH, SCHEMA_KEY, TableOptions, TableReader, column_of
+from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.schema_json import standard_text
+from avrocore._dataset.filters import may_pass, tested_columns, verdicts
+from avrocore._dataset.keys import Key, with_keys
 from avrocore._dataset.listing import File
-from avrocore._dataset.messages import table_of
-from avrocore._dataset.typed_keys import stored_value
+from avrocore._dataset.plan import OnError, Plan, Request, plan_scan
 from avrocore._dataset.versions import field_names
+from avrocore._model.parser import is_simple_name
+from avrocore._model.types import Record
 from avrocore._plan.selection import selection_of, way_to
 from avrocore.errors import UsageError
+from avrocore.types import Schema
 
-Constant = tuple[pa.Field, pa.Scalar]
-_MOST_ROWS = 1 << 20  # In a batch with a repeated text, which must stay below Arrow's 2 GiB.
+Values = dict[str, bytes]  # The datum of each column that has one value in a file.
 
 
 class Query(NamedTuple):
@@ -30,111 +34,168 @@ class Query(NamedTuple):
     filename: str | None = None
 
 
+def plan_columns(
+    files: list[File],
+    reader_schema: Schema | None,
+    query: Query,
+    on_error: OnError | None = None,
+    stack: ExitStack | None = None,
+    *,
+    needs_headers: bool = False,
+) -> "Layout":
+    """`stack` is as for `plan_scan`."""
+    options, filename, tested = query.options, query.filename, tested_columns(query.filter)
+    columns = options.columns
+    if columns is not None and filename is not None and filename not in columns:
+        query = query._replace(options=options._replace(columns=(*columns, filename)))
+    may_prune = any(name == filename or any(name in f.partition for f in files) for name in tested)
+    request = Request(
+        reader=compile_schema(reader_schema, options.limits) if reader_schema else None,
+        columns=columns and [name for name in columns if name != filename],
+        tested=[name for name in tested if name != filename],
+        prune=partial(_passing, query) if may_prune else None,
+        needs_headers=needs_headers,
+        on_error=on_error,
+        limits=options.limits,
+        vendor=options.converted.vendor,
+    )
+    return Layout(plan_scan(files, request, stack), query)
+
+
+def _passing(query: Query, plan: Plan) -> list[bool]:
+    """For each file, whether it may hold a row that passes the filter."""
+    assert plan.schema
+    places, tested = Places(plan, query), tested_columns(query.filter)
+    own = tuple(name for name in tested if name in field_names(plan.schema))
+    others = plan.schema.derive(TableReader, query.options._replace(columns=own)).schema
+    known = [name for name in tested if name in places.added]
+    # A column that only other versions have gets the type null, which most functions take.
+    absent = [pa.field(name, pa.null()) for name in tested if name not in (*own, *known)]
+    judge = partial(may_pass, query.filter, others=pa.schema([*others, *absent]))
+    return places.judged(plan.files, known, judge)
+
+
 class Places:
-    """The columns that have one value in each file: partition keys, and the file's name."""
+    """The columns that have one value in each file: partition keys, and the file's name.
 
-    def __init__(self, keys: Mapping[str, str], filename: str | None) -> None:
-        self._keys, self._filename = keys, filename
-        types = {"long": pa.int64(), "string": pa.string()}
-        self.fields = {key: pa.field(key, types[kind]) for key, kind in keys.items()}
-        if filename is not None:
-            self.fields[filename] = pa.field(filename, pa.string())
+    Attributes:
+        keys: All of them, by name.
+        added: The names of those that are no fields, so that no file has values of its own.
+    """
 
-    def value(self, file: File, name: str) -> str | int | None:
+    def __init__(self, plan: Plan, query: Query) -> None:
+        self._filename, self._converted = query.filename, query.options.converted
+        self.keys = {key.name: key for key in plan.keys}
+        if (name := query.filename) is not None:
+            if name in self.keys or (plan.schema and name in field_names(plan.schema)):
+                raise UsageError(f"the data has a column {name!r}; pass another filename")
+            self.keys[name] = Key(name, (), compile_schema(["null", "string"]))
+        self.added = [name for name, key in self.keys.items() if not key.is_field]
+
+    def text(self, file: File, name: str) -> str | None:
         if name != self._filename:
-            return value_of(file.partition.get(name), self._keys[name])
+            return self.keys[name].text_in(file.partition)
         return (path := file.location.name) and path.encode(errors="backslashreplace").decode()
 
-    def constant(self, file: File, name: str) -> Constant:
-        return (field := self.fields[name]), pa.scalar(self.value(file, name), field.type)
+    def datum(self, file: File, name: str) -> bytes:
+        return self.keys[name].datum(self.text(file, name))
 
-    def table(self, files: Sequence[File], names: Sequence[str]) -> pa.Table:
-        """One row for each file."""
-        columns = {name: [self.value(file, name) for file in files] for name in names}
-        return pa.table(columns, schema=pa.schema([self.fields[name] for name in names]))
+    def field(self, name: str) -> pa.Field:
+        options = TableOptions(None, self._converted)
+        return self.keys[name].type.derive(TableReader, options).schema[0].with_name(name)
 
-    def added_to(self, batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
-        return _with_constants(batch, [self.constant(file, name) for name in self.fields])
+    def column(self, name: str, count: int, data: bytes) -> pa.Array:
+        return column_of(self.keys[name].type, self._converted, [(count, data)])
 
-    def pruned(self, files: list[File], filter: Any, others: pa.Schema | None) -> list[File] | None:
-        """The files that may hold a row that passes. `others` and None are as for `may_pass`."""
-        if not (files and (names := mentioned(filter, self.fields))):
-            return files
-        known = self.table(files, names)
-        if others is not None and not others:
-            return list(compress(files, verdicts(filter, known).to_pylist()))
-        flags = may_pass(filter, known, others)
-        return None if flags is None else list(compress(files, flags))
+    def judged(
+        self, files: list[File], names: list[str], judge: Callable[[pa.Table], Iterable[Any]]
+    ) -> list[bool]:
+        """For each file, the verdict on a table of these columns with a row for each partition."""
+        if not (names and files):
+            return [True] * len(files)
+        rows = [tuple(self.text(file, name) for name in names) for file in files]
+        distinct = list(dict.fromkeys(rows))
+        columns = [
+            self.column(name, len(texts), b"".join(map(self.keys[name].datum, texts)))
+            for name, texts in zip(names, zip(*distinct, strict=True), strict=True)
+        ]
+        table = pa.table(columns, schema=pa.schema(map(self.field, names)))
+        passing = set(compress(distinct, judge(table)))
+        return [row in passing for row in rows]
 
 
 class Layout:
     """Makes the rows that were asked for out of those that are decoded. It pickles.
 
-    Args:
-        keys: The type of each partition key. One that is a field of the reader too is no column of
-            its own: it only fills in for files that lack the field.
-        metadata: Entries for the schema of the table.
-
     Attributes:
-        table: Reads the fields that the columns and the filter need.
-        tests_rows: Whether batches must pass through `chosen`.
+        schema: That of the result.
+        tests_rows: Whether batches are filtered. Pruning alone settles a filter of places.
     """
 
-    def __init__(
-        self,
-        reader: CompiledSchema,
-        query: Query,
-        keys: Mapping[str, str],
-        metadata: Mapping[bytes, bytes],
-    ) -> None:
-        self.reader, self.query, self._keys, self._metadata = reader, query, keys, metadata
-        own, columns = field_names(reader), query.options.columns
-        if query.filename is not None and query.filename in (*own, *keys):
-            raise UsageError(f"the data has a column {query.filename!r}; pass another filename")
-        self.shared_keys = [key for key in keys if key in own]
-        self.places = Places({k: kind for k, kind in keys.items() if k not in own}, query.filename)
-        added = self.places.fields
-        known = [*own, *added]
-        self._names = known if columns is None else list(selection_of(columns, known) or ())
-        check_selected(self._names, known, ())
-        self._decoded = columns and tuple(name for name in columns if name not in added)
-        self.table = self._table(self._decoded)
-        self.schema = self.table.schema
-        if added or metadata:
-            fields = [added.get(name) or self.schema.field(name) for name in self._names]
-            self.schema = pa.schema(fields, {**metadata, **self.schema.metadata})
-        self._tested = mentioned(query.filter, own)
-        if self._tested and self._decoded is not None:
-            self._decoded += tuple(self._tested)
-            self.table = self._table(self._decoded)
-        self._tested_places = mentioned(query.filter, added)
-        self._added = [name for name in added if name in (*self._names, *self._tested_places)]
-        self._others = pa.schema([self.table.schema.field(name) for name in self._tested])
-        # Pruning alone settles a filter that is only of places.
-        self.tests_rows = query.filter is not None and bool(self._tested or not self._tested_places)
-        decoded = self.table.schema.names
-        self._completed = [*decoded, *self._added] if self.tests_rows else self._names
-        if query.filter is not None:
-            fields = [*self._others, *(added[name] for name in self._tested_places)]
-            verdicts(query.filter, pa.Table.from_batches([], pa.schema(fields)))
+    def __init__(self, plan: Plan, query: Query) -> None:
+        assert plan.schema
+        self.plan, self.query, self._reader = plan, query, plan.schema
+        self.places = places = Places(plan, query)
+        self._own = field_names(plan.schema)
+        known, columns = [*self._own, *places.added], query.options.columns
+        names = known if columns is None else list(selection_of(columns, known) or ())
+        check_selected(names, known, ())
+        tested = tested_columns(query.filter)
+        if absent := [name for name in tested if name not in known]:
+            raise UsageError(f"the filter has a column {absent[0]!r}; there are {', '.join(known)}")
+        self.tests_rows = query.filter is not None and not (
+            tested and all(name in places.added for name in tested)
+        )
+        self._decoded = columns and tuple(name for name in columns if name not in places.added)
+        self.schema = self._needed = self._schema(names)
+        if self.tests_rows:
+            if self._decoded is not None:
+                self._decoded += tuple(name for name in tested if name not in places.added)
+            self._needed = self._schema(list(dict.fromkeys([*names, *tested])))
+            verdicts(query.filter, pa.Table.from_batches([], self._needed))
+        self._keys = [key for key in places.keys.values() if key.name in self._needed.names]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Layout, (self.reader, self.query, self._keys, self._metadata)
+        return Layout, (self.plan, self.query)
 
-    def _table(self, columns: tuple[str, ...] | None) -> TableReader:
-        return self.reader.derive(TableReader, self.query.options._replace(columns=columns))
+    def table(self, without: tuple[str, ...] = ()) -> TableReader:
+        """What decodes the fields that are needed, but for those that a file's folders fill in."""
+        columns = self._decoded
+        if without := tuple(name for name in without if name in self._own):
+            columns = tuple(self._own) if columns is None else columns
+            columns = tuple(one for one in columns if way_to(one, self._own)[0] not in without)
+        options = self.query.options._replace(columns=columns, merged=self.plan.is_merged)
+        return self._reader.derive(TableReader, options)
+
+    def _schema(self, names: list[str]) -> pa.Schema:
+        decoded, added = self.table().schema, self.places.added
+        if not (added or self.plan.metadata):
+            return decoded
+        entries = self.plan.metadata.items()
+        metadata = {key.encode("utf-8", "surrogateescape"): value for key, value in entries}
+        metadata |= decoded.metadata
+        typed = tuple(k for k in self.plan.keys if k.is_stored and is_simple_name(k.name))
+        if isinstance(self._reader.root, Record):  # So that they are written back as they were.
+            whole = self._reader.derive(with_keys, typed)
+            metadata[SCHEMA_KEY] = whole.derive(standard_text).encode()
+        fields = {field.name: field for field in (*decoded, *map(self.places.field, added))}
+        return pa.schema([fields[name] for name in names], metadata)
 
     def narrowed(self, columns: Sequence[str] | None, filter: Any = None) -> Self:
-        """With fewer of its columns or rows. The reader schema was chosen for no others."""
-        query = self.query
+        """With fewer of its columns or rows, by the same plan."""
+        plan, query = self.plan, self.query
         if filter is not None:
-            check_filter(filter)
+            tested_columns(filter)
             verdicts(filter, pa.Table.from_batches([], self.schema))
             query = query._replace(filter=filter if query.filter is None else query.filter & filter)
+            plan = plan._replace(files=list(compress(plan.files, _passing(query, plan))))
         if columns is not None:
             names = tuple(one for name in columns for one in self._within(name))
             query = query._replace(options=query.options._replace(columns=names))
-        return type(self)(self.reader, query, self._keys, self._metadata)
+        return type(self)(plan, query)
+
+    def with_files(self, files: list[File]) -> Self:
+        return type(self)(self.plan._replace(files=files), self.query)
 
     def _within(self, name: str) -> list[str]:
         before = self.query.options.columns
@@ -144,59 +205,70 @@ class Layout:
             return below
         raise UsageError(f"no column is named {name!r}; there are {', '.join(before)}")
 
-    def pruned(self, files: list[File]) -> list[File]:
-        found = self.places.pruned(files, self.query.filter, self._others)
-        return files if found is None else found
+    def values(self, file: File, writer: CompiledSchema) -> Values:
+        filled = self.plan.filled_in(file, writer, self._keys)
+        return {key.name: self.places.datum(file, key.name) for key in filled}
 
-    def for_file(self, file: File, writer: CompiledSchema) -> tuple[TableReader, list[Constant]]:
-        """What decodes the file, and the value of each other column."""
-        values = [self.places.constant(file, name) for name in self._added]
-        lacking = [key for key in self.shared_keys if key in file.partition]
-        lacking = [
-            k for k in lacking if k in self.table.schema.names and k not in field_names(writer)
-        ]
-        if not lacking:
-            return self.table, values
-        values += [self._typed_constant(key, file.partition[key]) for key in lacking]
-        own = field_names(self.reader)
-        columns = own if self._decoded is None else self._decoded
-        return self._table(
-            tuple(one for one in columns if way_to(one, own)[0] not in lacking)
-        ), values
+    def completed(
+        self, batch: pa.RecordBatch, runs: list[tuple[Values, int]]
+    ) -> Iterator[tuple[list[pa.RecordBatch], int]]:
+        """The result of a decoded batch, in parts, each with the bytes that were added to it.
 
-    def _typed_constant(self, key: str, text: str | None) -> Constant:
-        type, data = stored_value(self.reader, key, text)
-        table = type.derive(TableReader, self.query.options._replace(columns=None))
-        column = table_of(table, table.program(type), [data], None).column(0)
-        return self.table.schema.field(key), column[0]
+        `runs` has the values for each stretch of its rows, and their number.
+        """
+        if not runs[0][0]:
+            yield self._chosen(batch), 0
+            return
+        start = 0
+        for part in _parts(runs):
+            rows = batch.slice(start, count := sum(count for _, count in part))
+            added = {
+                name: self.places.column(name, count, b"".join([one[name] * n for one, n in part]))
+                for name in runs[0][0]
+            }
+            columns = dict(zip(rows.schema.names, rows.columns, strict=True)) | added
+            arrays = [columns[name] for name in self._needed.names]
+            rows, start = pa.RecordBatch.from_arrays(arrays, schema=self._needed), start + count
+            yield self._chosen(rows), sum(one.get_total_buffer_size() for one in added.values())
 
-    def completed(self, batch: pa.RecordBatch, values: list[Constant]) -> list[pa.RecordBatch]:
-        """A decoded batch with the values from `for_file`, ready for `chosen` if that is needed."""
-        if not values:
-            return [batch]
-        parts = (batch.slice(start, _MOST_ROWS) for start in range(0, len(batch), _MOST_ROWS))
-        return [_with_constants(part, values).select(self._completed) for part in parts]
-
-    def chosen(self, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    def _chosen(self, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
         """The rows that pass the filter, in the columns that were asked for."""
-        rows = pa.Table.from_batches(batches)
-        passes, wanted = verdicts(self.query.filter, rows), rows.select(self._names)
-        if not self._names:
+        if not self.tests_rows:
+            return [batch]
+        rows = pa.Table.from_batches([batch])
+        passes, wanted = verdicts(self.query.filter, rows), rows.select(self.schema.names)
+        if not self.schema:
             return list(wanted.slice(0, passes.true_count).to_batches())
         # A struct that the filter needed whole is cut down again.
         wanted = wanted if wanted.schema == self.schema else wanted.cast(self.schema)
         return list(wanted.filter(passes).to_batches())
 
 
-def _with_constants(batch: pa.RecordBatch, values: list[Constant]) -> pa.RecordBatch:
-    for field, value in values:
-        batch = batch.append_column(field, _repeated(value, len(batch)))
-    return batch
+def _parts(runs: list[tuple[Values, int]]) -> Iterator[list[tuple[Values, int]]]:
+    """Cut the runs where the repeated values would outgrow a batch."""
+    width = max(sum(len(datum) + 8 for datum in values.values()) for values, _ in runs)
+    most = room = max(BATCH // width, 1)
+    part = []
+    for values, count in runs:
+        while count:
+            part.append((values, taken := min(count, room)))
+            count, room = count - taken, room - taken
+            if not room:
+                yield part
+                part, room = [], most
+    if part:
+        yield part
 
 
-def _repeated(value: pa.Scalar, count: int) -> pa.Array:
-    """pyarrow 20 cannot repeat a value of an extension type."""
-    if not isinstance(value.type, pa.BaseExtensionType):
-        return pa.repeat(value, count)
-    stored = value.value if value.is_valid else pa.scalar(None, value.type.storage_type)
-    return pa.ExtensionArray.from_storage(value.type, pa.repeat(stored, count))
+class Rescans:
+    """For files that are scanned many times. What was fetched of them serves only the first."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout.with_files([one._replace(header=None) for one in layout.plan.files])
+
+    def next(self) -> Layout:
+        layout = self.layout
+        if any(file.location.listed_size is not None for file in layout.plan.files):
+            files = [File(one.location.afresh(), one.partition) for one in layout.plan.files]
+            self.layout = layout.with_files(files)
+        return layout

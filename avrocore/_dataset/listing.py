@@ -2,13 +2,15 @@
 
 import os
 import re
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from avrocore._container.frames import MAGIC
+from avrocore._container.header import Header
 from avrocore._container.source import Split
 from avrocore._dataset.hive import Partition, partition_of
 from avrocore._dataset.parallel import side_by_side
-from avrocore._storage.folders import Entry, search
+from avrocore._dataset.table_formats import check_above, check_below
+from avrocore._storage.folders import Entry, Way, search
 from avrocore._storage.locations import NOTHING, Location, StorageOptions, locate
 from avrocore.errors import UsageError
 
@@ -16,47 +18,79 @@ _PACKED = re.compile(r"\.avro\.(gz|bz2|xz|zst|zip|lz4|snappy)$", re.IGNORECASE)
 
 
 class File(NamedTuple):
-    """`partition` comes from the folders below the one that was named.
+    """One file of a scan, and what is known of it so far.
 
-    With a `split`, only that part of the file is meant.
+    Attributes:
+        partition: It comes from the folders below the one that was named.
+        split: The part of the file that is meant, if not all.
+        label: What errors call it, in place of its path.
+        stream: It stands open after the header.
+        sync: The marker that the file must still have, since other splits are read from it.
     """
 
     location: Location
     partition: Partition = {}  # noqa: RUF012
     split: Split | None = None
+    label: str | None = None
+    header: Header | None = None
+    stream: IO[bytes] | None = None
+    sync: bytes | None = None
+
+    @property
+    def name(self) -> str | None:
+        return self.label or self.location.name
 
 
 def find_files(source: Any, storage_options: StorageOptions = None) -> list[File]:
     """A file that folders or globs lead to comes once, with the most keys that any gives it."""
+    passed: set[str] = set()
+
+    def inspect(folder: Location, ways: list[Way]) -> None:
+        check_below(folder, ways)
+        check_above(folder, passed)
+
     places = [locate(one, storage_options) for one in _flat(source)]
-    results = [place if place.name is None else search(place) for place in places]
+    results = [place if place.name is None else search(place, inspect) for place in places]
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
         return [File(location) for location in named]
     identities = _Identities()
-    files: list[File] = []
-    first: dict[str, int] = {}  # Where each file that has a name is in the list.
-    for place, result in zip(places, results, strict=True):
+    files: dict[str | int, File] = {}  # By identity. A stream has none, and is known by its place.
+    for number, (place, found) in enumerate(zip(places, results, strict=True)):
         if place.name is None:
-            files.append(File(place))
+            files[number] = File(place)
             continue
-        for file in _files_of(place, result, identities):
-            at = first.setdefault(identities.of(file.location), len(files))
-            if at == len(files):
-                files.append(file)
-            elif len(file.partition) > len(files[at].partition):
-                files[at] = file
-    return files
+        entries = [Entry(found, ("",))] if isinstance(found, Location) else _data_among(found)
+        if not entries:
+            raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
+        for identity, entry in identities.distinct(entries):
+            file = File(entry.location, partition_of(entry.way[:-1]))
+            if len(file.partition) > len(files.setdefault(identity, file).partition):
+                files[identity] = file
+    return list(files.values())
 
 
-def _files_of(
-    place: Location, found: list[Entry] | Location, identities: "_Identities"
-) -> list[File]:
-    if isinstance(found, Location):
-        return [File(found)]
-    if not (entries := avro_among(found)):
-        raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
-    return [File(one.location, partition_of(one.way[:-1])) for one in identities.distinct(entries)]
+def _data_among(entries: list[Entry]) -> list[Entry]:
+    """A folder such as `.day=1.old` is hidden, unless the dataset's key really has that dot."""
+    dotted = [one for one in entries if "/." in "/" + "/".join(one.way[:-1])]
+    if not dotted:
+        return avro_among(entries)
+    ways = {one.way for one in dotted}
+    plain = avro_among([one for one in entries if one.way not in ways])
+    # A write of no rows leaves such a file at the top of any dataset.
+    data = [one.way for one in plain if not one.way[-1].startswith("part-empty-")]
+    beside = {way[:depth] for way in data for depth in range(len(way))}
+    keys = {name.partition("=")[0] for way in data for name in way[:-1] if "=" in name}
+
+    def is_hidden(way: Way) -> bool:
+        return any(
+            way[:depth] in beside or name[1:].partition("=")[0] in keys
+            for depth, name in enumerate(way[:-1])
+            if name.startswith(".") and "=" in name
+        )
+
+    visible = avro_among([one for one in dotted if not is_hidden(one.way)])
+    return sorted(plain + visible, key=lambda entry: entry.way)
 
 
 def _flat(source: Any) -> list[Any]:
@@ -69,6 +103,8 @@ def avro_among(entries: list[Entry]) -> list[Entry]:
     doubtful = [
         one for one in entries if not (one.is_matched or one.way[-1].lower().endswith(".avro"))
     ]
+    if not doubtful:
+        return entries
     is_remote = any(entry.location.filesystem for entry in doubtful)
     checked = side_by_side(_if_avro, doubtful, is_remote=is_remote)
     outcomes = {entry.way: outcome for entry, outcome in zip(doubtful, checked, strict=True)}
@@ -96,8 +132,8 @@ class _Identities:
     def __init__(self) -> None:
         self._real: dict[str, str] = {}
 
-    def of(self, location: Location) -> str:
-        return str(location.name) if location.filesystem else self._resolved(str(location.name))
+    def _of(self, location: Location) -> str:
+        return location.url if location.filesystem else self._resolved(str(location.name))
 
     def _resolved(self, path: str) -> str:
         """As `realpath`, which would look at the same folders again for each file."""
@@ -109,12 +145,12 @@ class _Identities:
             )
         return self._real[path]
 
-    def distinct(self, entries: list[Entry]) -> list[Entry]:
+    def distinct(self, entries: list[Entry]) -> list[tuple[str, Entry]]:
         """Of `latest/a.avro` and `day=2/a.avro`, that with no link on its way has the partition."""
         chosen: dict[str, Entry] = {}
         for entry in entries:
-            real = self.of(entry.location)
-            is_direct = real.endswith(os.sep + os.sep.join(entry.way))
-            if is_direct or real not in chosen:
+            real = entry.real_path or self._of(entry.location)
+            if real not in chosen or real.endswith(os.sep + os.sep.join(entry.way)):
+                chosen.pop(real, None)
                 chosen[real] = entry
-        return sorted(chosen.values(), key=lambda entry: entry.way)
+        return list(chosen.items())

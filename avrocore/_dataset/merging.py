@@ -3,10 +3,12 @@
 It only proposes types. Whether one holds another's values is for resolution to say.
 """
 
+import json
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 
-from avrocore._compile.cache import compile_schema
+from avrocore._compile.cache import compile_foreign
+from avrocore._dataset.renames import final_names
 from avrocore._model.logical import DECIMAL
 from avrocore._model.render import render
 from avrocore._model.types import (
@@ -22,23 +24,31 @@ from avrocore._model.types import (
     branches_of,
 )
 from avrocore._plan.changes import first_loss
-from avrocore._plan.matching import TAKES_FIXED
-from avrocore._plan.selection import Selection
-from avrocore.errors import READER_SCHEMA, LimitError, SchemaResolutionError
+from avrocore.errors import READER_SCHEMA, LimitError
+from avrocore.limits import DEFAULT_LIMITS
 
 Versions = dict[Type, str]  # The types at one place, each with a file that has it.
 _MOST_TYPES, _DEEPEST = 100_000, 120
 
 
 class Merger:
-    """`vendor` is as for `first_loss`."""
+    """`vendor` is as for `first_loss`.
+
+    Attributes:
+        conflicts: For each path at which no type holds all versions, why not. The merged schema
+            has the last version's type there.
+        defaults: Each merged field that keeps a version's default, innermost first: its record's
+            full name, its own JSON, and the field that the default comes from.
+    """
 
     def __init__(self, vendor: bool) -> None:
         self._vendor = vendor
         self._merged: dict[Hashable, str] = {}  # The name that some named types were merged under.
         self._names: set[str] = set()
+        self.conflicts: dict[tuple[str, ...], str] = {}
+        self.defaults: list[tuple[str, Json, Field]] = []
 
-    def merge(self, versions: Versions, selection: Selection, way: tuple[str, ...] = ()) -> Json:
+    def merge(self, versions: Versions, way: tuple[str, ...] = ()) -> Json:
         if len(way) > _DEEPEST or len(self._merged) > _MOST_TYPES:
             raise LimitError("the schemas are too intricate to be merged").advising(READER_SCHEMA)
         branches = {type: branches_of(type) for type in versions}
@@ -50,28 +60,29 @@ class Merger:
                 group = groups.setdefault(None if branch.kind == "null" else key, {})
                 group.setdefault(branch, origin)
         merged: list[Json] = ["null"] if groups.pop(None, None) else []
-        merged += [self._branch(group, selection, way) for group in groups.values()]
+        merged += [self._branch(group, way) for group in groups.values()]
         return merged[0] if len(merged) == 1 else merged
 
-    def _branch(self, versions: Versions, selection: Selection, way: tuple[str, ...]) -> Json:
+    def _branch(self, versions: Versions, way: tuple[str, ...]) -> Json:
         *_, last = versions
-        if (key := (frozenset(versions), repr(selection))) in self._merged:
+        if (key := frozenset(versions)) in self._merged:
             return self._merged[key]
         is_one_kind = all(type.kind == last.kind for type in versions)
         if is_one_kind and isinstance(last, Collection):
             elements = {t.element: o for t, o in versions.items() if isinstance(t, Collection)}
-            element = self.merge(elements, selection, (*way, "[]"))
+            element = self.merge(elements, (*way, "[]"))
             return {**(last.attributes or {}), ELEMENT_KEYS[last.kind]: element}
         if is_one_kind and isinstance(last, Record):
-            return self._named(last.attributes, key, versions) | {
-                "fields": self._fields(versions, selection, way)
-            }
+            record = self._named(last.attributes, key, versions)
+            return record | {"fields": self._fields(record["name"], versions, way)}
         if is_one_kind and isinstance(last, Enum):
             symbols = (one for type in versions if isinstance(type, Enum) for one in type.symbols)
             listed = {"symbols": list(dict.fromkeys(symbols))}
             return self._named(last.attributes, key, versions) | listed
-        if (scalar := self._scalar(versions)) is None:
-            raise self._conflict(versions, way)
+        distinct = list({_likeness(type): type for type in versions}.values())
+        if (scalar := self._scalar(distinct)) is None:
+            self.conflicts[way] = self._conflict(distinct, versions, way)
+            return self._branch({last: versions[last]}, way)
         is_fixed = isinstance(scalar, dict) and scalar["type"] == "fixed"
         return self._named(scalar, key, versions) if is_fixed else scalar
 
@@ -88,78 +99,69 @@ class Merger:
         aliases = sorted({type.name for type in named} - {name.rpartition(".")[2]})
         return own | {"aliases": [*named[-1].aliases, *aliases]} if aliases else own
 
-    def _fields(self, versions: Versions, selection: Selection, way: tuple[str, ...]) -> Json:
+    def _fields(self, full_name: str, versions: Versions, way: tuple[str, ...]) -> Json:
         records = [type for type in versions if isinstance(type, Record)]
-        renamed = _renamed_fields(records)
+        final = final_names(records)
         by_name: dict[str, list[tuple[Field, str]]] = {}
         for record in records:
             for field in record.fields:
-                name = renamed.get(field.name, field.name)
-                by_name.setdefault(name, []).append((field, versions[record]))
+                by_name.setdefault(final[field.name], []).append((field, versions[record]))
         merged = []
         for name, fields in by_name.items():
-            if selection is not None and name not in selection:
-                continue
             types: Versions = {}
             for field, origin in fields:
                 types.setdefault(field.type, origin)
-            type = self.merge(types, selection and selection[name], (*way, f".{name}"))
-            entry = fields[-1][0].attributes | {"name": name, "type": type}
-            if former := sorted({field.name for field, _ in fields} - {name}):
-                entry["aliases"] = former
-            entry.pop("default", None)
-            defaults = [field.default for field, _ in fields if field.default is not NO_DEFAULT]
-            if defaults and _have_one_meaning(types):
-                entry["default"] = defaults[-1]  # As if one version covered the others.
+            entry = fields[-1][0].attributes | {"name": name}
+            entry["type"] = self.merge(types, (*way, f".{name}"))
+            # An alias that is another column's name would take that column's values.
+            aliases = {one for field, _ in fields for one in (field.name, *field.aliases)}
+            entry["aliases"] = sorted(a for a in aliases - {name} if final.get(a, name) == name)
+            if not entry["aliases"]:
+                del entry["aliases"]
+            if defaults := [field for field, _ in fields if field.default is not NO_DEFAULT]:
+                entry["default"] = defaults[-1].default
+                self.defaults.append((full_name, entry, defaults[-1]))
             elif len(fields) < len(records):
-                others = [b for b in (type if isinstance(type, list) else [type]) if b != "null"]
-                entry |= {"type": ["null", *others], "default": None}
+                entry = made_optional(entry)
             merged.append(entry)
         return merged
 
-    def _scalar(self, versions: Versions) -> Json:
+    def _scalar(self, types: list[Type]) -> Json:
         """The first proposal that holds the values of all, or None."""
-        for proposal in _proposals(list(versions)):
-            type = compile_schema(proposal).root
-            if not any(first_loss(one, type, vendor=self._vendor) for one in versions):
+        if len(types) == 1:
+            return render(types[0])
+        for proposal in _proposals(types):
+            type = compile_foreign(json.dumps(proposal).encode(), DEFAULT_LIMITS).root
+            if not any(first_loss(one, type, vendor=self._vendor) for one in types):
                 return proposal
         return None
 
-    def _conflict(self, versions: Versions, way: tuple[str, ...]) -> SchemaResolutionError:
-        pairs = list(combinations(versions, 2))
-        at_odds = (pair for pair in pairs if self._scalar(dict.fromkeys(pair, "")) is None)
+    def _conflict(self, types: list[Type], versions: Versions, way: tuple[str, ...]) -> str:
+        at_odds = (pair for pair in combinations(types, 2) if self._scalar(list(pair)) is None)
         first, second = (
-            f"{type.vendor or type} in {versions[type]}" for type in next(at_odds, pairs[0])
+            f"{type.vendor or type} in {versions[type]}" for type in next(at_odds, types[:2])
         )
-        cause = f"${''.join(way)} is {first} but {second}, and no type holds both without loss"
-        return SchemaResolutionError(cause).advising(READER_SCHEMA)
+        return f"${''.join(way)} is {first} but {second}, and no type holds both without loss"
 
 
-def _have_one_meaning(types: Versions) -> bool:
-    """In another unit or scale, a default would be another value."""
-    branches = [one for type in types for one in branches_of(type) if one.kind != "null"]
-    if any(isinstance(one, Collection) for one in branches):
-        return len(set(map(str, branches))) == 1
-    return len({(one.vendor or one).logical for one in branches}) <= 1
+def made_optional(field: Json) -> Json:
+    """A field's JSON with null as its first branch and as its default."""
+    type = field["type"]
+    others = [one for one in (type if isinstance(type, list) else [type]) if one != "null"]
+    return field | {"type": ["null", *others] if others else "null", "default": None}
 
 
-def _renamed_fields(records: list[Record]) -> dict[str, str]:
-    """The new name for each that is only an alias in another version."""
-    names = [{field.name for field in record.fields} for record in records]
-    return {
-        alias: field.name
-        for record in records
-        for field in record.fields
-        for alias in field.aliases
-        if not any({alias, field.name} <= own for own in names)
-    }
+def _likeness(type: Type) -> Hashable:
+    """Equal for types that merge alike, so that the cost does not grow with their number."""
+    name = (type.attributes or {}).get("logicalType")
+    return str(type), str(type.vendor), str(name), getattr(type, "size", None)
 
 
 def _proposals(types: list[Type]) -> Iterator[Json]:
-    if any(isinstance(type, Record | Enum | Collection) for type in types):
+    if any(isinstance(type, Record | Collection) for type in types):
         return
     names = sorted({type.name for type in types if isinstance(type, Named)})
-    for type in reversed(types):
+    for type in reversed([type for type in types if not isinstance(type, Enum)]):
         yield render(type) | {"aliases": names} if isinstance(type, Named) else render(type)
     yield "double"
     meanings = [(type.vendor or type).logical for type in types]
@@ -167,5 +169,4 @@ def _proposals(types: list[Type]) -> Iterator[Json]:
     if len(decimals) == len(types):
         scale = max(one.scale for one in decimals)
         precision = scale + max(one.precision - one.scale for one in decimals)
-        wider = {"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale}
-        yield wider | {TAKES_FIXED: True} if names else wider
+        yield {"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale}

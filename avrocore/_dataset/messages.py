@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
-from avrocore._dataset.versions import widest_schema
+from avrocore._dataset.versions import merged
 from avrocore._engine.columns.batches import BatchBuilder
 from avrocore._engine.program import Program
 from avrocore._model.types import Record
@@ -43,11 +43,12 @@ class MixedTable:
     ) -> None:
         self._batch, self._options, self._bad = batch, options, bad
         distinct = [writer for writer in dict.fromkeys(batch.writers) if writer]
-        self.schema = reader
+        self.schema, options = reader, options._replace(nullable=True)
         if reader is None and distinct:
             self.schema, distinct = self._merged(distinct)
+            options = options._replace(merged=True)
         if self.schema:
-            self._table = self.schema.derive(TableReader, options._replace(nullable=True))
+            self._table = self.schema.derive(TableReader, options)
             programs: dict[Any, Any] = {writer: self._table.program(writer) for writer in distinct}
             self._programs = list(map(programs.get, batch.writers))
 
@@ -74,16 +75,15 @@ class MixedTable:
     def _widest(self, writers: list[CompiledSchema]) -> CompiledSchema:
         options = self._options
         origins = {one: f"message {self._batch.writers.index(one)}" for one in writers}
-        schema = widest_schema(
-            origins, options.columns, options.limits, vendor=options.converted.vendor
-        )
+        whole = merged(origins, options.limits, vendor=options.converted.vendor)
+        whole.check(options.columns)
         # On a topic, records of two names are two kinds of event, which a table must not mix up.
         records = [one.root for one in writers if isinstance(one.root, Record)]
         if records and not any(all(match(a, b) is not None for a in records) for b in records):
             names = " and ".join(dict.fromkeys(record.full_name for record in records))
             cause = f"the messages are of different types: {names}"
             raise SchemaResolutionError(cause).advising(READER_SCHEMA)
-        return schema
+        return whole.schema
 
     def read(self) -> pa.Table:
         buffers, starts, bad = self._batch.buffers, self._batch.starts, self._bad
@@ -105,18 +105,18 @@ def table_of(
     bad: dict[int, AvroError] | None = None,
 ) -> pa.Table:
     """With `bad`, it goes on after a message that fails, but then only to find the others."""
-    batches, done, budget = [], 0, Budget(table.limits)
+    batches, done, budget, builder = [], 0, Budget(table.limits), table.take_builder()
     while done < len(buffers):
         try:
-            with table.builder() as builder:
-                while done < len(buffers):
-                    done = builder.add_messages(buffers, done, programs, starts)
-                    if builder.taken >= BATCH or done == len(buffers):
-                        batches.append(_finished(table, builder, budget))
+            done = builder.add_messages(buffers, done, programs, starts)
         except AvroError as error:
             if bad is None or builder.bad_message is None:
                 raise
             bad[builder.bad_message], done = error, builder.bad_message + 1
+            builder = table.take_builder()
+        if builder.taken >= BATCH or done == len(buffers):
+            batches.append(_finished(table, builder, budget))
+    table.give_back(builder)
     return pa.Table.from_batches(batches, table.schema)
 
 
@@ -131,18 +131,18 @@ def table_with_nulls(
 
 def concatenated_table(table: TableReader, program: Program, buffers: list[Any]) -> pa.Table:
     """Each buffer holds any number of datums, one after another."""
-    batches, budget = [], Budget(table.limits)
-    with table.builder() as builder:
-        for index, buffer in enumerate(buffers):
-            try:
-                builder.open_run(program, buffer, index)
-                while not builder.fill():
-                    batches.append(_finished(table, builder, budget))
-            except AvroError as error:
-                error.source = f"message {index}"
-                raise
-            if builder.taken >= BATCH or index == len(buffers) - 1:
+    batches, budget, builder = [], Budget(table.limits), table.take_builder()
+    for index, buffer in enumerate(buffers):
+        try:
+            builder.open_run(program, buffer, index)
+            while not builder.fill():
                 batches.append(_finished(table, builder, budget))
+        except AvroError as error:
+            error.source = f"message {index}"
+            raise
+        if builder.taken >= BATCH or index == len(buffers) - 1:
+            batches.append(_finished(table, builder, budget))
+    table.give_back(builder)
     return pa.Table.from_batches(batches, table.schema)
 
 

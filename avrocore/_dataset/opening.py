@@ -1,42 +1,30 @@
-"""Chooses the files that a query needs, and reads their headers to find the schema."""
+"""Opens the files of a scan: first for their headers, and then for their blocks."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 
-from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._container.header import SPARK_LEGACY, SPARK_VERSION, Header
-from avrocore._dataset.filters import check_filter, mentioned
-from avrocore._dataset.hive import key_types
-from avrocore._dataset.layout import Layout, Places, Query
+from avrocore._compile.cache import CompiledSchema
+from avrocore._container.header import Header
+from avrocore._container.source import stored_blocks
+from avrocore._dataset.keys import stored_types
 from avrocore._dataset.listing import File
 from avrocore._dataset.parallel import side_by_side
-from avrocore._dataset.versions import field_names, widest_schema
-from avrocore._storage.locations import NOTHING, Location
-from avrocore.errors import AvroError, MissingExtraError, UsageError
-from avrocore.types import Schema
+from avrocore._storage.locations import EVERYTHING, NOTHING
+from avrocore._storage.remote import replaced_error
+from avrocore.errors import AvroError, MissingExtraError, SchemaRepositoryError, UsageError
+from avrocore.limits import Limits
 
-OnError = Callable[[Any, Exception], object]
-OpenFiles = dict[int, tuple[IO[bytes], Header]]  # By the id of their `File`.
-
-
-class Opened(NamedTuple):
-    """`held` are the files that stand open after their header, until `stack` closes them."""
-
-    layout: Layout
-    files: list[File]
-    held: OpenFiles
-    stack: ExitStack
+StoredBlock = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
+_SMALL_FILE, _MOST_KEPT = 128 << 10, 32 << 20
 
 
-@contextmanager
-def in_file(location: Location) -> Iterator[None]:
-    try:
-        yield
-    except AvroError as error:
-        error.source = location.name or error.source
-        raise
+def in_file(error: Exception, file: File) -> Exception:
+    """Add the file's name to an error's place, unless the error names a file already."""
+    if isinstance(error, AvroError) and not isinstance(error, SchemaRepositoryError):
+        name, source = file.name, error.source
+        if name and not (isinstance(error, UsageError) and name in error.reason):
+            error.source = f"{source} of {name}" if source else name
+    return error
 
 
 def is_fault_of_file(error: Exception) -> bool:
@@ -45,157 +33,91 @@ def is_fault_of_file(error: Exception) -> bool:
     )
 
 
-def report(on_error: OnError | None, file: File, error: Exception) -> None:
-    if on_error is None:
-        raise error
-    on_error(file.location.name or file.location.target, error)
+class Headers:
+    """Reads each file's header at most once. A file is known by its number in the list.
 
+    With a `stack`, one scan follows in this process. A lone file or a stream then stays open for
+    it, and small files stay in memory.
 
-def open_files(
-    files: list[File],
-    reader_schema: Schema | None,
-    query: Query,
-    on_error: OnError | None = None,
-    *,
-    once: bool = True,
-) -> Opened:
-    """Without `once`, the files will be scanned many times or elsewhere, so none stays open."""
-    if query.filter is not None:
-        check_filter(query.filter)
-    if not once and not all(file.location.can_reopen for file in files):
-        raise UsageError("a stream or a pipe can be read only once, and here: pass paths or URLs")
-    files = files if once else list(map(_absolute, files))
-    columns = query.options.columns
-    if columns is not None and query.filename is not None and query.filename not in columns:
-        query = query._replace(options=query.options._replace(columns=(*columns, query.filename)))
-    reader = compile_schema(reader_schema, query.options.limits) if reader_schema else None
-    with ExitStack() as stack:
-        opener = _Opener(files, query, on_error, stack if once else None)
-        layout, chosen = opener.by_reader(reader) if reader else opener.by_headers()
-        return Opened(layout, chosen, opener.held, stack.pop_all())
+    Attributes:
+        found: The files that now have their header.
+        failed: The error of each that could not be read.
+    """
 
+    def __init__(self, files: list[File], limits: Limits, stack: ExitStack | None) -> None:
+        self._files, self._limits, self._stack = files, limits, stack
+        self._room = _MOST_KEPT if stack else 0
+        self._last_entries: dict[CompiledSchema, dict[str, bytes]] = {}
+        self.found: dict[int, File] = {}
+        self.failed: dict[int, Exception] = {}
 
-def _absolute(file: File) -> File:
-    """For a scan with another working directory."""
-    if (place := file.location).filesystem:
-        return file
-    return file._replace(location=Location(os.path.join(os.getcwd(), place.target)))
+    def read(self, numbers: Iterable[int]) -> list[File]:
+        """Those of the files that can be read."""
+        numbers = list(numbers)
+        unread = [one for one in numbers if one not in self.found and one not in self.failed]
+        is_remote = any(self._files[one].location.filesystem for one in unread)
+        with closing(side_by_side(self._read, unread, is_remote=is_remote)) as done:
+            list(done)
+        return [self.found[one] for one in numbers if one in self.found]
 
+    def sample(self) -> list[File]:
+        """The last file that can be read, among those with the most keys."""
+        order = sorted(range(len(self._files)), key=lambda one: len(self._files[one].partition))
+        return next(filter(None, (self.read([one]) for one in reversed(order))), [])
 
-class _Opener:
-    def __init__(
-        self, files: list[File], query: Query, on_error: OnError | None, stack: ExitStack | None
-    ) -> None:
-        self._files, self._query, self._on_error, self._stack = files, query, on_error, stack
-        self._keys = key_types(file.partition for file in files)
-        self._outcomes: dict[int, tuple[File, Header] | Exception] = {}  # By the id of the file.
-        self.held: OpenFiles = {}
-
-    def by_reader(self, reader: CompiledSchema) -> tuple[Layout, list[File]]:
-        """Only a lone file's header is read now, for its metadata."""
-        if len(self._files) != 1:
-            return Layout(reader, self._query, self._keys, {}), self._files
-        found = self._headers(self._files)
-        metadata = shared_metadata(header for _, header in found)
-        return Layout(reader, self._query, self._keys, metadata), self._readable(self._files)
-
-    def by_headers(self) -> tuple[Layout, list[File]]:
-        """Headers of files that the filter rules out are read only if the others fall short."""
-        chosen = self._chosen()
-        if len(chosen) < len(self._files):
-            found = self._headers(chosen)
-            try:
-                layout = self._layout(found or self._sample())
-            except UsageError:  # Perhaps a column is only in the others.
-                layout = self._layout(self._headers(self._files))
-            # Where the files have a field of a key's name, it is that which the filter means.
-            if not mentioned(self._query.filter, layout.shared_keys):
-                return layout, self._readable(chosen)
-        files = self._readable(self._files)
-        return self._layout(self._headers(self._files)), files
-
-    def _chosen(self) -> list[File]:
-        if self._query.filter is None:
-            return self._files
-        places = Places(self._keys, self._query.filename)
-        if (chosen := places.pruned(self._files, self._query.filter, None)) is not None:
-            return chosen
-        with suppress(AvroError):  # The filter needs the types of the fields.
-            return self._layout(self._sample()).pruned(self._files)
-        return self._files
-
-    def _layout(self, found: list[tuple[File, Header]]) -> Layout:
-        writers: dict[CompiledSchema, str] = {}
-        for file, header in found:
-            if header.schema not in writers:
-                writers[header.schema] = file.location.name or "a stream"
-        options, columns = self._query.options, self._query.options.columns
-        if columns is not None and self._query.filter is not None:
-            names = {name for writer in writers for name in field_names(writer)}
-            columns += tuple(mentioned(self._query.filter, names))
-        reader = widest_schema(writers, columns, options.limits, vendor=options.converted.vendor)
-        return Layout(reader, self._query, self._keys, shared_metadata(h for _, h in found))
-
-    def _sample(self) -> list[tuple[File, Header]]:
-        return next(filter(None, (self._headers([file]) for file in reversed(self._files))), [])
-
-    def _headers(self, files: list[File]) -> list[tuple[File, Header]]:
-        """Those that can be read."""
-        if unread := [file for file in files if id(file) not in self._outcomes]:
-            is_remote = any(file.location.filesystem for file in unread)
-            with closing(side_by_side(self._read, unread, is_remote=is_remote)) as outcomes:
-                self._outcomes.update(zip(map(id, unread), outcomes, strict=True))
-        found = (self._outcomes[id(file)] for file in files)
-        return [one for one in found if not isinstance(one, Exception)]
-
-    def _readable(self, files: list[File]) -> list[File]:
-        """The files with what was fetched of them. The others are reported."""
-        found = self._headers(files)
-        for file in files:
-            if isinstance(outcome := self._outcomes[id(file)], Exception):
-                report(self._on_error, file, outcome)
-        return [file for file, _ in found]
-
-    def _read(self, file: File) -> tuple[File, Header] | Exception:
-        location, limits = file.location, self._query.options.limits
+    def _read(self, number: int) -> None:
+        file = self._files[number]
         try:
-            with in_file(location):
-                # Of many files each is opened again later, but a stream gives its header only once.
-                is_lone = len(self._files) == 1
-                if self._stack and not location.filesystem and (is_lone or not location.can_reopen):
-                    stream = self._stack.enter_context(location.open())
-                    self.held[id(file)] = stream, Header.read(stream, limits)
-                    return file, self.held[id(file)][1]
-                with location.open(NOTHING) as stream:
-                    header = Header.read(stream, limits)
-                    return file._replace(location=location.keeping_head(stream)), header
+            self.found[number] = self._with_header(file)
         except Exception as error:
-            if not is_fault_of_file(error):
+            if not is_fault_of_file(in_file(error, file)):
                 raise
-            return error
+            self.failed[number] = error
+
+    def _with_header(self, file: File) -> File:
+        location, held = file.location, None
+        if self._room > 0 and len(self._files) > 1:
+            location = location.in_memory(_SMALL_FILE)
+            self._room -= len(location.head)
+        if self._stack and (len(self._files) == 1 or not (location.head or location.can_reopen)):
+            held = self._stack.enter_context(location.open(_wanted(file)))
+            header = Header.read(held, self._limits)
+        else:
+            with location.open(NOTHING) as stream:
+                header = Header.read(stream, self._limits)
+                location = location.keeping_head(stream)
+        if self._last_entries.get(header.schema) == header.meta:  # Many files need one copy.
+            header.meta = self._last_entries[header.schema]
+        else:
+            if file.partition:
+                stored_types(header, self._limits)  # If they are damaged, the file is.
+            self._last_entries[header.schema] = header.meta
+        return File(location, file.partition, file.split, file.label, header, held)
 
 
-def shared_metadata(headers: Iterable[Header]) -> dict[bytes, bytes]:
-    """The entries that no two disagree on, but for those that describe how a file is stored."""
-    values: dict[str, set[bytes]] = {}
-    for header in headers:
-        for key, value in header.meta.items():
-            if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY)):
-                values.setdefault(key, set()).add(value)
-    return {
-        key.encode("utf-8", "surrogateescape"): found.pop()
-        for key, found in values.items()
-        if len(found) == 1
-    }
+def _wanted(file: File) -> range:
+    return range(*file.split) if file.split else EVERYTHING
 
 
-class Rescans:
-    """For files that are scanned many times. What was fetched of them serves only the first."""
+def with_first_part(file: File) -> File:
+    """The file with its first bytes at hand. Many remote ones can wait for theirs side by side."""
+    return file if file.stream or file.split else file._replace(location=file.location.prefetched())
 
-    def __init__(self, opened: Opened) -> None:
-        self.layout, self.files = opened.layout, opened.files
 
-    def next(self) -> Opened:
-        files = self.files
-        self.files = [one._replace(location=Location(*one.location[:2])) for one in files]
-        return Opened(self.layout, files, {}, ExitStack())
+@contextmanager
+def opened(file: File, limits: Limits) -> Iterator[tuple[Header, Iterator[StoredBlock]]]:
+    """The file's header as it is now, and its blocks or those of its split."""
+    if file.header and file.stream:
+        yield file.header, stored_blocks(file.stream, file.header, file.split)
+        return
+    with file.location.open(_wanted(file)) as stream:
+        if (header := file.header) and file.location.is_in_memory:
+            stream.seek(header.size)
+        else:
+            header = Header.read(stream, limits)
+        # Another file will do as a whole, unless the plan was made for another schema.
+        planned = file.header or header
+        is_same_schema = planned.meta["avro.schema"] == header.meta["avro.schema"]
+        if not is_same_schema or file.sync not in (None, header.sync):
+            raise replaced_error(str(file.name))
+        yield header, stored_blocks(stream, header, file.split)

@@ -86,15 +86,21 @@ class _Workers(Generic[T]):
                 thread.join()
 
 
-def in_order(tasks: Generator[Iterator[T], None, None], threads: int) -> Generator[T, None, None]:
+def in_order(
+    tasks: Generator[Iterator[T], None, None],
+    threads: int,
+    most_ahead: Callable[[], int] = lambda: sys.maxsize,
+) -> Generator[T, None, None]:
     """The items of each task in turn.
 
     A worker makes only a task's first item. That bounds what waits in memory, however much a task
     expands to. The calling thread is one of the workers, and the only one that asks for tasks.
+    `most_ahead` lowers the number of tasks that may wait, for as long as they are large.
     """
     workers: _Workers[T] = _Workers(threads - 1)
     try:
-        for task in tasks if threads == 1 else _started(tasks, workers, 2 * threads + 2):
+        ahead = lambda: min(most_ahead(), 2 * threads + 2)  # noqa: E731
+        for task in tasks if threads == 1 else _started(tasks, workers, ahead):
             yield from task
     finally:
         workers.stop()
@@ -111,13 +117,13 @@ def side_by_side(
 
 
 def _started(
-    tasks: Iterator[Iterator[T]], workers: _Workers[T], ahead: int
+    tasks: Iterator[Iterator[T]], workers: _Workers[T], ahead: Callable[[], int]
 ) -> Iterator[Iterable[T]]:
     waiting: deque[_Job[T]] = deque()
     failure = None
     while True:
         try:
-            for task in islice(tasks, 0 if failure else ahead - len(waiting)):
+            for task in islice(tasks, 0 if failure else max(ahead() - len(waiting), 0)):
                 waiting.append(job := _Job(task))
                 workers.add(job)
         except Exception as error:  # What came before the damage is delivered first.

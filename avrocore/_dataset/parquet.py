@@ -1,7 +1,6 @@
 """Avro as Parquet, and all that Parquet holds, where pyarrow alone would change or omit some."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any
 
@@ -12,15 +11,11 @@ import pyarrow.parquet as pq
 from avrocore._columns.layouts import leaves
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions
 from avrocore._compile.cache import CompiledSchema, compile_foreign
-from avrocore._compile.schema_json import standard_text
-from avrocore._dataset.layout import Query
-from avrocore._dataset.listing import File
-from avrocore._dataset.opening import open_files
-from avrocore._dataset.scan import Scan
+from avrocore._dataset.layout import Layout, Query
+from avrocore._dataset.plan import Plan
 from avrocore._dataset.sources import with_range_index
 from avrocore._model.logical import DURATION
 from avrocore._model.render import Renderer
-from avrocore._storage.locations import Location
 from avrocore.errors import AvroError, EncodeError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -28,38 +23,28 @@ from avrocore.limits import DEFAULT_LIMITS
 _STAND_IN = {"name": "_empty", "type": "null", "default": None}
 
 
-def _scan(files: list[File], schema: CompiledSchema, logical_types: bool) -> Scan:
+def layout_for(plan: Plan, logical_types: bool) -> Layout:
     """pyarrow writes no intervals, so a duration keeps its 12 bytes, which are Parquet's too."""
     options = TableOptions.of(None, logical_types, None)
     query = Query(options._replace(converted=options.converted.without(DURATION)))
-    return Scan(open_files(files, schema.derive(_with_stand_ins), query))
+    assert plan.schema
+    return Layout(plan._replace(schema=plan.schema.derive(_with_stand_ins, bool(plan.keys))), query)
 
 
-def _with_stand_ins(schema: CompiledSchema) -> Any:
+def _with_stand_ins(schema: CompiledSchema, has_keys: bool) -> Any:
     renderer = Renderer()
     whole = renderer.render(schema.root)
     for definition in renderer.definitions.values():
-        if definition.get("fields") == []:
+        if definition.get("fields") == [] and not (has_keys and definition is whole):
             definition["fields"] = [_STAND_IN]
     return compile_foreign(json.dumps(whole).encode(), DEFAULT_LIMITS)
 
 
-def columns_for(schema: CompiledSchema, logical_types: bool) -> pa.Schema:
-    columns = _scan([], schema, logical_types).schema
-    return columns.with_metadata({SCHEMA_KEY: standard_text(schema)})
-
-
-def rows_for(
-    stream: IO[bytes], schema: CompiledSchema, logical_types: bool
-) -> Iterator[pa.RecordBatch]:
-    return _scan([File(Location(stream))], schema, logical_types).batches(None)
-
-
 def original_schema(columns: pa.Schema) -> CompiledSchema | None:
-    """The schema that `columns_for` gave these columns for, if they are unchanged."""
+    """The schema that `layout_for` gave these columns for, if they are unchanged."""
     with suppress(AvroError, KeyError):
         schema = compile_foreign((columns.metadata or {})[SCHEMA_KEY], DEFAULT_LIMITS)
-        return schema if columns_for(schema, True).equals(columns) else None
+        return schema if layout_for(Plan([], schema), True).schema.equals(columns) else None
     return None
 
 

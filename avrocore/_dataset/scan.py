@@ -1,35 +1,51 @@
-"""Reads files, or splits of them, as a stream of record batches."""
+"""Carries out a plan: the blocks of its files become record batches, on several threads."""
 
-import io
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, nullcontext, suppress
-from typing import IO, NamedTuple, TypeVar
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 
 from avrocore._columns.julian import check_gregorian
-from avrocore._columns.tables import BATCH, Budget
+from avrocore._columns.tables import BATCH, Budget, TableReader
 from avrocore._container.codecs import decompressor
 from avrocore._container.header import Header
-from avrocore._container.source import stored_blocks
+from avrocore._dataset.layout import Layout, Query, Values, plan_columns
 from avrocore._dataset.listing import File
-from avrocore._dataset.opening import OnError, Opened, in_file, is_fault_of_file, report
+from avrocore._dataset.opening import in_file, is_fault_of_file, opened, with_first_part
 from avrocore._dataset.parallel import in_order, side_by_side, thread_count
-from avrocore._engine.columns.batches import BatchBuilder
-from avrocore._storage.locations import EVERYTHING
-from avrocore._storage.remote import FIRST_FETCH
-from avrocore.errors import AvroError, UsageError
+from avrocore._dataset.plan import OnError, report
+from avrocore._engine.program import Program
+from avrocore.errors import UsageError
+from avrocore.types import Schema
 
-_SMALLEST_TASK, _USUAL_TASK, _LARGEST_TASK = 1 << 16, 1 << 18, 1 << 20  # In stored bytes.
-T = TypeVar("T")
-_GATHERED = 2 << 20  # In bytes of columns.
+_SMALLEST_TASK, _LARGEST_TASK = 1 << 16, 1 << 20  # In stored bytes.
+_TASK = BATCH * 2 // 3  # In the bytes of input and of columns that a task should come to.
+_WAITING = 10 << 20  # Such bytes, for each thread of a stream.
 _FEW_ROWS = 1 << 16  # For no more than these, nothing is read ahead.
-Block = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
+
+
+class _Source:
+    """A file whose header has been read, and how its blocks are decoded."""
+
+    def __init__(self, file: File, header: Header, layout: Layout, before: Self | None) -> None:
+        self.schema, self.decompress = header.schema, decompressor(header.codec)
+        self.values, self.is_julian = layout.values(file, header.schema), header.is_julian()
+        self.filled = tuple(self.values)
+        if before and before.schema is self.schema and before.filled == self.filled:
+            self.table: TableReader = before.table
+            self.program: Program = before.program
+        else:
+            self.table = layout.table(without=self.filled)
+            self.program = self.table.program(header.schema)
+
+    def shares_batch_with(self, other: Self) -> bool:
+        return self.filled == other.filled and not (self.is_julian or other.is_julian)
 
 
 class _Piece(NamedTuple):
-    """What came of some blocks of the file with this number: batches, or an error."""
+    """What came of some blocks: batches that end in the file of that number, or its error."""
 
     number: int
     batches: list[pa.RecordBatch]
@@ -38,39 +54,94 @@ class _Piece(NamedTuple):
     error: Exception | None = None
 
 
+# A file's number and source, and a block's count of records, bytes, offset and records before it.
+_Block = tuple[int, _Source, int, bytes, int, int]
+
+
+class _Batch:
+    """A batch under construction. Small files share one."""
+
+    def __init__(self, number: int, source: _Source, layout: Layout) -> None:
+        self.number, self.source, self._layout = number, source, layout
+        self.builder = source.table.take_builder()
+        self.stored_size = self._delivered = 0
+        self._runs: list[tuple[Values, int]] = []
+        self._counted = 0
+
+    def expansion(self) -> float:
+        """The bytes of input and of columns for each stored byte so far."""
+        return (self._delivered + self.builder.taken + 1) / self.stored_size
+
+    def go_on_with(self, number: int, source: _Source) -> None:
+        self._runs.append((self.source.values, self.builder.rows - self._counted))
+        self.number, self.source, self._counted = number, source, self.builder.rows
+
+    def pieces(self, *, is_last: bool) -> Iterator[_Piece]:
+        """The rows so far. Unless they are the last, the builder goes on in its block."""
+        self.go_on_with(self.number, self.source)
+        builder, table, runs = self.builder, self.source.table, self._runs
+        self._delivered += builder.taken
+        input_size, size, batch = builder.input_size, builder.size, table.finish(builder)
+        self._runs, self._counted = [], 0
+        if is_last:
+            table.give_back(self.builder)
+            del self.builder, builder  # Or its memory would wait here beside the batch.
+        if self.source.is_julian:
+            check_gregorian(batch)
+        for batches, added in self._layout.completed(batch, runs) if len(batch) else ():
+            yield _Piece(self.number, batches, input_size, size + added)
+            input_size = size = 0
+
+
 class Scan:
-    """One pass over the files. The arguments are those of `read_table`."""
+    """One pass over the layout's files."""
 
     def __init__(
-        self, opened: Opened, n_rows: int | None = None, on_error: OnError | None = None
+        self,
+        layout: Layout,
+        n_rows: int | None = None,
+        on_error: OnError | None = None,
     ) -> None:
-        self._layout, files, self._held, self._stack = opened
-        self.schema = self._layout.schema
         if n_rows is not None and not (hasattr(n_rows, "__index__") and n_rows >= 0):
-            self.close()
             raise UsageError(f"n_rows must be 0 or more, not {n_rows!r}")
-        self._files = self._layout.pruned(files) if n_rows != 0 else []
+        self._layout, self.schema, self._on_error = layout, layout.schema, on_error
+        self._stack, self._limits = ExitStack(), layout.query.options.limits
+        self._files = layout.plan.files if n_rows != 0 else []
         self._most = sys.maxsize if n_rows is None else int(n_rows)
-        self._is_brief = self._most <= _FEW_ROWS and self._layout.query.filter is None
-        self._on_error = on_error
+        self._is_brief = self._most <= _FEW_ROWS and not layout.tests_rows
+        self._failed = -1  # The number of the last file that was reported.
+        self._expansion: float | None = None  # What a stored byte became in the last batch.
+        self._task_size = _SMALLEST_TASK
+
+    @classmethod
+    def once(
+        cls,
+        files: list[File],
+        reader_schema: Schema | None,
+        query: Query,
+        n_rows: int | None = None,
+        on_error: OnError | None = None,
+    ) -> Self:
+        """Plan a scan of the files. The arguments are those of `read_table`."""
+        with ExitStack() as stack:
+            layout = plan_columns(files, reader_schema, query, on_error, stack)
+            scan = cls(layout, n_rows, on_error)
+            scan._stack = stack.pop_all()
+        return scan
 
     def table(self, threads: int | None) -> pa.Table:
         """A file that turns out bad is left out whole."""
-        budget, kept, left = Budget(self._layout.table.limits), [], self._most
-        of_file: list[pa.RecordBatch] = []
-        number = None
-        with closing(self._pieces(thread_count(threads))) as pieces:
+        budget, left = Budget(self._limits), self._most
+        kept: list[tuple[int, pa.RecordBatch]] = []
+        with closing(self._pieces(threads, is_stream=False)) as pieces:
             for piece in pieces:
-                if piece.number != number:
-                    kept += of_file
-                    of_file, number = [], piece.number
-                if piece.error:
-                    of_file, left = [], left + sum(map(len, of_file))
+                while piece.error and kept and kept[-1][0] == piece.number:
+                    left += len(kept.pop()[1])
                 budget.spend(piece.input_size, piece.size)
-                of_file += piece.batches
+                kept += [(piece.number, batch) for batch in piece.batches]
                 if (left := left - sum(map(len, piece.batches))) <= 0:
                     break
-        table = pa.Table.from_batches(kept + of_file, self.schema)
+        table = pa.Table.from_batches([batch for _, batch in kept], self.schema)
         return table if left >= 0 else table.slice(0, self._most)
 
     def batches(
@@ -80,7 +151,7 @@ class Scan:
 
     def _batches(self, workers: int, most_rows: int) -> Generator[pa.RecordBatch, None, None]:
         left = self._most
-        with closing(self._pieces(workers)) as pieces:
+        with closing(self._pieces(workers, is_stream=True)) as pieces:
             for batch in (batch for piece in pieces for batch in piece.batches):
                 for start in range(0, min(len(batch), left), most_rows):
                     yield batch.slice(start, min(most_rows, left - start))
@@ -90,155 +161,108 @@ class Scan:
     def close(self) -> None:
         self._stack.close()
 
-    def _pieces(self, workers: int) -> Generator[_Piece, None, None]:
+    def _pieces(self, threads: int | None, *, is_stream: bool) -> Generator[_Piece, None, None]:
         """A file's pieces end at its error, which is reported here, on the caller's thread."""
-        workers, failed = 1 if self._is_brief else workers, None
-        with closing(in_order(self._tasks(workers), workers)) as pieces:
-            for piece in self._filtered(pieces) if self._layout.tests_rows else pieces:
-                if piece.number == failed:
-                    continue
-                if piece.error:
-                    report(self._on_error, self._files[failed := piece.number], piece.error)
-                yield piece
 
-    def _filtered(self, pieces: Iterator[_Piece]) -> Iterator[_Piece]:
-        """Files are filtered together, unless one may have to be left out afterwards."""
-        for some in gathered(pieces, lambda piece: piece.size):
-            for joined in ([piece] for piece in some) if self._on_error else [some]:
-                batches = [batch for piece in joined for batch in piece.batches]
-                yield joined[-1]._replace(
-                    batches=batches and self._layout.chosen(batches),
-                    input_size=sum(piece.input_size for piece in joined),
-                    size=sum(piece.size for piece in joined),
-                )
+        def most_ahead() -> int:
+            if self._expansion is None:
+                return 2
+            return max(2, int(workers * _WAITING / (self._task_size * self._expansion + 1)))
+
+        with self._stack:
+            workers = 1 if self._is_brief and thread_count(threads) else thread_count(threads)
+            tasks = self._tasks(workers)
+            pieces = in_order(tasks, workers, most_ahead) if is_stream else in_order(tasks, workers)
+            with closing(pieces):
+                for piece in (piece for piece in pieces if piece.number != self._failed):
+                    if piece.error:
+                        file, self._failed = self._files[piece.number], piece.number
+                        on_error = self._on_error if is_fault_of_file(piece.error) else None
+                        report(on_error, file, in_file(piece.error, file))
+                    yield piece
 
     def _tasks(self, workers: int) -> Generator[Iterator[_Piece], None, None]:
-        is_remote = len(self._files) > 1 and any(file.location.filesystem for file in self._files)
-        files = side_by_side(_fetched, self._files, is_remote=is_remote and not self._is_brief)
-        with self._stack, closing(files):
-            for number, file in enumerate(files):
-                try:
-                    if len(self._files) > 1 and not self._is_brief and _is_small(file):
-                        yield self._guarded(number, self._small_file(number, file))
-                    else:
-                        yield from self._file_tasks(number, file, workers)
-                except Exception as error:
-                    yield iter([self._failure(number, error)])
-
-    def _failure(self, number: int, error: Exception) -> _Piece:
-        if self._on_error is None or not is_fault_of_file(error):
-            raise error
-        return _Piece(number, [], error=error)
-
-    def _small_file(self, number: int, file: File) -> Iterator[_Piece]:
-        """One task and one read, since threads would spend more time in taking turns."""
-        with file.location.open() as stream:
-            whole = io.BytesIO(stream.read())
-        header = Header.read(whole, self._layout.table.limits)
-        yield from self._decode(number, header, stored_blocks(whole, header), 0)
-
-    def _file_tasks(self, number: int, file: File, workers: int) -> Iterator[Iterator[_Piece]]:
-        """For one worker, a task reads a file as it goes. For several, each holds its blocks."""
-        location, split = file.location, file.split
-        stream: IO[bytes] | None
-        stream, header = self._held.get(id(file), (None, None))
-        wanted = range(*split) if split else EVERYTHING
-        with in_file(location), nullcontext(stream) if stream else location.open(wanted) as stream:
-            header = header or Header.read(stream, self._layout.table.limits)
-            blocks, before = stored_blocks(stream, header, split), 0
+        """For one worker, a task reads the files as it goes. For several, each holds its blocks."""
+        with closing(self._blocks()) as blocks:
             if workers == 1:
-                yield self._guarded(number, self._decode(number, header, blocks, before))
+                yield self._decoded(blocks)
                 return
-            end = (size := location.size()) and min(size, wanted.stop)
-            for group in _groups(blocks, end, workers):
-                yield self._guarded(number, self._decode(number, header, group, before))
-                before += sum(block[0] for block in group)
+            # Tasks shrink towards the end of a lone file, so that workers end together.
+            size = self._files[0].location.size() if len(self._files) == 1 else None
+            group: list[_Block | _Piece] = []
+            stored = 0
+            for block in blocks:
+                group.append(block)
+                if isinstance(block, _Piece):
+                    continue
+                stored += len(block[3]) + 64  # Even empty blocks fill a task in the end.
+                share = (size - block[4]) // (workers + 1) if size else _LARGEST_TASK // 4
+                fitting = _TASK / self._expansion if self._expansion else _SMALLEST_TASK
+                if stored >= min(max(share, _SMALLEST_TASK), _LARGEST_TASK, fitting):
+                    self._task_size = stored
+                    yield self._decoded(group)
+                    group, stored = [], 0
+            yield self._decoded(group)
 
-    def _guarded(self, number: int, pieces: Iterator[_Piece]) -> Iterator[_Piece]:
-        try:
-            with in_file(self._files[number].location):
-                yield from pieces
-        except Exception as error:
-            yield self._failure(number, error)
+    def _blocks(self) -> Generator[_Block | _Piece, None, None]:
+        """The blocks of every file in turn. An error comes in its place among them, as a piece."""
+        files, source = self._files, None
+        is_remote = len(files) > 1 and any(file.location.filesystem for file in files)
+        ahead = side_by_side(with_first_part, files, is_remote=True)
+        with closing(ahead):
+            for number, file in enumerate(ahead if is_remote and not self._is_brief else files):
+                try:
+                    with opened(file, self._limits) as (header, blocks):
+                        source, before = _Source(file, header, self._layout, source), 0
+                        for count, stored, offset in blocks:
+                            yield number, source, count, stored, offset, before
+                            before += count
+                            if number == self._failed:
+                                break
+                except Exception as error:
+                    yield _Piece(number, [], error=error)
 
-    def _decode(
-        self, number: int, header: Header, blocks: Iterable[Block], before: int
-    ) -> Iterator[_Piece]:
-        table, values = self._layout.for_file(self._files[number], header.schema)
-        program, decompress = table.program(header.schema), decompressor(header.codec)
-        damage: list[AvroError] = []
-
-        def expanded() -> Iterator[Block]:
-            try:
-                for count, stored, offset in blocks:
-                    yield count, decompress(stored, table.limits, offset), offset
-            except AvroError as error:  # The whole blocks before it are delivered first.
-                damage.append(error)
-
-        def piece(builder: BatchBuilder) -> _Piece:
-            input_size, size, batch = builder.input_size, builder.size, table.finish(builder)
-            if header.is_julian():
-                check_gregorian(batch)
-            return _Piece(number, self._layout.completed(batch, values), input_size, size)
-
-        is_group = isinstance(blocks, list)
-        with table.builder() as builder:
-            for count, data, offset in expanded():
-                builder.open_block(program, count, data, offset, before)
-                while not builder.fill():
-                    yield piece(builder)
-                before += count
-                if not is_group and (builder.taken >= BATCH or builder.rows >= self._most):
-                    yield piece(builder)
-            last = [piece(builder)] if builder.rows else []
-        yield from last
-        if damage:
-            raise damage.pop()
-
-
-def gathered(items: Iterator[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    """Lists that are large enough to repay a call of a query engine, which is slow to start."""
-    some: list[T] = []
-    size = 0
-    try:
-        for item in items:
-            some.append(item)
-            if (size := size + size_of(item) + 1024) >= _GATHERED:
-                yield some
-                some, size = [], 0
-    except Exception:  # What came before the damage is delivered first.
-        yield from [some] if some else []
-        raise
-    yield from [some] if some else []
-
-
-def _is_small(file: File) -> bool:
-    return not file.split and (file.location.size() or sys.maxsize) <= _LARGEST_TASK
-
-
-def _fetched(file: File) -> File:
-    """With the first part of a remote file at hand, which is all of a small one."""
-    if (location := file.location).filesystem and not file.split:
-        with suppress(OSError), location.open(range(FIRST_FETCH)) as stream:  # It will come again.
-            stream.seek(len(location.head))
-            stream.read(1)
-            return file._replace(location=location.keeping_head(stream))
-    return file
-
-
-def _groups(blocks: Iterator[Block], end: int | None, workers: int) -> Iterator[list[Block]]:
-    """Groups shrink towards the `end` of a file, if that is known, so that workers end together."""
-    group: list[Block] = []
-    size = 0
-    try:
+    def _decoded(self, blocks: Iterable[_Block | _Piece]) -> Iterator[_Piece]:
+        """The whole blocks before any damage are delivered first."""
+        batch: _Batch | None = None
         for block in blocks:
-            group.append(block)
-            size += len(block[1]) + 64  # Even empty blocks fill a group in the end.
-            share = _USUAL_TASK if end is None else (end - block[2]) // (workers + 1)
-            if size >= min(max(share, _SMALLEST_TASK), _LARGEST_TASK):
-                yield group
-                group, size = [], 0
-    except AvroError:
-        yield group
-        raise
-    yield group
+            if isinstance(block, _Piece):
+                yield from self._ended(batch)
+                batch = None
+                yield block
+                continue
+            number, source, count, data, offset, before = block
+            if batch and batch.source is not source:
+                # A file that may have to be left out afterwards shares no batch.
+                if self._on_error or not source.shares_batch_with(batch.source):
+                    yield from self._ended(batch)
+                    batch = None
+                else:
+                    batch.go_on_with(number, source)
+            batch = batch or _Batch(number, source, self._layout)
+            batch.stored_size += len(data) + 64
+            builder = None
+            try:
+                data = source.decompress(data, self._limits, offset)
+                (builder := batch.builder).open_block(source.program, count, data, offset, before)
+                while not builder.fill():
+                    self._expansion = max(batch.expansion(), len(data) / batch.stored_size)
+                    yield from batch.pieces(is_last=False)
+                is_full = builder.taken >= BATCH or builder.rows >= self._most
+            except Exception as error:
+                yield from self._ended(None if builder else batch)  # An error spends a builder.
+                yield _Piece(number, [], error=error)
+                batch, is_full = None, False
+            del builder, data
+            if is_full:
+                yield from self._ended(batch)
+                batch = None
+        yield from self._ended(batch)
+
+    def _ended(self, batch: _Batch | None) -> Iterator[_Piece]:
+        if batch is not None:
+            self._expansion = batch.expansion()
+            try:
+                yield from batch.pieces(is_last=True)
+            except Exception as error:
+                yield _Piece(batch.number, [], error=error)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -18,7 +18,8 @@ from avrocore.errors import UsageError
 class Source(Protocol):
     names: list[str]
 
-    def arrow_schema(self) -> pa.Schema: ...
+    def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
+        """What a schema for those columns is derived from."""
 
     def without_nulls(self) -> set[str]:
         """The columns that are known in advance to hold no null."""
@@ -26,10 +27,10 @@ class Source(Protocol):
     def header_entries(self) -> dict[str, bytes]:
         """The metadata of the files that the data was read from."""
 
-    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
+    def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
         """At least one, so that even a table with no rows is checked against the schema.
 
-        The columns in `keys` are wanted as Arrow arrays, though they are no fields.
+        `keys` has the types of the columns that become folders, and so are no fields.
         """
 
 
@@ -49,8 +50,9 @@ class _Stream:
         self._left_out = list(unnamed)
         self.names = self._reader.schema.names
 
-    def arrow_schema(self) -> pa.Schema:
-        return self._reader.schema
+    def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
+        whole = self._reader.schema
+        return pa.schema([field for field in whole if field.name in wanted], whole.metadata)
 
     def without_nulls(self) -> set[str]:
         if not isinstance(self._data, pa.Table | pa.RecordBatch) or not self._data.schema.metadata:
@@ -65,7 +67,7 @@ class _Stream:
             return {}
         return {key.decode("utf-8", "surrogateescape"): value for key, value in entries.items()}
 
-    def batches(self, root: Type, keys: Container[str] = ()) -> Iterator[Rows]:
+    def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
         is_empty = True
         for batch in self._reader:
             is_empty = False

@@ -1,13 +1,11 @@
 """Cuts files into parts that other processes read on their own."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any
 
 from avrocore._container.source import Split
-from avrocore._dataset.layout import Layout, Query
+from avrocore._dataset.layout import Layout, Query, plan_columns
 from avrocore._dataset.listing import File, find_files
-from avrocore._dataset.opening import Opened, open_files
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions
 from avrocore.errors import UsageError
@@ -23,20 +21,21 @@ def split_up(
     query: Query,
     storage_options: StorageOptions,
 ) -> tuple[Layout, list[File]]:
-    """`split_size` is in bytes; None keeps each file whole."""
+    """The layout without its files, and their parts. `split_size` is in bytes, or None for all."""
     if split_size is not None and split_size < 1:
         raise UsageError(f"the split size must be 1 or more, not {split_size}")
-    opened = open_files(find_files(source, storage_options), reader_schema, query, once=False)
-    parts = []
-    for file in opened.layout.pruned(opened.files):
-        size = file.location.size() or 0
+    files, parts = find_files(source, storage_options), []
+    layout = plan_columns(files, reader_schema, query, needs_headers=split_size is not None)
+    for file in layout.plan.files:
+        whole, size = file._replace(header=None), file.location.size() or 0
         if split_size is None or size <= split_size:
-            parts.append(file)
+            parts.append(whole)
         else:
-            starts = range(0, size, split_size)
-            parts += [file._replace(split=Split(start, start + split_size)) for start in starts]
-    return opened.layout, parts
+            assert file.header
+            splits = (Split(start, start + split_size) for start in range(0, size, split_size))
+            parts += [whole._replace(split=split, sync=file.header.sync) for split in splits]
+    return layout.with_files([]), parts
 
 
 def scan_part(layout: Layout, part: File | None, columns: Sequence[str] | None = None) -> Scan:
-    return Scan(Opened(layout.narrowed(columns), [part] if part else [], {}, ExitStack()))
+    return Scan(layout.narrowed(columns).with_files([part] if part else []))

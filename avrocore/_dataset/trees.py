@@ -14,6 +14,8 @@ from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._container.sink import Sink
 from avrocore._dataset.committing import Commit, Staged
 from avrocore._dataset.grouping import Folders, by_partition
+from avrocore._dataset.key_columns import KeyColumn
+from avrocore._dataset.keys import STORED_TYPES, stored_entry
 from avrocore._dataset.sources import Source
 from avrocore._dataset.writing import Settings, encoded_blocks
 from avrocore._model.render import Renderer, outline
@@ -36,6 +38,8 @@ class Tree(NamedTuple):
         if missing := [key for key in self.keys if columns.count(key) != 1 or not key]:
             listed = ", ".join(columns)
             raise UsageError(f"no one column is named {missing[0]!r}; there are {listed}")
+        if dotted := [key for key in self.keys if key.startswith(".")]:
+            raise UsageError(f"readers would take {dotted[0]}=… for a hidden folder; rename it")
         if self.most_rows is not None and not (
             hasattr(self.most_rows, "__index__") and self.most_rows > 0
         ):
@@ -49,11 +53,14 @@ class Tree(NamedTuple):
         source = settings.source(data)
         self.check(source.names)
         schema = _without(settings.schema_for(source, leaving_out=self.keys), self.keys, settings)
+        keys = [KeyColumn(name, source, settings) for name in self.keys]
         header = settings.header(schema, source)
+        if keys:
+            header.meta[STORED_TYPES] = stored_entry([key.field for key in keys])
         framer = Sink(io.BytesIO(), header, settings.compression_level, settings.limits)
         with ExitStack() as stack:
             files = _Files(self.commit, task, header.to_bytes(), stack)
-            blocks = encoded_blocks(self._pieces(source, schema), schema, framer, settings)
+            blocks = encoded_blocks(self._pieces(source, schema, keys), schema, framer, settings)
             try:
                 for (folders, is_last), framed in stack.enter_context(closing(blocks)):
                     files.add(folders, framed, is_last=is_last)
@@ -65,11 +72,13 @@ class Tree(NamedTuple):
                 files.add((), [], is_last=True)
             return files.finish()
 
-    def _pieces(self, source: Source, schema: CompiledSchema) -> Iterator[tuple[Any, Rows]]:
+    def _pieces(
+        self, source: Source, schema: CompiledSchema, keys: list[KeyColumn]
+    ) -> Iterator[tuple[Any, Rows]]:
         """Rows for one file at a time, each with its folders and whether it fills that file."""
-        batches = source.batches(schema.root, self.keys)
+        batches = source.batches(schema.root, {key.name: key.field.type for key in keys})
         groups: Iterable[tuple[Folders, Rows]] = (
-            by_partition(batches, self.keys) if self.keys else (((), rows) for rows in batches)
+            by_partition(batches, keys) if keys else (((), rows) for rows in batches)
         )
         room: dict[Folders, int] = {}
         for folders, rows in groups:

@@ -53,9 +53,12 @@ class Settings(NamedTuple):
     ) -> CompiledSchema:
         if given := self.given():
             return given
-        whole = source.arrow_schema()
-        columns = pa.schema([one for one in whole if one.name not in leaving_out], whole.metadata)
+        columns = source.arrow_schema({name for name in source.names if name not in leaving_out})
         return schema_for(columns, self.limits, without_nulls)
+
+    def column_options(self) -> ColumnOptions:
+        is_derived = self.schema is None or isinstance(self.schema, Derived)
+        return ColumnOptions(self.limits, exact=is_derived, ignore_extra=self.ignore_extra)
 
     def metadata_for(self, source: Source) -> dict[Any, Any]:
         return {**source.header_entries(), **(self.metadata or {})}
@@ -67,7 +70,7 @@ class Settings(NamedTuple):
 def blocks_of(
     source: Source, schema: CompiledSchema, sink: Blocks, settings: Settings
 ) -> Generator[bytes, None, None]:
-    pieces = (((None, False), rows) for rows in source.batches(schema.root))
+    pieces = (((None, False), rows) for rows in source.batches(schema.root, {}))
     with closing(encoded_blocks(pieces, schema, sink, settings)) as encoded:
         for _, blocks in encoded:
             yield from blocks
@@ -80,8 +83,7 @@ def encoded_blocks(
     settings: Settings,
 ) -> Generator[tuple[tuple[T, bool], list[bytes]], None, None]:
     """Each piece comes with its file and whether it ends that, and so do the blocks made of it."""
-    is_derived = settings.schema is None or isinstance(settings.schema, Derived)
-    options = ColumnOptions(settings.limits, exact=is_derived, ignore_extra=settings.ignore_extra)
+    options = settings.column_options()
 
     def encode(
         place: tuple[T, bool], encoder: TableEncoder, rows: Rows, shared: SharedParts, before: int

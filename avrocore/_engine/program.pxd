@@ -50,6 +50,8 @@ cdef enum Code:
     # For columns:
     SCALED
     FLOAT_AS_DOUBLE
+    SYMBOL_AS_TEXT
+    UUID_AS_TEXT
     INTERVAL
     BRANCH
     ENCODED
@@ -66,7 +68,7 @@ cdef struct Node:
     int column  # The child of the parent's struct that holds the values.
     int symbol_count
     # For reading rows a tuple of values, for writing rows a dict of indexes, and for reading
-    # columns the reader's index for each symbol, or -1, as C integers.
+    # columns C integers: the reader's index for each symbol or -1, or its start in `encoded`.
     PyObject* symbols
     PyObject* error_handler  # For text that is not UTF-8, as bytes; None for strict.
     PyObject* template  # The dict that a record starts as.
@@ -103,7 +105,7 @@ cdef struct Node:
     PyObject* coerce  # The function for values that the loop does not take as they are.
     PyObject* function
     PyObject* label
-    PyObject* encoded  # The bytes of a default.
+    PyObject* encoded  # The bytes of a default, or the text of all symbols.
     PyObject* fill  # What stands in for an absent field.
     PyObject* aliases  # Other keys that may hold a field.
     PyObject* extra_advice  # The way out when a record refuses a key, or None.

@@ -59,8 +59,18 @@ def json_forms(
     leaf_hook: LeafHook | None = None,
 ) -> Binding:
     """The program that reads binary data straight into its JSON form."""
-    roots = writer.root, reader.root if reader else None
-    return Binding(lambda: _JsonForms(options, wrap_unions, leaf_hook).program(*roots))
+    return json_forms_between(writer.root, reader and reader.root, options, wrap_unions, leaf_hook)
+
+
+def json_forms_between(
+    writer: Type,
+    reader: Type | None,
+    options: ReadOptions,
+    wrap_unions: bool = True,
+    leaf_hook: LeafHook | None = None,
+) -> Binding:
+    """As `json_forms`, for types that may be parts of schemas."""
+    return Binding(lambda: _JsonForms(options, wrap_unions, leaf_hook).program(writer, reader))
 
 
 def json_form_of(

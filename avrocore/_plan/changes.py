@@ -52,7 +52,7 @@ def _keeps_own(step: Step) -> bool:
     if isinstance(step, Scalar):
         old, new = step.writer, step.reader
         return (old.kind, old.logical) == (new.kind, new.logical) and not _renames_unknown(step)
-    return not isinstance(step, Mismatch)
+    return isinstance(step, IntoBranch)
 
 
 def _renames_unknown(step: Step) -> bool:
@@ -100,13 +100,13 @@ def check_nothing_dropped(root: Step) -> None:
 
 
 def first_loss(
-    writer: Type, reader: Type, selection: Selection = None, *, vendor: bool = False
+    writer: Type, merged: Type, selection: Selection = None, *, vendor: bool = False
 ) -> str | None:
-    """What the reader would drop, round or fail on, in the selected fields.
+    """What a merged schema would drop, round or fail on, in the selected fields.
 
     Losing a vendor's mark always counts, and gaining one only with `vendor`.
     """
-    for path, step, member in walk_selected(resolve(writer, reader), selection):
+    for path, step, member in walk_selected(resolve(writer, merged, merged=True), selection):
         if isinstance(step, Mismatch):
             return step.cause
         if member and member.reader is None:

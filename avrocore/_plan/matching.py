@@ -13,18 +13,12 @@ _PROMOTIONS = {
     "string": ("bytes",),
     "bytes": ("string",),
 }
-# Marks the decimal of a merged schema. Spark stores each precision in a fixed of another size, and
-# by the specification alone no type takes two of those.
-TAKES_FIXED = "avrocore.takesFixedDecimals"
 # How well two types match, best first.
 _SAME, _ALIAS, _SHORT_NAME, _PROMOTED = range(4)
 
 
 def match(writer: Type, reader: Type) -> int | None:
     """How well the two match by kind and name, where less is better; None if they do not."""
-    if (writer.kind, reader.kind) == ("fixed", "bytes") and writer.logical and reader.logical:
-        is_taken = (reader.attributes or {}).get(TAKES_FIXED)
-        return _PROMOTED if is_taken and writer.logical.family is reader.logical.family else None
     if writer.kind != reader.kind:
         return _PROMOTED if reader.kind in _PROMOTIONS.get(writer.kind, ()) else None
     if not (isinstance(writer, Named) and isinstance(reader, Named)):
@@ -64,8 +58,6 @@ class BranchFinder:
         if isinstance(writer, Named):
             names = f".{writer.full_name}", f"={writer.full_name}", writer.name
             keys = [(writer.kind, name) for name in names]
-            plain = self._by_name["bytes", ""].values()
-            keys += [("bytes", "")] * any(match(writer, self._branches[i]) for i in plain)
         elif (twin := self._by_name[writer.kind, ""].get(str(writer))) is not None:
             return twin
         else:

@@ -1,9 +1,11 @@
 """Schema resolution: the one place that knows which writer type a reader type can take."""
 
+from avrocore._model.logical import DECIMAL, UUID
 from avrocore._model.types import NO_DEFAULT, Collection, Enum, Field, Record, Type, Union
 from avrocore._plan.matching import BranchFinder, match, sizes_differ
 from avrocore._plan.steps import (
     AddLogical,
+    AsText,
     Branches,
     DropLogical,
     Elements,
@@ -22,20 +24,24 @@ from avrocore._plan.steps import (
 _MOST_LISTED = 30  # The branches or symbols in an error.
 
 
-def resolve(writer: Type, reader: Type, *, any_top_name: bool = False) -> Step:
+def resolve(
+    writer: Type, reader: Type, *, any_top_name: bool = False, merged: bool = False
+) -> Step:
     """The plan for reading. Recursive types give a graph with cycles.
 
-    With `any_top_name`, two records at the top match whatever they are called.
+    With `any_top_name`, two records at the top match whatever they are called. `merged` says that
+    the reader is a merger of the writer with other versions, which `_into_merged` may reach too.
     """
     are_records = isinstance(writer, Record) and isinstance(reader, Record)
-    return Resolver((writer, reader) if any_top_name and are_records else None).plan(writer, reader)
+    renamed = (writer, reader) if any_top_name and are_records else None
+    return Resolver(renamed, merged=merged).plan(writer, reader)
 
 
 class Resolver:
     """Makes plans that share their steps. The two records in `renamed` count as one."""
 
-    def __init__(self, renamed: tuple[Type, Type] | None = None) -> None:
-        self._renamed = renamed
+    def __init__(self, renamed: tuple[Type, Type] | None = None, *, merged: bool = False) -> None:
+        self._renamed, self._merged = renamed, merged
         self._steps: dict[tuple[Type, Type], Step] = {}
         self._unfilled: list[Fields] = []
         self._finders: dict[Union, BranchFinder] = {}
@@ -70,6 +76,8 @@ class Resolver:
                 cause = f"the writer's {writer} matches no branch of the reader's [{listed}]"
                 return Mismatch(writer, reader, cause, f"add {writer} to the union")
             return self._into(writer, reader, index)
+        if self._merged and (step := _into_merged(writer, reader)):
+            return step
         is_same = writer is reader or (writer, reader) == self._renamed
         if not is_same and (mismatch := _mismatch(writer, reader)):
             return mismatch
@@ -91,7 +99,10 @@ class Resolver:
             return reader.branches.index(self._renamed[1])
         if reader not in self._finders:
             self._finders[reader] = BranchFinder(reader)
-        return self._finders[reader].best(writer)
+        best = self._finders[reader].best(writer)
+        if self._merged and (best is None or sizes_differ(writer, reader.branches[best])):
+            return next((i for i, b in enumerate(reader.branches) if _into_merged(writer, b)), best)
+        return best
 
     def _into(self, writer: Type, reader: Union, index: int) -> IntoBranch:
         into = IntoBranch(writer, reader)
@@ -103,7 +114,7 @@ class Resolver:
         if writer is reader:
             fields.members = [Member(f, f, self._step(f.type, f.type)) for f in writer.fields]
             return
-        targets = _targets(writer, reader)
+        targets = field_targets(writer, reader)
         fields.members = []
         for source in writer.fields:
             target = targets.get(source.name)
@@ -124,7 +135,22 @@ class Resolver:
                 fields.members.append(Member(None, field, self._step(field.type, field.type)))
 
 
-def _targets(writer: Record, reader: Record) -> dict[str, Field]:
+def _into_merged(writer: Type, reader: Type) -> Step | None:
+    """The steps that versions need to share a type, and that the specification lacks.
+
+    Spark stores each precision of a decimal in a fixed of another size, and writes an enum or a
+    UUID back as a string.
+    """
+    old, new = (type.logical and type.logical.family for type in (writer, reader))
+    if (writer.kind, reader.kind) == ("fixed", "bytes") and old is DECIMAL and new is DECIMAL:
+        return _scalar(writer, reader)
+    is_text = reader.kind == "string" and not (
+        reader.vendor or "logicalType" in (reader.attributes or ())
+    )
+    return AsText(writer, reader) if is_text and (writer.kind == "enum" or old is UUID) else None
+
+
+def field_targets(writer: Record, reader: Record) -> dict[str, Field]:
     """The reader's field for each writer's field name: by name first, then by alias."""
     written = {field.name for field in writer.fields}
     targets = {field.name: field for field in reader.fields if field.name in written}

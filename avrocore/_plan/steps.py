@@ -57,6 +57,12 @@ class Reinterpret(Scalar):
     __slots__ = ()
 
 
+class AsText(Pair[Type, Type]):
+    """An enum's symbol or a UUID, where a merged schema has a string."""
+
+    __slots__ = ()
+
+
 class Mismatch(Pair[Type, Type]):
     """Data that the reader cannot take. It fails only when such data comes."""
 

@@ -3,14 +3,20 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import NamedTuple
 
 from avrocore._storage.locations import Location
 from avrocore._storage.remote import as_os_error, uncached
+from avrocore._storage.web import is_web
 
 _HIDDEN = "_", "."
+_FOLDER_MARKER = "_$folder$"  # Hadoop's stand-in for a folder, in an object store.
+Way = tuple[str, ...]
+# Gets a folder that is listed, and the ways to its files and to the hidden names in it.
+Inspector = Callable[[Location, list[Way]], object]
 
 
 class Entry(NamedTuple):
@@ -19,19 +25,23 @@ class Entry(NamedTuple):
     Attributes:
         way: The names of the folders that lead to it from where the search began, and its own.
         is_matched: Whether a glob picked the file itself, rather than a folder around it.
+        real_path: That of a local file, with no link in it, if it is known without asking.
     """
 
     location: Location
-    way: tuple[str, ...]
+    way: Way
     is_matched: bool = False
+    real_path: str | None = None
 
 
 def is_hidden(name: str, *, is_folder: bool, hidden: tuple[str, ...] = _HIDDEN) -> bool:
     """As in Hadoop, whose writers keep markers and unfinished work under such names."""
-    return name.startswith(hidden) and not (is_folder and "=" in name)
+    if is_folder:
+        return name.startswith(hidden) and "=" not in name
+    return name.startswith(hidden) or name.endswith(_FOLDER_MARKER)
 
 
-def _hidden_names(way: tuple[str, ...]) -> Iterator[str]:
+def _hidden_names(way: Way) -> Iterator[str]:
     return (name for at, name in enumerate(way, 1) if is_hidden(name, is_folder=at < len(way)))
 
 
@@ -42,63 +52,83 @@ def _status(place: Location) -> tuple[str | None, int | None]:
             return "directory", None
         return "file" if os.path.lexists(place.target) else None, None
     try:
-        with as_os_error(str(place.name)):
+        with as_os_error(place.url):
             info = uncached(place.filesystem).info(place.target)
     except FileNotFoundError:
         return None, None
     return "directory" if info["type"] == "directory" else "file", info.get("size")
 
 
-def search(place: Location) -> list[Entry] | Location:
+def search(place: Location, inspect: Inspector) -> list[Entry] | Location:
     """The visible files below a folder or a glob, in order; or else the one file that is named."""
     if place.filesystem:
+        if is_web(uncached(place.filesystem)) and not glob.has_magic(place.target.split("?")[0]):
+            return place
         uncached(place.filesystem).invalidate_cache()  # It would miss what others wrote since.
     kind, size = _status(place)
     if kind == "directory":
-        return files_in(place)
+        return files_in(place, inspect=inspect)
     if kind is None and glob.has_magic(os.fspath(place.target)):
-        return _matches(place)
-    if size == 0 and (entries := files_in(place)):  # An empty object may stand for a folder.
-        return entries
-    return place._replace(listed_size=size)
+        return _matches(place, inspect)
+    if size == 0 and (entries := files_in(place, inspect=inspect)):
+        return entries  # An empty object may stand for a folder.
+    return place if size is None else place._replace(listed_size=size)
 
 
-def files_in(folder: Location, hidden: tuple[str, ...] = _HIDDEN) -> list[Entry]:
+def names_in(folder: Location) -> list[str]:
+    if not folder.filesystem:
+        return os.listdir(folder.target)
+    with as_os_error(folder.url):
+        paths = uncached(folder.filesystem).ls(folder.target, detail=False)
+    return [path.rstrip("/").rpartition("/")[2] for path in paths]
+
+
+def files_in(
+    folder: Location, hidden: tuple[str, ...] = _HIDDEN, inspect: Inspector | None = None
+) -> list[Entry]:
     """The visible files at any depth, in order. `hidden` starts the local names that are not."""
+    listing = _Listing(hidden)
     if folder.filesystem:
-        entries = [one for one in _remote_files(folder) if not any(_hidden_names(one.way))]
+        listing.add_remote(folder)
     else:
         path = os.fspath(folder.target)
-        entries = list(_local_files(path, (), (os.path.realpath(path),), hidden))
-    return sorted(entries, key=lambda entry: entry.way)
+        listing.add_local(path, (), (os.path.join(os.path.realpath(path), ""),))
+    if inspect:
+        inspect(folder, [*listing.hidden_ways, *(entry.way for entry in listing.entries)])
+    return sorted(listing.entries, key=attrgetter("way"))
 
 
-def _remote_files(folder: Location) -> Iterator[Entry]:
-    """An object store lists a whole tree in as few requests as one folder."""
-    base = folder.target.rstrip("/")
-    with as_os_error(str(folder.name)):
-        found = uncached(folder.filesystem).find(base, detail=True)
-    for path, info in found.items():
-        way = tuple(path.removeprefix(base).removeprefix("/").split("/"))
-        if way[-1] and info["type"] != "directory":
-            yield Entry(Location(path, folder.filesystem, info.get("size")), way)
+class _Listing:
+    def __init__(self, hidden: tuple[str, ...]) -> None:
+        self._hidden = hidden
+        self.entries: list[Entry] = []
+        self.hidden_ways: set[Way] = set()
 
+    def add_remote(self, folder: Location) -> None:
+        """An object store lists a whole tree in as few requests as one folder."""
+        base = folder.target.rstrip("/")
+        with as_os_error(folder.url):
+            found = uncached(folder.filesystem).find(base, detail=True)
+        for path, info in found.items():
+            way = tuple(path.removeprefix(base).removeprefix("/").split("/"))
+            if name := next(_hidden_names(way), None):
+                self.hidden_ways.add(way[: way.index(name) + 1])
+            elif way[-1] and info["type"] != "directory":
+                self.entries.append(Entry(Location(path, folder.filesystem, info.get("size")), way))
 
-def _local_files(
-    folder: str, way: tuple[str, ...], above: tuple[str, ...], hidden: tuple[str, ...]
-) -> Iterator[Entry]:
-    """`above` has the real path of each folder on the way, since links may form a circle."""
-    with os.scandir(folder) as listing:
-        children = [
-            one for one in listing if not is_hidden(one.name, is_folder=one.is_dir(), hidden=hidden)
-        ]
-    for child in children:
-        if not child.is_dir():
-            yield Entry(Location(child.path), (*way, child.name))
-            continue
-        real = os.path.join(above[-1], child.name)
-        if (real := os.path.realpath(real) if child.is_symlink() else real) not in above:
-            yield from _local_files(child.path, (*way, child.name), (*above, real), hidden)
+    def add_local(self, folder: str, way: Way, above: tuple[str, ...]) -> None:
+        """`above` has the real path of each folder on the way, since links may form a circle."""
+        with os.scandir(folder) as listing:
+            children = list(listing)
+        for child in children:
+            name, is_folder = child.name, child.is_dir()
+            real = os.path.realpath(child.path) if child.is_symlink() else above[-1] + name
+            if is_hidden(name, is_folder=is_folder, hidden=self._hidden):
+                self.hidden_ways.add((*way, name))
+            elif not is_folder:
+                self.entries.append(Entry(Location(child.path), (*way, name), False, real))
+            elif real + os.sep not in above:
+                self.add_local(child.path, (*way, name), (*above, real + os.sep))
 
 
 def _split_glob(place: Location) -> tuple[str, list[str]]:
@@ -112,12 +142,12 @@ def _split_glob(place: Location) -> tuple[str, list[str]]:
     return "".join(f"{name}/" for name in names[:at]), list(filter(None, names[at:]))
 
 
-def _matches(place: Location) -> list[Entry]:
+def _matches(place: Location, inspect: Inspector) -> list[Entry]:
     base, patterns = _split_glob(place)
     pattern = glob.escape(base) + "/".join(patterns)
     found: dict[str, tuple[bool, int | None]]  # Whether each is a folder, and its size.
     if place.filesystem:
-        with as_os_error(str(place.name)):
+        with as_os_error(place.url):
             listed = uncached(place.filesystem).glob(pattern, detail=True).items()
         found = {path: (one["type"] == "directory", one.get("size")) for path, one in listed}
     else:
@@ -134,6 +164,6 @@ def _matches(place: Location) -> list[Entry]:
         if not is_folder:
             entries[way] = Entry(Location(path, place.filesystem, size), way, is_matched=True)
         elif patterns[-1] != "**":  # That matches every file in the folder too.
-            for inner in files_in(Location(path, place.filesystem)):
+            for inner in files_in(Location(path, place.filesystem), inspect=inspect):
                 entries.setdefault(way + inner.way, inner._replace(way=way + inner.way))
     return [entries[way] for way in sorted(entries)]

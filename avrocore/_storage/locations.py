@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator, Mapping
@@ -17,33 +18,57 @@ from avrocore._storage.files import (
     is_seekable,
     open_in_place,
 )
-from avrocore._storage.remote import SMALLEST_FETCH, Download, as_os_error, uncached, uploading
+from avrocore._storage.remote import (
+    FIRST_FETCH,
+    SMALLEST_FETCH,
+    Download,
+    Version,
+    as_os_error,
+    uncached,
+    uploading,
+)
 from avrocore._storage.replace import exists_already, replacing
+from avrocore._storage.secrets import scrubbed, without_secrets
 from avrocore.errors import MissingExtraError, UsageError
 
 StorageOptions = Mapping[str, Any] | None
 EVERYTHING, NOTHING = range(sys.maxsize), range(0)
+_ONE_SLASH = re.compile(r"(^|::)([A-Za-z][A-Za-z0-9+.-]+):/(?!/)")  # As Hadoop spells `hdfs:/path`.
 
 
 class Location(NamedTuple):
     """A stream or a local path, or a path in an fsspec file system.
 
     Attributes:
-        listed_size: That of a remote file, if it is known without asking.
-        head: The start of a remote file, as far as it has been fetched.
+        listed_size: That of the file, if it is known without asking.
+        head: The start of the file, as far as it has been fetched.
+        version: That of the remote file which the head was fetched from.
     """
 
     target: Any
     filesystem: Any = None
     listed_size: int | None = None
     head: bytes = b""
+    version: Version | None = None
+
+    def __repr__(self) -> str:
+        return f"Location({self.name or self.target!r})"
 
     @property
     def name(self) -> str | None:
-        """The path or the URL."""
+        """The path, or the URL without its secrets."""
         if self.filesystem:
-            return str(uncached(self.filesystem).unstrip_protocol(self.target))
+            return without_secrets(self.url)
         return os.fspath(self.target) if is_path(self.target) else None
+
+    @property
+    def url(self) -> str:
+        """That of a remote file. It tells files apart, and must not be shown."""
+        return str(uncached(self.filesystem).unstrip_protocol(self.target))
+
+    @property
+    def is_in_memory(self) -> bool:
+        return len(self.head) == self.listed_size
 
     @property
     def can_reopen(self) -> bool:
@@ -51,7 +76,7 @@ class Location(NamedTuple):
 
     def size(self) -> int | None:
         """None for a stream or a pipe, and where a server does not tell."""
-        if self.filesystem:
+        if self.filesystem or self.listed_size is not None:
             return self.listed_size
         status = os.stat(self.target) if is_path(self.target) else None
         return status.st_size if status and stat.S_ISREG(status.st_mode) else None
@@ -69,14 +94,46 @@ class Location(NamedTuple):
 
     def open_path(self, wanted: range) -> IO[bytes]:
         """`wanted` are the bytes that are worth fetching before they are asked for."""
+        if self.head and self.is_in_memory:
+            return io.BytesIO(self.head)
         if self.filesystem:
-            download = Download(self.filesystem, self.target, self.listed_size, self.head, wanted)
+            download = Download(self.filesystem, self.target, *self[2:], wanted)
             return io.BufferedReader(download, SMALLEST_FETCH)
         return open(self.target, "rb")
 
     def keeping_head(self, stream: Any) -> "Location":
         """With what a stream from `open` has fetched, so that it is not fetched again."""
-        return self._replace(head=stream.raw.head) if self.filesystem else self
+        if not self.filesystem or self.is_in_memory:
+            return self
+        size, head, version = stream.raw.size, stream.raw.head, stream.raw.version
+        return Location(self.target, self.filesystem, size, head, version if head else None)
+
+    def afresh(self) -> "Location":
+        """Without what was known of the file, which may have changed since."""
+        return Location(self.target, self.filesystem)
+
+    def prefetched(self) -> "Location":
+        """With the first part of a remote file at hand, which is all of a small one."""
+        if self.filesystem and not self.is_in_memory:
+            with suppress(OSError), self.open(range(FIRST_FETCH)) as stream:  # It will come again.
+                stream.seek(len(self.head))
+                stream.read(1)
+                return self.keeping_head(stream)
+        return self
+
+    def in_memory(self, largest: int) -> "Location":
+        """With all of a small local file at hand, so that it need not be opened again."""
+        if self.filesystem or not is_path(self.target):
+            return self
+        status = os.stat(self.target)
+        if not (stat.S_ISREG(status.st_mode) and 0 < status.st_size <= largest):
+            return self
+        descriptor = os.open(self.target, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, status.st_size + 1)
+        finally:
+            os.close(descriptor)
+        return Location(self.target, None, len(data), data) if len(data) == status.st_size else self
 
     def replace(self, *, may_exist: bool = True) -> AbstractContextManager[IO[bytes]]:
         """A stream whose bytes appear only if no error occurs."""
@@ -96,7 +153,8 @@ class Location(NamedTuple):
 
 
 def is_url(target: object) -> bool:
-    return isinstance(target, str) and ("://" in target or target.startswith("file:/"))
+    is_possible = isinstance(target, str) and ":/" in target
+    return is_possible and ("://" in str(target) or bool(_ONE_SLASH.search(str(target))))
 
 
 def check_kind(target: Any) -> None:
@@ -109,16 +167,23 @@ def check_kind(target: Any) -> None:
 def locate(target: Any, storage_options: StorageOptions = None) -> Location:
     if not is_url(target):
         check_kind(target)
+        if not isinstance(target, str) and is_path(target) and _ONE_SLASH.match(os.fspath(target)):
+            raise UsageError("a URL cannot be a Path, which drops one of its slashes: pass a str")
         return Location(target)
+    if not target.startswith("file:"):
+        target = _ONE_SLASH.sub(r"\1\2:///", target)
     fsspec = require("fsspec", "arrow")
     if not hasattr(fsspec, "url_to_fs"):
         raise MissingExtraError('fsspec is too old for URLs: pip install "fsspec>=2024.3"')
-    try:
-        filesystem, path = fsspec.url_to_fs(target, **(storage_options or {}))
-    except ImportError as error:
-        raise MissingExtraError(str(error)) from error
-    except ValueError as error:
-        raise UsageError(f"fsspec cannot open the URL: {error}") from error
+    with as_os_error(target):
+        try:
+            filesystem, path = fsspec.url_to_fs(target, **(storage_options or {}))
+        except ImportError as error:
+            raise MissingExtraError(str(error)) from error
+        except ValueError as error:  # It may quote a part of a password, as a bad port.
+            why = scrubbed(str(error)) if without_secrets(target) == target else "it is malformed"
+            why = str(error) if str(error).startswith("Protocol not known") else why
+            raise UsageError(f"fsspec cannot open {without_secrets(target)}: {why}") from None
     is_local = isinstance(filesystem, fsspec.get_filesystem_class("file"))
     return Location(path, None if is_local else filesystem)
 
@@ -126,7 +191,7 @@ def locate(target: Any, storage_options: StorageOptions = None) -> Location:
 def check_distinct(source: Location, destination: Location) -> None:
     """Refuse to write a copy over its own source."""
     if source.filesystem or destination.filesystem:
-        same = source.name == destination.name
+        same = bool(source.filesystem and destination.filesystem) and source.url == destination.url
     else:
         same = source.target is destination.target
         with suppress(OSError, AttributeError):

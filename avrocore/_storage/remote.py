@@ -1,48 +1,140 @@
 """Files in an fsspec file system as streams, at the cost of few requests and few spare bytes."""
 
+import errno
 import io
 import posixpath
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from avrocore._storage.replace import partial_name
+from avrocore._storage.secrets import scrubbed, without_secrets
+from avrocore._storage.web import WebFile, is_web
+from avrocore.errors import AvroError
 
 SMALLEST_FETCH = 1 << 12  # Most headers fit.
 FIRST_FETCH, _LARGEST_FETCH = 1 << 20, 1 << 23
 _KEPT = 1 << 17  # Of the fetch before, since the search for a sync marker steps back.
+_TIMES = ("mtime", "modificationTime", "modify", "created")
 
 
 @contextmanager
 def as_os_error(name: str) -> Iterator[None]:
-    """Each storage library has exceptions of its own, and many do not say which file they mean."""
+    """Each storage library has exceptions of its own. Many name no file, and some a whole URL."""
     try:
         yield
-    except FileNotFoundError as error:
-        raise FileNotFoundError(2, "No such file or directory", name) from error
-    except (OSError, MemoryError):
+    except (AvroError, MemoryError):
         raise
     except Exception as error:
-        raise OSError(f"{name}: {error or type(error).__name__}") from error
+        told = "".join(traceback.format_exception(error))
+        has_secret = scrubbed(told) != told or without_secrets(name) != name
+        if (plain := _os_error(error, name)) is None and not has_secret:
+            raise
+        raise plain or _worded(error, name) from (None if has_secret else error)
+
+
+def _os_error(error: Exception, name: str) -> OSError | None:
+    """None if the error will do as it is."""
+    # fsspec reports any failure of a web server as a missing file, with the truth as its cause.
+    cause = error.__cause__ if isinstance(error, FileNotFoundError) else error
+    status = getattr(cause, "status", None) if hasattr(cause, "request_info") else None
+    if status not in (None, 404, 410):
+        number = errno.EACCES if status in (401, 403) else errno.EIO
+        return OSError(number, f"the server answered with HTTP {status}", without_secrets(name))
+    if cause and status is None and type(cause).__module__.startswith("aiohttp"):
+        return _worded(cause, name)
+    if status or isinstance(error, FileNotFoundError):
+        return FileNotFoundError(errno.ENOENT, "No such file or directory", without_secrets(name))
+    if type(error).__name__ == "FileExpired" or getattr(error, "errno", 0) == errno.ESTALE:
+        return replaced_error(name)
+    return None if isinstance(error, OSError) else _worded(error, name)
+
+
+def _worded(error: BaseException, name: str) -> OSError:
+    shown = without_secrets(name)
+    text = scrubbed(str(error).replace(name, shown)) or type(error).__name__
+    return (PermissionError if isinstance(error, PermissionError) else OSError)(f"{shown}: {text}")
+
+
+def replaced_error(name: str) -> OSError:
+    return OSError(errno.ESTALE, "the file was replaced while it was read", without_secrets(name))
+
+
+class Version(NamedTuple):
+    """What tells a remote file from another under its name, as far as its store says."""
+
+    size: int | None
+    etag: str | None
+    time: Any
+
+    @classmethod
+    def of(cls, details: dict[str, Any]) -> "Version":
+        etag = details.get("ETag") or details.get("etag")
+        time = next(filter(None, map(details.get, _TIMES)), None)
+        return cls(details.get("size"), etag and str(etag).strip('"'), None if etag else time)
+
+    def differs_from(self, other: "Version") -> bool:
+        return any(a != b for a, b in zip(self, other, strict=True) if None not in (a, b))
+
+
+class _StoredFile:
+    """As `WebFile`, in any other file system."""
+
+    has_ranges = True
+
+    def __init__(self, filesystem: Any, path: str, is_listed: bool) -> None:
+        self._filesystem, self._path = filesystem, path
+        if not is_listed:  # An old listing would give an old size.
+            uncached(filesystem).invalidate_cache(path)
+        self._file = filesystem.open(path, "rb", cache_type="none")
+        is_copy = uncached(filesystem) is not filesystem
+        self._details = (
+            {} if is_copy else getattr(self._file, "details", {}) or filesystem.info(path)
+        )
+        self._may_change = not (is_copy or "s3" in filesystem.protocol)  # S3 checks each request.
+
+    def read(self, position: int, size: int) -> bytes:
+        if self._file.tell() != position:
+            self._file.seek(position)
+        return bytes(self._file.read(size))
+
+    def details(self, *, again: bool) -> dict[str, Any]:
+        if again and self._may_change:
+            self._filesystem.invalidate_cache(self._path)
+            return dict(self._filesystem.info(self._path))
+        return dict(self._details)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class Download(io.RawIOBase):
     """Fetches ahead of the reader only within `wanted`, and elsewhere just what is asked for.
 
-    `head` is the start of the file, as far as that has been fetched before.
+    `head` is the start of the file, as far as that has been fetched before, of that `version`.
     """
 
     def __init__(
-        self, filesystem: Any, path: str, size: int | None, head: bytes, wanted: range
+        self,
+        filesystem: Any,
+        path: str,
+        size: int | None,
+        head: bytes,
+        version: Version | None,
+        wanted: range,
     ) -> None:
-        self._filesystem, self.name, self._size, self._wanted = filesystem, path, size, wanted
-        self._file: Any = None
+        self._filesystem, self._path, self._wanted = filesystem, path, wanted
+        self.name, self.size, self.version = without_secrets(path), size, version
+        self._file: WebFile | _StoredFile | None = None
         self._position, self._ahead = 0, FIRST_FETCH
-        self._window, self._start = head, 0
+        self._window, self._start, self._first = head, 0, head[:_KEPT]
 
     @property
     def head(self) -> bytes:
-        return b"" if self._start else self._window
+        """What a later download can go on from."""
+        can_resume = not self._file or self._file.has_ranges or len(self._window) == self.size
+        return self._window if can_resume and not self._start else b""
 
     def readable(self) -> bool:
         return True
@@ -52,14 +144,14 @@ class Download(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         if whence == io.SEEK_END:
-            with as_os_error(self.name):
-                offset += self._filesystem.size(self.name) if self._size is None else self._size
+            with as_os_error(self._path):
+                offset += self._filesystem.size(self._path) if self.size is None else self.size
         self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
         return self._position
 
     def readinto(self, buffer: Any) -> int:
         if not 0 <= self._position - self._start < len(self._window):
-            if self._size is not None and self._position >= self._size:
+            if self.size is not None and self._position >= self.size:
                 return 0
             self._fetch(len(buffer))
         at = self._position - self._start
@@ -72,14 +164,29 @@ class Download(io.RawIOBase):
         if self._position in self._wanted:
             size = max(size, min(self._ahead, self._wanted.stop - self._position))
             self._ahead = min(2 * self._ahead, _LARGEST_FETCH)
-        with as_os_error(self.name):
-            self._file = self._file or self._filesystem.open(self.name, "rb", cache_type="none")
-            if self._file.tell() != self._position:
-                self._file.seek(self._position)
-            data = self._file.read(size)
+        if self.version and self.size is not None:
+            size = min(size, self.size - self._position)
+        filesystem, path = self._filesystem, self._path
+        with as_os_error(path):
+            if self._file is None and is_web(filesystem):
+                self._file = WebFile(filesystem, path)
+            file = self._file = self._file or _StoredFile(filesystem, path, self.size is not None)
+            data = file.read(self._position, size)
+            now = Version.of(file.details(again=self.version is not None))
+            if self.version is None:
+                self.size = self.size if now.size is None else now.size
+            elif now.differs_from(self.version) and not self._has_grown(file, now):
+                raise replaced_error(path)
+        self.version = now
         follows = self._position == self._start + len(self._window)
         kept = self._window[-_KEPT:] if follows else b""
         self._window, self._start = kept + data, self._position - len(kept)
+        self._first = self._first if self._start else self._window[:_KEPT]
+
+    def _has_grown(self, file: WebFile | _StoredFile, now: Version) -> bool:
+        """Where files can be appended to, the start with its sync marker shows the same file."""
+        is_longer = not now.etag and (now.size or 0) > (self.size or 0)
+        return is_longer and file.read(0, len(self._first)) == self._first
 
     def close(self) -> None:
         if self._file is not None:

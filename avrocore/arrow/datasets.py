@@ -8,9 +8,9 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions, column_names
 from avrocore._compile.options import LogicalTypes
 from avrocore._dataset.batch_reader import BatchReader
-from avrocore._dataset.layout import Query
+from avrocore._dataset.layout import Layout, Query, Rescans, plan_columns
 from avrocore._dataset.listing import find_files
-from avrocore._dataset.opening import OnError, Opened, Rescans, open_files
+from avrocore._dataset.plan import OnError
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions
 from avrocore.limits import Limits
@@ -24,18 +24,18 @@ class Dataset:
         schema: The Arrow schema of its rows.
     """
 
-    def __init__(self, opened: Opened, on_error: OnError | None, threads: int | None) -> None:
-        self._scans, self._on_error, self._threads = Rescans(opened), on_error, threads
-        self.schema: pa.Schema = opened.layout.schema
+    def __init__(self, layout: Layout, on_error: OnError | None, threads: int | None) -> None:
+        self._scans, self._on_error, self._threads = Rescans(layout), on_error, threads
+        self.schema: pa.Schema = layout.schema
 
     @property
     def files(self) -> list[str]:
         """The paths or URLs that a scan reads."""
-        return [str(file.location.name) for file in self._scans.layout.pruned(self._scans.files)]
+        return [str(file.location.name) for file in self._scans.layout.plan.files]
 
     def _scan(self, columns: Sequence[str] | None, filter: Any, n_rows: int | None) -> Scan:
-        layout = self._scans.layout.narrowed(column_names(columns), filter)
-        return Scan(self._scans.next()._replace(layout=layout), n_rows, self._on_error)
+        layout = self._scans.next().narrowed(column_names(columns), filter)
+        return Scan(layout, n_rows, self._on_error)
 
     def to_table(
         self, columns: Sequence[str] | None = None, filter: Any = None, *, n_rows: int | None = None
@@ -80,5 +80,4 @@ def dataset(
     """
     query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
     files = find_files(source, storage_options)
-    opened = open_files(files, reader_schema, query, on_error, once=False)
-    return Dataset(opened, on_error, threads)
+    return Dataset(plan_columns(files, reader_schema, query, on_error), on_error, threads)

@@ -11,7 +11,7 @@ from avrocore._container.source import Split
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.layout import Query
 from avrocore._dataset.listing import File, find_files
-from avrocore._dataset.opening import OnError, open_files
+from avrocore._dataset.plan import OnError
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions, locate
 from avrocore.limits import Limits
@@ -51,8 +51,8 @@ def read_table(
         storage_options: Passed to fsspec for a URL.
     """
     query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
-    opened = open_files(find_files(source, storage_options), reader_schema, query, on_error)
-    return Scan(opened, n_rows, on_error).table(threads)
+    files = find_files(source, storage_options)
+    return Scan.once(files, reader_schema, query, n_rows, on_error).table(threads)
 
 
 def read_batches(
@@ -75,8 +75,8 @@ def read_batches(
     batches of a file before its damage have been given already.
     """
     query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
-    opened = open_files(find_files(source, storage_options), reader_schema, query, on_error)
-    return BatchReader(Scan(opened, n_rows, on_error), threads)
+    files = find_files(source, storage_options)
+    return BatchReader(Scan.once(files, reader_schema, query, n_rows, on_error), threads)
 
 
 def read_split(
@@ -97,4 +97,4 @@ def read_split(
         source.seek(0)
     query = Query(TableOptions.of(columns, logical_types, limits))
     part = File(location, split=Split(start, end))
-    return Scan(open_files([part], reader_schema, query)).table(threads)
+    return Scan.once([part], reader_schema, query).table(threads)

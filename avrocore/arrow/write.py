@@ -132,5 +132,6 @@ def schema_of(data: Any, name: str | None = None) -> Schema:
         derived = schema_for(data, DEFAULT_LIMITS, name=name)
     else:
         source = source_of(data, None)
-        derived = schema_for(source.arrow_schema(), DEFAULT_LIMITS, source.without_nulls(), name)
+        columns = source.arrow_schema(set(source.names))
+        derived = schema_for(columns, DEFAULT_LIMITS, source.without_nulls(), name)
     return json.loads(standard_text(derived))  # type: ignore[no-any-return]

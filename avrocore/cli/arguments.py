@@ -7,6 +7,7 @@ import sys
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from avrocore._storage.secrets import scrubbed
 from avrocore._version import __version__
 
 _FILES = "Avro files, folders, globs or URLs; - or none for standard input"
@@ -20,7 +21,7 @@ _AVRO_JSON = "Avro's own JSON encoding, which names the branch of each union"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+        self.exit(2, f"{self.prog}: {scrubbed(message)}; see {self.prog} --help\n")
 
 
 def _count(text: str) -> int:

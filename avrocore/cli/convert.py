@@ -4,19 +4,19 @@ import os
 import tempfile
 from argparse import Namespace
 from contextlib import ExitStack
-from functools import partial
 from typing import IO
 
-from avrocore._compile.cache import CompiledSchema
 from avrocore._container.codecs import decompressor
-from avrocore._container.header import Header
+from avrocore._container.header import SPARK_LEGACY, SPARK_VERSION
 from avrocore._container.sink import Sink, new_header
-from avrocore._container.source import Block, stored_blocks
-from avrocore._dataset.typed_keys import with_keys
+from avrocore._container.source import Block
+from avrocore._dataset.listing import File
+from avrocore._dataset.plan import Plan, Request, plan_scan
+from avrocore._storage.locations import Location
 from avrocore.cli.parquet import from_parquet, is_parquet, to_parquet
 from avrocore.cli.printing import Printer
 from avrocore.cli.schema_sources import schema_in
-from avrocore.cli.streams import Sources, destination, inputs, partition_types
+from avrocore.cli.streams import blocks_of, destination, inputs, rereadable
 from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -45,70 +45,61 @@ def convert(args: Namespace) -> None:
     schema = schema_in(args.schema, args) if args.schema else None
     files = inputs(args.sources)
     with ExitStack() as stack:
-        read = [*(given.name for given in files), *(args.schema or ())]
-        is_binary = format in ("avro", "parquet")
+        read, is_binary = [*files, *(args.schema or ())], format in ("avro", "parquet")
         out = stack.enter_context(
             destination(args.destination, read, force=args.force, binary=is_binary)
         )
-        sources = Sources(files, stack)
-        if True in (kinds := {is_parquet(sources, given) for given in files}):
-            if format == "parquet" or False in kinds:
+        files = rereadable(files, stack)
+        if is_parquet(files[0]):
+            if format == "parquet" or not all(map(is_parquet, files)):
                 raise UsageError("Parquet files go into another format, and not together with Avro")
             avro = out if format == "avro" else stack.enter_context(tempfile.TemporaryFile())
             from_parquet(
-                sources, avro, schema, args.codec or "snappy", ignore_extra=args.ignore_extra
+                files, avro, schema, args.codec or "snappy", ignore_extra=args.ignore_extra
             )
-            if avro is not out:
-                avro.seek(0)
-                _printer(format, args, out).file("", avro, Header.read(avro, DEFAULT_LIMITS), None)
-            return
-        headers = sources.headers()
-        schema = schema or sources.widest_schema(headers)
+            if avro is out:
+                return
+            avro.seek(0)
+            files, schema = [File(Location(avro), label=files[0].name)], None
+        plan = plan_scan(files, Request(schema, needs_headers=True), stack)
         if format == "avro":
-            _to_avro(sources, headers, schema, out, args)
+            _to_avro(plan, out, args)
         elif format == "parquet":
-            to_parquet(
-                sources, headers, out, schema, args.codec or "snappy", logical_types=not args.raw
-            )
+            to_parquet(plan, out, args.codec or "snappy", logical_types=not args.raw)
         else:
-            sources.each(schema, _printer(format, args, out).file)
+            printer = Printer(
+                format, args, lambda line: out.write(line.encode(errors="backslashreplace"))
+            )
+            printer.print(plan)
 
 
-def _printer(format: str, args: Namespace, out: IO[bytes]) -> Printer:
-    return Printer(format, args, lambda line: out.write(line.encode(errors="backslashreplace")))
-
-
-def _to_avro(
-    sources: Sources, headers: list[Header], schema: CompiledSchema, out: IO[bytes], args: Namespace
-) -> None:
+def _to_avro(plan: Plan, out: IO[bytes], args: Namespace) -> None:
     """The records are stored as a reader of the new schema would get them."""
+    headers = [file.header for file in plan.files if file.header]
     if len({header.is_julian() for header in headers}) > 1:
         raise UsageError(
             "some of the files count old dates in Spark's legacy calendar and some do not, "
             "which one file cannot say"
         )
-    metadata = {key: value for header in reversed(headers) for key, value in header.meta.items()}
-    whole = with_keys(schema, partition_types(sources.files))
-    sink = Sink(
-        out, new_header(whole, args.codec or headers[0].codec, None, metadata), None, DEFAULT_LIMITS
-    )
-    sink.start()
-    sources.each(schema, partial(_copy, sink, not args.raw))
-
-
-def _copy(
-    sink: Sink,
-    logical_types: bool,
-    _: str,
-    stream: IO[bytes],
-    header: Header,
-    reader: CompiledSchema,
-) -> None:
-    decompress = decompressor(header.codec)
-    transcoder = sink.transcoder(header.schema, reader, exact=False, logical_types=logical_types)
-    for count, stored, offset in stored_blocks(stream, header):
-        data = decompress(stored, DEFAULT_LIMITS, offset)  # It checks even a copied block.
-        if transcoder is None and header.codec == sink.header.codec and stored:
-            sink.channel.send(sink.frame_stored(count, stored))
-        else:
-            sink.channel.send(sink.copied(transcoder, Block(count, data, offset, len(stored))))
+    calendar = {k: v for k, v in headers[0].meta.items() if k in (SPARK_VERSION, SPARK_LEGACY)}
+    codec = args.codec or headers[0].codec
+    whole = new_header(plan.whole_schema(), codec, None, plan.metadata | calendar)
+    (sink := Sink(out, whole, None, DEFAULT_LIMITS)).start()
+    for file in plan.files:
+        with blocks_of(file) as (header, blocks):
+            reader, decompress = plan.reader_for(file, header.schema), decompressor(header.codec)
+            transcoder = sink.transcoder(
+                header.schema,
+                reader,
+                exact=False,
+                logical_types=not args.raw,
+                merged=plan.is_merged,
+            )
+            for count, stored, offset in blocks:
+                data = decompress(stored, DEFAULT_LIMITS, offset)  # It checks even a copied block.
+                if transcoder is None and header.codec == codec and stored:
+                    sink.channel.send(sink.frame_stored(count, stored))
+                else:
+                    sink.channel.send(
+                        sink.copied(transcoder, Block(count, data, offset, len(stored)))
+                    )

@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from avrocore._container.reader import reader
 from avrocore._container.recovery import recover
+from avrocore._dataset.listing import File
 from avrocore.cli.main import FAILED_CHECK, MISTAKE, complain
 from avrocore.cli.process import say, warn
-from avrocore.cli.streams import STANDARD, Input, destination, inputs, label, one_input, source
+from avrocore.cli.streams import STANDARD, destination, inputs, one_input, source
 from avrocore.errors import AvroError
 
 
@@ -22,7 +23,7 @@ def check(args: Namespace) -> int:
     return status
 
 
-def _check_file(given: Input, args: Namespace) -> int:
+def _check_file(given: File, args: Namespace) -> int:
     try:
         with source(given) as stream:
             # Underlying values, since the year 10000 is valid Avro.
@@ -30,7 +31,7 @@ def _check_file(given: Input, args: Namespace) -> int:
     except (AvroError, OSError) as error:
         complain(error, args)
         return FAILED_CHECK if isinstance(error, AvroError) else MISTAKE
-    say(f"{label(given.name)}: {count:,} records, all intact")
+    say(f"{given.name}: {count:,} records, all intact")
     return 0
 
 

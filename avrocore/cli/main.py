@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from avrocore._schema_files import FILES_READ
+from avrocore._storage.secrets import scrubbed
 from avrocore.cli.arguments import parse
 from avrocore.cli.process import discard, ending_cleanly, stand_in_for_closed_streams, warn
 from avrocore.errors import (
@@ -55,7 +56,7 @@ def complain(error: BaseException, args: Namespace) -> None:
     else:
         text = error.describe(_advice(error, args)) if isinstance(error, AvroError) else str(error)
         text = "; ".join([text, *getattr(error, "__notes__", ())])
-    warn(f"avrocore: {one_line(text)}")
+    warn(f"avrocore: {one_line(scrubbed(text))}")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

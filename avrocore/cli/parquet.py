@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._container.header import Header
-from avrocore._dataset.typed_keys import reader_for_file, with_keys
+from avrocore._compile.schema_json import standard_text
+from avrocore._dataset.keys import typed_keys
+from avrocore._dataset.listing import File
+from avrocore._dataset.plan import Plan
 from avrocore._extras import require
 from avrocore._storage.locations import NOTHING
-from avrocore.cli.streams import Input, Sources, partition_types, progress
+from avrocore.cli.streams import progress, source
 from avrocore.errors import UsageError
 
 _MAGIC = b"PAR1"
@@ -17,8 +19,8 @@ _CODECS = {"null": "none", "deflate": "gzip", "zstandard": "zstd"}
 _ROW_GROUP_SIZE = 64 << 20
 
 
-def is_parquet(sources: Sources, given: Input) -> bool:
-    with sources.open(given, wanted=NOTHING) as stream:
+def is_parquet(file: File) -> bool:
+    with source(file, bar=False, wanted=NOTHING) as stream:
         return stream.read(len(_MAGIC)) == _MAGIC
 
 
@@ -31,40 +33,31 @@ def _parquet() -> Iterator[Any]:
         raise UsageError(f"Parquet: {error}") from None
 
 
-def to_parquet(
-    sources: Sources,
-    headers: list[Header],
-    out: IO[bytes],
-    schema: CompiledSchema,
-    codec: str,
-    *,
-    logical_types: bool,
-) -> None:
+def to_parquet(plan: Plan, out: IO[bytes], codec: str, *, logical_types: bool) -> None:
     pyarrow = require("pyarrow", "arrow")
-    from avrocore._dataset.opening import shared_metadata
-    from avrocore._dataset.parquet import columns_for, rows_for
+    from avrocore._columns.tables import SCHEMA_KEY
+    from avrocore._dataset.parquet import layout_for
+    from avrocore._dataset.scan import Scan
 
-    types = partition_types(sources.files)
-    columns = columns_for(with_keys(schema, types), logical_types)
-    columns = columns.with_metadata({**shared_metadata(headers), **columns.metadata})
+    layout, text = layout_for(plan, logical_types), standard_text(plan.whole_schema())
+    columns = layout.schema.with_metadata(layout.schema.metadata | {SCHEMA_KEY: text})
     with (
         _parquet() as parquet,
         parquet.ParquetWriter(out, columns, compression=_CODECS.get(codec, codec)) as writer,
+        progress(unit=" rows") as bar,
     ):
         group, size = [], 0
-        for given, header in zip(sources.files, headers, strict=True):
-            reader = reader_for_file(schema, types, given.file.partition, header.schema)
-            with sources.open(given, bar=True) as stream:
-                for batch in rows_for(stream, reader, logical_types):
-                    group.append(batch)
-                    if (size := size + batch.get_total_buffer_size()) >= _ROW_GROUP_SIZE:
-                        writer.write_table(pyarrow.Table.from_batches(group))
-                        group, size = [], 0
+        for batch in Scan(layout).batches(None):
+            group.append(batch)
+            bar.update(len(batch))
+            if (size := size + batch.get_total_buffer_size()) >= _ROW_GROUP_SIZE:
+                writer.write_table(pyarrow.Table.from_batches(group, columns))
+                group, size = [], 0
         writer.write_table(pyarrow.Table.from_batches(group, columns))
 
 
 def from_parquet(
-    sources: Sources,
+    files: list[File],
     out: IO[bytes],
     schema: CompiledSchema | None,
     codec: str,
@@ -72,31 +65,36 @@ def from_parquet(
     ignore_extra: bool,
 ) -> None:
     pyarrow = require("pyarrow", "arrow")
-    from avrocore._dataset.layout import Places
+    from avrocore._columns.tables import TableOptions
+    from avrocore._dataset.layout import Places, Query
     from avrocore._dataset.parquet import int96_units, open_rows, original_schema
     from avrocore.arrow import write_table
 
     def batches() -> Iterator[Any]:
-        for given in sources.files:
-            with sources.open(given) as stream:
+        for file in files:
+            with source(file, bar=False) as stream:
                 rows, count = open_rows(stream, units[0])
                 if not rows.schema.equals(columns):
-                    raise UsageError(f"{given.name} has other columns than {sources.files[0].name}")
-                with progress(total=count, desc=given.name) as bar:
+                    raise UsageError(f"{file.name} has other columns than {files[0].name}")
+                with progress(total=count, desc=file.name) as bar:
                     for batch in rows:
-                        yield places.added_to(batch, given.file)
+                        for name in added:
+                            data = places.datum(file, name) * len(batch)
+                            batch = batch.append_column(name, places.column(name, len(batch), data))
+                        yield batch
                         bar.update(len(batch))
 
     with _parquet():
         units = ["ns", "us"]
-        for given in sources.files:
-            with sources.open(given) as stream:
+        for file in files:
+            with source(file, bar=False) as stream:
                 units = int96_units(stream, units)
-        with sources.open(sources.files[0]) as stream:
+        with source(files[0], bar=False) as stream:
             columns = open_rows(stream, units[0])[0].schema
-        types = partition_types(sources.files)
-        places = Places({key: types[key] for key in types if key not in columns.names}, None)
-        whole = pyarrow.schema([*columns, *places.fields.values()], columns.metadata)
+        keys = tuple(typed_keys([file.partition for file in files], None))
+        places = Places(Plan(files, None, keys=keys), Query(TableOptions()))
+        added = [name for name in places.added if name not in columns.names]
+        whole = pyarrow.schema([*columns, *map(places.field, added)], columns.metadata)
         reader = pyarrow.RecordBatchReader.from_batches(whole, batches())
         if schema is None and (schema := original_schema(whole)):
             ignore_extra = True  # The stand-in for a record with no fields.

@@ -7,24 +7,28 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import islice
 from operator import itemgetter
-from typing import IO, Any
+from typing import Any
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.options import ReadOptions
 from avrocore._container.header import Header
-from avrocore._container.source import blocks
+from avrocore._container.source import expanded
+from avrocore._dataset.opening import StoredBlock
+from avrocore._dataset.plan import Plan
 from avrocore._engine.rows.block_reading import Records
 from avrocore._json.avro_writing import json_forms
 from avrocore._json.plain_writing import printer, spell
 from avrocore._model.json_values import spell_bytes, spell_real
 from avrocore._model.types import Collection, Record, Type, Union
 from avrocore._plan.selection import Selection, selection_of
-from avrocore.cli.streams import label
+from avrocore.cli.process import warn
+from avrocore.cli.streams import blocks_of
 from avrocore.errors import READER_SCHEMA, DecodeError, UsageError
 from avrocore.limits import DEFAULT_LIMITS
 
 Picker = Callable[[Any], Any]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|\A\Z')
 
 
@@ -43,44 +47,64 @@ _SPELLINGS: dict[str, Callable[[bytes], str]] = {
 
 
 class Printer:
-    """Prints the records of one file after another, by the options of `cat`.
-
-    Attributes:
-        left: The records that may still be printed, or None.
-    """
+    """Prints the records of a plan's files, by the options of `cat`."""
 
     def __init__(self, format: str, args: Namespace, write: Callable[[str], object]) -> None:
         if format == "avro-json" and args.bytes != "latin1":
             raise UsageError("Avro's JSON encoding has one spelling of bytes; leave out --bytes")
         self._format, self._args, self._write = format, args, write
         self._fields: list[str] | None = getattr(args, "fields", None)
-        self.left: int | None = getattr(args, "limit", None)
+        self._left: int | None = getattr(args, "limit", None)
+        self._escaped = 0
         spelt = _SPELLINGS[args.bytes]
         self._spell: Picker = lambda one: spelt(one) if isinstance(one, bytes) else spell(one)
         is_indented = format != "csv" and getattr(args, "pretty", False)
         self._json = printer(4 if is_indented else None, self._spell)
         self._columns: list[str] | None = None
 
-    def file(
-        self, name: str, stream: IO[bytes], header: Header, reader: CompiledSchema | None
+    def print(self, plan: Plan, *, bar: bool = True) -> None:
+        try:
+            for file in plan.files:
+                with blocks_of(file, bar=bar) as (header, blocks):
+                    reader = plan.reader_for(file, header.schema)
+                    self._file(str(file.name), header, blocks, reader, plan.is_merged)
+                if self._left == 0:
+                    return
+        finally:
+            if count := self._escaped:
+                cells = "1 cell" if count == 1 else f"{count:,} cells"
+                warn(
+                    f"avrocore: put ' before the text of {cells}, which a spreadsheet could run "
+                    "as a formula; --verbatim leaves text as it is"
+                )
+
+    def _file(
+        self,
+        name: str,
+        header: Header,
+        blocks: Iterator[StoredBlock],
+        reader: CompiledSchema | None,
+        merged: bool,
     ) -> None:
         logical_types: Any = not self._args.raw and "all"
-        options = ReadOptions(logical_types=logical_types, to_print=True, julian=header.is_julian())
+        options = ReadOptions(
+            logical_types=logical_types, to_print=True, julian=header.is_julian(), merged=merged
+        )
         if self._format == "avro-json":
             binding = json_forms(header.schema, reader, options)
         else:
             binding = header.schema.reading(reader, options)
         root = (reader or header.schema).root
-        records: Iterator[Any] = Records(binding, blocks(stream, header, DEFAULT_LIMITS))
+        records: Iterator[Any] = Records(binding, expanded(blocks, header, DEFAULT_LIMITS))
         line_of = self._json
         if self._format == "csv":
             line_of = self._csv_lines(root, name)
         elif self._fields:
             records = map(self._picker(root, self._fields, name, flat=False), records)
         count, write = 0, self._write
-        for count, line in enumerate(map(line_of, islice(records, self.left)), 1):  # noqa: B007
+        for count, line in enumerate(map(line_of, islice(records, self._left)), 1):  # noqa: B007
             write(line + "\n")
-        self.left = None if self.left is None else self.left - count
+        self._left = None if self._left is None else self._left - count
 
     def _picker(self, root: Type, fields: list[str], name: str, *, flat: bool) -> Picker:
         """Keeps only those fields. With `flat` it gives the one field's value itself."""
@@ -98,7 +122,7 @@ class Printer:
             types = {one.name: one.type for one in type.fields} if isinstance(type, Record) else {}
             if missing := [key for key in selection if key not in types]:
                 known = ", ".join(way + key for key in types) or "none"
-                raise UsageError(f"{label(name)} has no field {way + missing[0]!r}; it has {known}")
+                raise UsageError(f"{name} has no field {way + missing[0]!r}; it has {known}")
             parts = [(k, picker(types[k], rest, f"{way}{k}.")) for k, rest in selection.items()]
             if flat:
                 [(key, only)] = parts
@@ -117,7 +141,7 @@ class Printer:
         )
         columns = ["value"] if fields is None else fields
         if self._columns is not None and set(columns) != set(self._columns):
-            cause = f"{label(name)} has other fields than the first file"
+            cause = f"{name} has other fields than the first file"
             raise UsageError(cause).advising(READER_SCHEMA)
         order, cell = self._columns or columns, self._cell
         picks = [self._picker(root, [one], name, flat=True) for one in order] if fields else []
@@ -131,14 +155,13 @@ class Printer:
         if value is None:
             return ""
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-            value = spell_real(value) if isinstance(value, float) else value
-            if not isinstance(value, str):
-                return str(value)  # A number, even a negative one, is no formula.
+            return str(spell_real(value) if isinstance(value, float) else value)
         if not isinstance(value, str | bool | dict | list):
             value = self._spell(value)
         text = value if isinstance(value, str) else self._json(value)
-        if not self._args.verbatim and text.lstrip(" ").startswith(_FORMULA_STARTS):
-            text = f"'{text}"
+        may_run = text.lstrip(" ").startswith(_FORMULA_STARTS)
+        if may_run and not (self._args.verbatim or _NEGATIVE_NUMBER.fullmatch(text)):
+            text, self._escaped = f"'{text}", self._escaped + 1
         return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 

@@ -9,12 +9,13 @@ from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.schema_json import standard_text
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
-from avrocore._dataset.typed_keys import with_keys
+from avrocore._dataset.listing import File
+from avrocore._dataset.plan import Request, plan_scan
 from avrocore._engine.cursor import read_up_to
 from avrocore._model.types import Json
 from avrocore._schema_files import decode_text
 from avrocore._storage.locations import NOTHING
-from avrocore.cli.streams import Input, Sources, inputs, label, one_input, partition_types, source
+from avrocore.cli.streams import inputs, label, one_input, source
 from avrocore.errors import AvroError, SchemaSyntaxError
 from avrocore.limits import DEFAULT_LIMITS
 from avrocore.repository.files import EXTENSIONS, SchemaFile, paths_below, schema_file
@@ -62,19 +63,18 @@ def _parts(name: str, library: Library) -> list[SchemaFile | CompiledSchema]:
         if not (os.path.isdir(name) and (paths := paths_below(name))):
             raise
         files = list(map(one_input, paths))
-    if all(one.name.lower().endswith(EXTENSIONS) for one in files):
+    if all(str(one.name).lower().endswith(EXTENSIONS) for one in files):
         return [_part(one, library) for one in files]
-    if not ((types := partition_types(files)) or files[1:]):
+    if not (files[0].partition or files[1:]):
         return [_part(files[0], library)]
     with ExitStack() as stack:
-        sources = Sources(files, stack)
-        return [with_keys(sources.widest_schema(sources.headers()), types)]
+        return [plan_scan(files, Request(), stack).whole_schema()]
 
 
-def _part(given: Input, library: Library) -> SchemaFile | CompiledSchema:
+def _part(given: File, library: Library) -> SchemaFile | CompiledSchema:
     with source(given, bar=False, wanted=NOTHING) as stream:
         start = read_up_to(stream, len(MAGIC))
         if start == MAGIC:
             return Header.read(stream, DEFAULT_LIMITS, after_magic=True).schema
-        text = decode_text(start + stream.read(), label(given.name))
-    return schema_file(label(given.name), library.import_paths, text)
+        text = decode_text(start + stream.read(), str(given.name))
+    return schema_file(str(given.name), library.import_paths, text)

@@ -14,9 +14,9 @@ from avrocore.repository.library import Library, Search
 
 def idl(args: Namespace) -> None:
     library = Library(args.import_path)
-    with source(given := one_input(args.source), bar=False) as stream:
-        text = decode_text(stream.read(), label(given.name))
-    file = idl_file(label(given.name), library.import_paths, text)
+    with source(one_input(args.source), bar=False) as stream:
+        text = decode_text(stream.read(), label(args.source))
+    file = idl_file(label(args.source), library.import_paths, text)
     result = Search(library, [file]).document(file, as_protocol=True)
     with destination(args.destination, [args.source], force=args.force, binary=False) as out:
         out.write(json.dumps(result, indent=2).encode() + b"\n")

@@ -3,19 +3,20 @@
 import json
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema
 from avrocore._compile.schema_json import standard_text
 from avrocore._container.codecs import BLOCK_READERS
 from avrocore._container.header import Header
-from avrocore._container.source import stored_blocks
-from avrocore._dataset.typed_keys import reader_for_file
+from avrocore._dataset.listing import File
+from avrocore._dataset.plan import Request, plan_scan
 from avrocore._model.canonical import canonical_form, digest
-from avrocore._storage.locations import EVERYTHING, NOTHING
+from avrocore._storage.locations import NOTHING
 from avrocore.cli.printing import Printer
 from avrocore.cli.schema_sources import schema_in
-from avrocore.cli.streams import STANDARD, Input, inputs, partition_types, source
+from avrocore.cli.streams import STANDARD, blocks_of, inputs, source
 from avrocore.limits import DEFAULT_LIMITS
 
 
@@ -25,25 +26,17 @@ def cat(args: Namespace) -> None:
         return
     asked = schema_in(args.reader_schema, args) if args.reader_schema else None
     files = inputs(args.files or [STANDARD])
-    types, printer = partition_types(files), Printer(args.format, args, sys.stdout.write)
-    wanted = NOTHING if args.schema or args.metadata else EVERYTHING
-    for given in files:
-        with source(given, bar=not sys.stdout.isatty(), wanted=wanted) as stream:
-            header, reader = Header.read(stream, DEFAULT_LIMITS), asked
-            if args.schema or args.metadata:
-                print(
-                    _indented(header.schema)
-                    if args.schema
-                    else json.dumps(_metadata(header), indent=4)
-                )
-                continue
-            if types:
-                reader = reader_for_file(
-                    asked or header.schema, types, given.file.partition, header.schema
-                )
-            printer.file(given.name, stream, header, reader)
-        if printer.left == 0:
-            return
+    if args.schema or args.metadata:
+        for file in files:
+            with source(file, bar=False, wanted=NOTHING) as stream:
+                header = Header.read(stream, DEFAULT_LIMITS)
+            print(
+                _indented(header.schema) if args.schema else json.dumps(_metadata(header), indent=4)
+            )
+        return
+    with ExitStack() as stack:
+        plan = plan_scan(files, Request(asked, merges=False), stack)
+        Printer(args.format, args, sys.stdout.write).print(plan, bar=not sys.stdout.isatty())
 
 
 def _indented(schema: CompiledSchema) -> str:
@@ -76,16 +69,15 @@ def info(args: Namespace) -> None:
         print(json.dumps({"files": len(files), **total}, indent=4))
 
 
-def _facts(given: Input) -> dict[str, Any]:
+def _facts(given: File) -> dict[str, Any]:
     """What the header and the frames of the blocks say."""
-    with source(given) as stream:
-        header = Header.read(stream, DEFAULT_LIMITS)
+    with blocks_of(given) as (header, stored_blocks):
         blocks = records = stored = largest = 0
-        for in_block, data, _ in stored_blocks(stream, header):
+        for in_block, data, _ in stored_blocks:
             blocks, records = blocks + 1, records + in_block
             stored, largest = stored + len(data), max(largest, len(data))
     return {
-        "file": given.name,
+        "file": given.location.name or STANDARD,
         "schema": header.schema.root.label,
         "codec": header.codec,
         "records": records,

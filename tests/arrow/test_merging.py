@@ -2,7 +2,10 @@
 
 import datetime as dt
 import io
+import tempfile
+import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from support import kit
@@ -11,8 +14,7 @@ from support.kit import array, decimal, dump, enum, field, fixed, load, mapping,
 from support.lakes import Lake
 
 from avrocore import arrow, errors
-from avrocore._compile.cache import compile_schema
-from avrocore._dataset.versions import widest_schema
+from avrocore.cli.main import main
 
 
 def merged(*versions, **options):
@@ -27,6 +29,14 @@ def merged(*versions, **options):
     arrow.write_table(table, out := io.BytesIO())
     assert arrow.read_table(io.BytesIO(out.getvalue()), **options).to_pylist() == table.to_pylist()
     return table.to_pylist(maps_as_pydicts="strict")
+
+
+def converted(*versions):
+    """The same, as the command stores them."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = {f"{n}.avro": dump(schema, [value]) for n, (schema, value) in enumerate(versions)}
+        main(["avrocore", "convert", Lake(f"{folder}/in").save(files), f"{folder}/all.avro"])
+        return load(Path(folder, "all.avro").read_bytes())
 
 
 def spark_decimal(size, precision, scale):
@@ -59,8 +69,7 @@ def test_types_widen_and_absent_fields_are_null(old, one, new, other):
     ]
     expected = [{"v": one, "a": 1, "b": None}, {"v": other, "a": None, "b": "x"}]
     assert merged(*versions) == expected
-    reader = widest_schema({compile_schema(schema): "" for schema, _ in versions})
-    assert [load(dump(schema, [value]), reader)[0] for schema, value in versions] == expected
+    assert converted(*versions) == expected
 
 
 @pytest.mark.parametrize(
@@ -116,9 +125,11 @@ def test_a_renamed_field_is_one_column():
 
 def test_recursive_versions_merge():
     versions = [record("L", next=["null", "L"], **{name: "int"}) for name in "ab"]
-    reader = widest_schema({compile_schema(one): "" for one in versions})
-    rows = load(dump(versions[0], [{"a": 1, "next": {"a": 2, "next": None}}]), reader)
-    assert rows == [{"a": 1, "b": None, "next": {"a": 2, "b": None, "next": None}}]
+    first, last = {"a": 1, "next": {"a": 2, "next": None}}, {"b": 3, "next": None}
+    assert converted(*zip(versions, (first, last), strict=True)) == [
+        {"a": 1, "b": None, "next": {"a": 2, "b": None, "next": None}},
+        {"a": None, "b": 3, "next": None},
+    ]
 
 
 def test_marked_numbers_never_share_a_column_in_two_units():

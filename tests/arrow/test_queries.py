@@ -157,7 +157,7 @@ def test_bad_files_are_reported_once_and_left_out(tmp_path, threads):
 def test_a_dataset_is_scanned_any_number_of_times(tree):
     found = arrow.dataset(tree, columns=["n", "after.id", "day"], filter=field("zone") == "a")
     assert (found.schema.names, len(found.files)) == (["n", "after", "day"], 3)
-    assert [len(batch) for batch in found.to_batches(n_rows=6, batch_size=3)] == [3, 1, 2]
+    assert [len(batch) for batch in found.to_batches(n_rows=6, batch_size=4)] == [4, 2]
     assert duckdb.sql("select count(*) from found a, found b").fetchall() == [(144,)]
     assert pickle.loads(pickle.dumps(found)).to_table(["after"], field("n") == 3, n_rows=1)[
         "after"

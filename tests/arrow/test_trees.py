@@ -1,9 +1,7 @@
 """Writing many files as one dataset, and many tables as one file."""
 
-import datetime as dt
 import io
 import os
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
@@ -73,22 +71,6 @@ def test_no_value_escapes_the_folder_or_changes(lake):
     arrow.write_dataset(table, lake.root, "_k")
     assert [name.count("/") for name in lake.names()] == [1] * len(values)
     assert rows(lake.root) == table.to_pylist()
-
-
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [
-        (True, "true"),
-        (1.0, "1.0"),
-        (dt.date(2020, 1, 2), "2020-01-02"),
-        (dt.datetime(2020, 1, 2, 3), "2020-01-02 03:00:00.000000"),
-        (uuid.UUID(int=1), str(uuid.UUID(int=1))),
-    ],
-)
-def test_other_values_come_back_as_text(tmp_path, value, text):
-    keys = pa.array([value.bytes], pa.uuid()) if isinstance(value, uuid.UUID) else [value]
-    arrow.write_dataset(pa.table({"k": keys}), tmp_path, ["k"])
-    assert arrow.read_table(tmp_path).to_pylist() == [{"k": text}]
 
 
 def test_a_schema_may_have_the_keys_or_not(tmp_path):

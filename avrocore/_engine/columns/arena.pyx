@@ -20,6 +20,9 @@ from avrocore._engine.columns.column cimport (
 )
 from avrocore._engine.output cimport begin, release, used
 
+cdef enum:
+    USUAL_SIZE = 8 << 20  # An arena that is larger, and half empty, forgets the earlier batches.
+
 
 cdef uint8_t* take_memory(allocate, size_t size, ArrowArray* owner) except NULL:
     """`allocate(size)` returns an `arrow_array` capsule of bytes, which moves to `owner`."""
@@ -29,18 +32,18 @@ cdef uint8_t* take_memory(allocate, size_t size, ArrowArray* owner) except NULL:
     return <uint8_t*>owner.buffers[1]
 
 
-cdef bint plan(Column* column, bint is_head) noexcept:
-    """Plan more for what outgrew its place, and return whether anything did."""
-    cdef bint outgrew = column.data.owned
+cdef bint plan(Column* column, bint is_head, bint afresh) noexcept:
+    """Plan for what outgrew its place, or `afresh` for all, and return whether anything changed."""
+    cdef bint changed = afresh or column.data.owned
     cdef int i
-    if column.data.owned:
+    if changed and column.layout == Layout.VARIABLE:
         column.planned_bytes = used(&column.data) * 9 // 8 + 256
-    if is_head and column.capacity > column.planned_rows:
-        column.planned_rows, outgrew = column.length * 9 // 8 + 8, True
+    if is_head and (afresh or column.capacity > column.planned_rows):
+        column.planned_rows, changed = column.length * 9 // 8 + 8, True
     if column.layout != Layout.SYMBOLS:
         for i in range(column.count):
-            outgrew |= plan(&column.children[i], column.layout == Layout.LIST)
-    return outgrew
+            changed |= plan(&column.children[i], column.layout == Layout.LIST, afresh)
+    return changed
 
 
 cdef inline int64_t planned_child_rows(const Column* column, int64_t rows) noexcept:
@@ -104,7 +107,10 @@ cdef class Arena:
 
     cdef bint is_worth_keeping(self, size_t batch_size) noexcept:
         """Whether a batch of that size lies in the arena, and leaves little of it unused."""
-        self.is_ready = not plan(self.columns.root, True)
+        cdef Column* root = self.columns.root
+        self.is_ready = not plan(root, True, False)
+        if planned_size(root, root.planned_rows) > max(<size_t>USUAL_SIZE, 2 * batch_size):
+            self.is_ready = not plan(root, True, True)
         return self.is_ready and self.size > 0 and batch_size >= self.size // 4 * 3
 
     cdef void end_batch(self, ArrowArray* heir) noexcept:

@@ -37,7 +37,7 @@ cdef int resize(Column* column, int64_t old, int64_t rows) except -1 nogil:
 
 
 cdef int enlarge(Column* head, int64_t rows) except -1 nogil:
-    rows = max(rows, 2 * head.capacity, 65_536 // head.row_size)
+    rows = max(rows, 2 * head.capacity)
     resize(head, head.capacity, rows)
     head.capacity = rows
     return 0

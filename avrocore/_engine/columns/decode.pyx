@@ -42,7 +42,7 @@ from avrocore._engine.shims cimport bytes_at, bytes_size, load32, store64, unlik
 from avrocore._engine.rows.skip cimport skip
 from avrocore._engine.values.iso_text cimport TextForm, parse_iso
 from avrocore._engine.values.text cimport is_utf8
-from avrocore._engine.values.uuids cimport parse_any_uuid
+from avrocore._engine.values.uuids cimport UUID_SIZE, UUID_TEXT_SIZE, format_uuid, parse_any_uuid
 from avrocore._engine.values.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
 
 
@@ -154,6 +154,8 @@ cdef int decode(const Node* node, Column* column, int64_t row, Reading* reading)
         return refuse(reading, node, UNRESOLVED, 0)
     if node.code == Code.STRING or node.code == Code.BYTES:
         return store_bytes(node, column, row, reading)
+    if node.code == Code.SYMBOL_AS_TEXT or node.code == Code.UUID_AS_TEXT:
+        return store_as_text(node, column, row, reading)
     return store_fixed_width(node, column.values, row, column.width, reading)
 
 
@@ -181,6 +183,35 @@ cdef inline int store_bytes(
     if node.code == Code.STRING and size and (reading.checks_text or data[0] & 0xC0 == 0x80):
         if not is_utf8(data, size):
             return refuse(reading, node, BAD_TEXT, 0)
+    return append_bytes(node, column, row, reading, data, size)
+
+
+cdef int store_as_text(
+    const Node* node, Column* column, int64_t row, Reading* reading
+) except -1 nogil:
+    cdef uint8_t[UUID_TEXT_SIZE] uuid
+    cdef const uint8_t* data = NULL
+    cdef const int64_t* starts
+    cdef int64_t index = 0, size = UUID_TEXT_SIZE
+    if node.code == Code.UUID_AS_TEXT:
+        if take(&reading.cursor, UUID_SIZE, &data) < 0:
+            return stop(reading, node)
+        format_uuid(data, uuid)
+        data = uuid
+    else:
+        if read_index(&reading.cursor, node.symbol_count, BAD_SYMBOL, &index) < 0:
+            return stop(reading, node)
+        starts = <const int64_t*>bytes_at(node.symbols) + index
+        data, size = <const uint8_t*>bytes_at(node.encoded) + starts[0], starts[1] - starts[0]
+    if spend_memory(reading, node, size):
+        return STOPPED
+    return append_bytes(node, column, row, reading, data, size)
+
+
+cdef inline int append_bytes(
+    const Node* node, Column* column, int64_t row, Reading* reading, const uint8_t* data,
+    int64_t size,
+) except -1 nogil:
     if unlikely(used(&column.data) + size > INT32_MAX):
         return refuse(reading, node, COLUMN_OVERFLOW, 0)
     reserve(&column.data, size + 64)  # The flat loop needs that much to spare.

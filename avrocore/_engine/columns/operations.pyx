@@ -5,6 +5,7 @@ leaves whatever it cannot write to the row encoder.
 """
 
 from array import array
+from itertools import accumulate
 
 from avrocore._engine.program cimport (
     Child,
@@ -88,6 +89,20 @@ def read_enum(enum, list indexes not None, target):
     cdef Op op = new_op(Code.ENUM, enum)
     op.node.symbols, op.node.symbol_count = op.hold(array("i", indexes).tobytes()), len(indexes)
     return aimed(op, target)
+
+
+def symbol_as_text(enum, target):
+    cdef Op op = new_op(Code.SYMBOL_AS_TEXT, enum)
+    texts = [symbol.encode("utf-8", "replace") for symbol in enum.symbols]
+    starts = array("q", accumulate(map(len, texts), initial=0))
+    op.node.symbols, op.node.symbol_count = op.hold(starts.tobytes()), len(texts)
+    op.node.encoded = op.hold(b"".join(texts))
+    return aimed(op, target)
+
+
+def uuid_as_text(fixed, target):
+    """16 bytes in Avro, and text in Arrow."""
+    return aimed(new_op(Code.UUID_AS_TEXT, fixed), target)
 
 
 def read_scaled(writer, target, *, int added_scale=0, units_per_day=0):

@@ -1,0 +1,73 @@
+"""A column that becomes folders. It is checked and converted as if it were stored."""
+
+import io
+import sys
+
+import pyarrow as pa
+
+from avrocore._columns.derive import schema_for
+from avrocore._columns.encoders import Rows, encoder_for
+from avrocore._columns.shapes import Converted
+from avrocore._columns.tables import column_of
+from avrocore._columns.validity import SharedParts
+from avrocore._container.frames import Frames
+from avrocore._container.sink import Sink, new_header
+from avrocore._dataset.hive import folder_name
+from avrocore._dataset.key_text import KeyText
+from avrocore._dataset.keys import type_of
+from avrocore._dataset.sources import Source
+from avrocore._dataset.writing import Settings
+from avrocore._model.parser import is_simple_name
+from avrocore._model.types import NO_DEFAULT, Field, Record
+from avrocore.errors import AvroError, EncodeError, EncodeTypeError
+
+
+class KeyColumn:
+    """`field` is that of the caller's schema, or else is derived from the column."""
+
+    def __init__(self, name: str, source: Source, settings: Settings) -> None:
+        self.name, self._options = name, settings.column_options()
+        root = given.root if (given := settings.given()) else None
+        fields = [field for field in getattr(root, "fields", ()) if field.name == name]
+        if not fields:
+            fields = [_derived(name, source, settings)]
+            self._options = self._options._replace(exact=True)
+        self.field: Field = fields[0]
+        self._type = type_of(self.field)
+        self._spelling = self._type.derive(KeyText, True)
+        if not self._spelling.is_possible:
+            raise EncodeTypeError(f"a {self.field.type} cannot name a folder").within(f".{name}")
+        self._sink = Sink(io.BytesIO(), new_header(self._type, "null"), None, settings.limits)
+
+    def values_in(self, rows: Rows) -> pa.Array:
+        """The underlying values that a file would hold for the column."""
+        index, sink = rows.columns.type.get_field_index(self.name), self._sink
+        alone = Rows(
+            pa.StructArray.from_arrays([rows.columns.field(index)], [self.name]),
+            {0: rows.objects[index]} if index in rows.objects else {},
+        )
+        try:
+            objects = frozenset(alone.objects)
+            encoder = encoder_for(self._type, alone.columns.type, objects, self._options)
+            blocks = b"".join(encoder.blocks(alone, SharedParts(), sink, sys.maxsize, 0))
+        except AvroError as error:
+            raise error.within(f".{self.name}") from None
+        return column_of(self._type, Converted(()), Frames(io.BytesIO(blocks), sink.header.sync, 0))
+
+    def folder(self, underlying: object) -> str:
+        try:
+            self._spelling.datum(text := self._spelling.text(underlying))
+        except ValueError as error:
+            cause = f"the value {underlying!r} cannot name a folder: {error}"
+            raise EncodeError(cause).within(f".{self.name}") from None
+        return folder_name(self.name, text)
+
+
+def _derived(name: str, source: Source, settings: Settings) -> Field:
+    """A key need not have a name that Avro allows."""
+    column = source.arrow_schema({name})
+    if not is_simple_name(name):
+        column = pa.schema([column[0].with_name("key")])
+    root = schema_for(column, settings.limits).root
+    field = root.fields[0] if isinstance(root, Record) else Field(name, root, NO_DEFAULT, (), {})
+    return Field(name, field.type, field.default, field.aliases, field.attributes | {"name": name})

@@ -1,0 +1,240 @@
+"""All that is decided about a dataset before its first block is read. It needs no pyarrow."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from avrocore._compile.cache import CompiledSchema
+from avrocore._container.header import SPARK_LEGACY, SPARK_VERSION
+from avrocore._dataset.keys import (
+    STORED_TYPES,
+    Key,
+    as_fields_of,
+    own_fields,
+    stored_types,
+    typed_keys,
+    with_keys,
+)
+from avrocore._dataset.listing import File
+from avrocore._dataset.opening import Headers
+from avrocore._dataset.versions import Merged, field_names, merged
+from avrocore._plan.selection import way_to
+from avrocore._storage.locations import Location
+from avrocore.errors import AvroError, UsageError
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+OnError = Callable[[Any, Exception], object]
+
+
+class Plan(NamedTuple):
+    """What to read, and as what.
+
+    Attributes:
+        schema: What each file is resolved to, or None if each keeps its own.
+        is_merged: As `merged` for `resolve`.
+        metadata: The entries of the headers that no two disagree on, but for those that describe
+            how a file is stored.
+    """
+
+    files: list[File]
+    schema: CompiledSchema | None
+    is_merged: bool = False
+    keys: tuple[Key, ...] = ()
+    metadata: dict[str, bytes] = {}  # noqa: RUF012
+
+    def whole_schema(self) -> CompiledSchema:
+        """That of the rows, with their keys."""
+        assert self.schema
+        return with_keys(self.schema, self.keys)
+
+    def filled_in(self, file: File, writer: CompiledSchema, keys: Iterable[Key]) -> list[Key]:
+        """Those of the keys whose values come from the file's folders, and not from its fields."""
+        return [
+            key
+            for key in keys
+            if not key.is_field
+            or (
+                any(name in file.partition for name in key.folder_names)
+                and key.name not in writer.derive(own_fields, self.schema or writer)
+            )
+        ]
+
+    def reader_for(self, file: File, writer: CompiledSchema) -> CompiledSchema | None:
+        """The reader schema that gives the file's rows their keys too."""
+        if not self.keys:
+            return self.schema
+        keys = self.keys if self.schema else writer.derive(as_fields_of, self.keys, False)
+        filled = self.filled_in(file, writer, keys)
+        values = tuple((key.name, key.datum(key.text_in(file.partition))) for key in filled)
+        return (self.schema or writer).derive(with_keys, keys, values)
+
+
+Prune = Callable[[Plan], Sequence[bool]]
+
+
+class Request(NamedTuple):
+    """What a caller asks of some files.
+
+    Attributes:
+        merges: Without a reader, whether the files get one schema or each keeps its own.
+        columns: Those that must be readable, or None for all.
+        tested: The columns that a filter tests.
+        prune: Given a plan, says for each of its files whether it may hold a row that passes.
+        needs_headers: Whether they are read even if the plan could do without.
+    """
+
+    reader: CompiledSchema | None = None
+    merges: bool = True
+    columns: Sequence[str] | None = None
+    tested: Sequence[str] = ()
+    prune: Prune | None = None
+    needs_headers: bool = False
+    on_error: OnError | None = None
+    limits: Limits = DEFAULT_LIMITS
+    vendor: bool = False
+
+
+def report(on_error: OnError | None, file: File, error: Exception) -> None:
+    if on_error is None:
+        raise error
+    on_error(file.name or file.location.target, error)
+
+
+def plan_scan(files: list[File], request: Request, stack: ExitStack | None = None) -> Plan:
+    """Without a `stack`, the files are scanned many times or elsewhere, so none stays open."""
+    if stack is None:
+        if not all(file.location.can_reopen for file in files):
+            raise UsageError(
+                "a stream or a pipe can be read only once, and here: pass paths or URLs"
+            )
+        files = list(map(_absolute, files))
+    return _Planner(files, request, stack).plan()
+
+
+def _absolute(file: File) -> File:
+    """For a scan with another working directory."""
+    if (place := file.location).filesystem:
+        return file
+    return file._replace(location=Location(os.path.join(os.getcwd(), place.target)))
+
+
+class _Draft(NamedTuple):
+    """A plan for all files from the headers of some, with what may yet refuse a column."""
+
+    plan: Plan
+    versions: Merged | None
+    key_versions: Merged | None
+
+
+class _Planner:
+    def __init__(self, files: list[File], request: Request, stack: ExitStack | None) -> None:
+        self._files, self._request = files, request
+        self._partitions = [file.partition for file in files]
+        self._headers = Headers(files, request.limits, stack)
+
+    def plan(self) -> Plan:
+        request, headers = self._request, self._headers
+        left: Sequence[int] = range(len(self._files))
+        found = headers.sample() if request.prune else self._needed(left)
+        draft = None
+        if found and request.prune:
+            left, draft = self._pruned(request.prune, found)
+        for number in (number for number in left if number in headers.failed):
+            report(request.on_error, self._files[number], headers.failed[number])
+        draft = draft or self._draft(found)
+        files = [headers.found.get(n) or self._files[n] for n in left if n not in headers.failed]
+        self._check(draft, files)
+        return draft.plan._replace(files=files, metadata=_shared_metadata(files))
+
+    def _needed(self, numbers: Sequence[int]) -> list[File]:
+        """Read the headers of these files, unless they could tell the plan nothing."""
+        request, keys = self._request, {name for one in self._partitions for name in one}
+        if request.reader:
+            is_needed = len(self._files) == 1 or bool(keys - {*field_names(request.reader)})
+        else:
+            is_needed = request.merges or bool(keys)
+        if is_needed or request.needs_headers:
+            return self._headers.read(numbers)
+        if keys:
+            self._headers.sample()  # For the types that the keys were written with.
+        return []
+
+    def _pruned(self, prune: Prune, sample: list[File]) -> tuple[Sequence[int], _Draft]:
+        """Prune by one header. Only if the files that are left contradict it, read all."""
+        everything = range(len(self._files))
+
+        def pruned_by(guess: _Draft) -> tuple[list[int], _Draft | None]:
+            left = [number for number, passes in enumerate(prune(guess.plan)) if passes]
+            draft = self._draft(found) if (found := self._needed(left)) else guess
+            return left, draft if self._agree(guess.plan, draft.plan) else None
+
+        try:
+            left, draft = pruned_by(self._draft(sample))
+        except AvroError:  # The filter or a folder does not fit that one file's types.
+            draft = None
+        if draft is None:
+            left, draft = pruned_by(guess := self._draft(self._headers.read(everything)))
+        return left, draft or guess
+
+    def _agree(self, guess: Plan, plan: Plan) -> bool:
+        """Whether the plan has every column that is needed, and the keys that were pruned by."""
+        assert plan.schema
+        request, names = self._request, {*field_names(plan.schema), *(k.name for k in plan.keys)}
+        tested = [[key for key in one.keys if key.name in request.tested] for one in (guess, plan)]
+        needed = (*(request.columns or ()), *request.tested)
+        return tested[0] == tested[1] and all(way_to(one, names)[0] in names for one in needed)
+
+    def _draft(self, found: list[File]) -> _Draft:
+        request, limits = self._request, self._request.limits
+        writers: dict[CompiledSchema, str] = {}
+        for file in found:
+            assert file.header
+            if file.header.schema not in writers:
+                writers[file.header.schema] = file.name or "a stream"
+        versions = key_versions = None
+        if request.merges and not request.reader:
+            versions = merged(writers, limits, vendor=request.vendor)
+        schema = versions.schema if versions else request.reader
+        keys: tuple[Key, ...] = ()
+        if any(self._partitions):
+            key_versions = self._stored_types()
+            keys = tuple(typed_keys(self._partitions, key_versions and key_versions.schema))
+            keys = as_fields_of(schema, keys, not versions) if schema else keys
+        plan = Plan(self._files, schema, len(writers) > 1 and bool(versions), keys)
+        return _Draft(plan, versions, key_versions)
+
+    def _stored_types(self) -> Merged | None:
+        """Those of every header that has been read, since they hold for the whole folder."""
+        found: dict[CompiledSchema, str] = {}
+        for _, file in sorted(self._headers.found.items()):
+            assert file.header
+            stored = stored_types(file.header, self._request.limits) if file.partition else None
+            if stored and stored not in found:
+                found[stored] = str(file.name)
+        return merged(found, self._request.limits, vendor=True) if found else None
+
+    def _check(self, draft: _Draft, files: list[File]) -> None:
+        request = self._request
+        columns = None if request.columns is None else (*request.columns, *request.tested)
+        if draft.versions:
+            draft.versions.check(columns)
+        keys = [key for key in draft.plan.keys if columns is None or key.name in columns]
+        keys = [key for key in keys if key.is_stored and not key.is_field]
+        if draft.key_versions:
+            draft.key_versions.check([key.name for key in keys])
+        for key in keys:
+            for text in {key.text_in(file.partition) for file in files}:
+                key.datum(text)
+
+
+def _shared_metadata(files: list[File]) -> dict[str, bytes]:
+    values: dict[str, set[bytes]] = {}
+    for meta, _ in groupby(file.header.meta if file.header else None for file in files):
+        if meta is None:
+            return {}
+        for key, value in meta.items():
+            if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY, STORED_TYPES)):
+                values.setdefault(key, set()).add(value)
+    return {key: found.pop() for key, found in values.items() if len(found) == 1}
