@@ -12,6 +12,7 @@ pl = require("polars", "polars")
 pa = require("pyarrow", "polars")
 
 from avrocore._columns.kinds import retyped  # noqa: E402
+from avrocore._columns.layouts import batch_as  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
 from avrocore._dataset.layout import Layout, Query, Rescans, plan_columns  # noqa: E402
@@ -58,23 +59,23 @@ def scan_avro(
             layout = _pruned(layout, predicate)
         with closing(Scan(layout.narrowed(needed), n_rows, on_error).batches(threads)) as batches:
             for batch in batches:
-                frame = _frame(pa.Table.from_batches([batch]))
+                frame = _frame(batch)
                 frame = frame if predicate is None else frame.filter(predicate)
                 yield frame if wanted == needed else frame.select(wanted)
 
-    schema = _frame(pa.Table.from_batches([], scans.layout.schema)).schema
+    schema = _frame(scans.layout.no_rows()).schema
     return pl.io.plugins.register_io_source(frames, schema=schema)
 
 
-def _frame(table: Any) -> Any:
-    columns = {
-        field.name: pl.Series(column.cast(retyped(field, _in_polars).type))
-        for field, column in zip(table.schema, table.columns, strict=True)
-    }
-    return pl.DataFrame(columns, height=len(table))
+def _frame(batch: Any) -> Any:
+    batch = batch_as(batch, pa.schema([retyped(field, _in_polars) for field in batch.schema]))
+    columns = zip(batch.schema.names, batch.columns, strict=True)
+    return pl.DataFrame({name: pl.Series(column) for name, column in columns}, height=len(batch))
 
 
 def _in_polars(type: Any) -> Any:
+    if pa.types.is_fixed_size_binary(type):  # polars refuses the size 0.
+        return pa.binary()
     return pa.string() if pa.types.is_decimal256(type) else type
 
 
@@ -89,7 +90,7 @@ def _pruned(layout: Layout, predicate: Any) -> Layout:
 
 
 def _passes(condition: Any, table: Any) -> Any:
-    return _frame(table).select(condition).to_series()
+    return _frame(table.to_batches()[0]).select(condition).to_series()
 
 
 def _conditions(predicate: Any) -> list[Any]:

@@ -70,6 +70,19 @@ def test_a_filtered_query(measure, folder, library, days):
     )
 
 
+@pytest.mark.parametrize("library", ["rows", "read_table"])
+def test_small_files(measure, workload, tmp_path, library):
+    name, workload, records = workload
+    for number in range(300):
+        (folder := tmp_path / f"part={number}").mkdir()
+        avrocore.writer(folder / "a.avro", workload.schema, records[:20])
+    runs = {
+        "rows": lambda: [list(avrocore.reader(path)) for path in tmp_path.glob("*/*.avro")],
+        "read_table": lambda: arrow.read_table(tmp_path, threads=1),
+    }
+    measure("small-files", "300 files of 20 rows", name, library, "rows", runs[library])
+
+
 def test_ten_times_the_files(measure, tmp_path):
     def seconds(folder):
         start = time.perf_counter()

@@ -151,3 +151,33 @@ def test_an_output_that_doubles_with_each_level_is_refused():
     for make in (expand_schema, generate_one, lambda one: avrocore.parse_schema(one, expand=True)):
         with pytest.raises(LimitError):
             make(schema)
+
+
+def test_a_schema_that_multiplies_its_columns_meets_a_limit():
+    schema = record("L0", a=array("long"))
+    for level in range(1, 8):
+        schema = record(f"L{level}", a=["null", schema], b=["null", f"L{level - 1}"])
+    data = dump(schema, [{}])
+    assert arrow.read_table(io.BytesIO(data)).num_rows == 1
+    with pytest.raises(LimitError, match="max_repeated_columns"):
+        arrow.read_table(io.BytesIO(data), limits=Limits(max_repeated_columns=100))
+    wide = dump(record("R", **{f"c{n}": array("long") for n in range(200)}), [])
+    assert arrow.read_table(io.BytesIO(wide), limits=Limits(max_repeated_columns=0)).num_rows == 0
+
+
+def most_held(batches):
+    before = pa.total_allocated_bytes()
+    return max(pa.total_allocated_bytes() - before for _ in batches) >> 20
+
+
+def test_a_stream_holds_what_it_decodes_within_bounds():
+    logs = packed("string", encode("string", "health 200 OK " * 10) * 100, 100)
+    data = logs + logs[len(header("string", "deflate")) :] * 20_000
+    assert most_held(arrow.read_batches(io.BytesIO(data), threads=4)) < 24 * 4
+
+
+def test_the_arena_forgets_columns_that_were_large():
+    schema = record("R", **{f"c{n}": field("bytes", default="") for n in range(12)})
+    rows = ({f"c{n}": bytes(100_000)} for n in range(12) for _ in range(130))
+    data = dump(schema, rows, codec="snappy")
+    assert most_held(arrow.read_batches(io.BytesIO(data), threads=1)) < 40

@@ -7,8 +7,10 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._columns.kinds import inner_type, is_view, takeable
+from avrocore.errors import AvroError
 
 Convert = Callable[[pa.Array], pa.Array]
+Cast = Callable[[pa.Array, pa.DataType], pa.Array]
 
 
 def struct_of(children: Sequence[pa.Array], mask: pa.Array | None = None) -> pa.Array:
@@ -94,11 +96,49 @@ def plain_list(array: pa.Array, convert_items: Convert | None) -> pa.Array:
     if types.is_map(array.type):  # pyarrow's own cast mangles a slice that holds the null type.
         layout = pa.list_(array.values.type), len(array), array.buffers()[:2]
         array = pa.Array.from_buffers(*layout, offset=array.offset, children=[array.values])
-    items, lengths = array.flatten(), pc.list_value_length(array).fill_null(0)
+    lengths = pc.list_value_length(array).fill_null(0)
     ends = pc.cumulative_sum_checked(lengths.cast(pa.int32()))
     offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
+    # pyarrow cannot make an empty array of every type.
+    items = array.flatten() if offsets[-1].as_py() else array.values.slice(0, 0)
     items = convert_items(items) if convert_items else items
     return pa.ListArray.from_arrays(offsets, items, mask=array.is_null())
+
+
+def as_type(array: pa.Array, type: pa.DataType, cast: Cast = pa.Array.cast) -> pa.Array:
+    """The array in a type of the same nesting, whose structs may have fewer children.
+
+    `cast` converts each leaf whose type differs. pyarrow's own cast of a nested array mangles the
+    null type in it.
+    """
+    if array.type == type:
+        return array
+    if types.is_struct(type):
+        mask = array.is_null() if array.null_count else None
+        children = []
+        for field in type:
+            try:
+                children.append(as_type(_masked(array.field(field.name), mask), field.type, cast))
+            except AvroError as error:
+                raise error.within(f".{field.name}") from None
+        valid = array.is_valid().buffers()[1] if array.null_count else None
+        return pa.Array.from_buffers(type, len(array), [valid], children=children)
+    if not types.is_nested(type):
+        return cast(array, type)
+    plain = plain_list(array, None)
+    try:
+        items = as_type(plain.values, type.field(0).type, cast)
+    except AvroError as error:
+        raise error.within("[]") from None
+    return pa.Array.from_buffers(type, len(array), plain.buffers()[:2], children=[items])
+
+
+def batch_as(
+    batch: pa.RecordBatch, schema: pa.Schema, cast: Cast = pa.Array.cast
+) -> pa.RecordBatch:
+    """As `as_type`, for the columns of a batch."""
+    rows = as_type(batch.to_struct_array(), pa.struct(schema), cast)
+    return pa.RecordBatch.from_struct_array(rows)
 
 
 def leaves(array: pa.Array) -> Iterator[pa.Array]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from avrocore.errors import UsageError
 
+_WHAT_A_FILTER_IS = 'a filter is an expression over named columns, such as pc.field("day") > 1'
 _REFERENCE = re.compile(r"^(nested_)?field_ref: '(.*)'$", re.MULTILINE)
 
 
@@ -20,12 +21,12 @@ def tested_columns(filter: object) -> tuple[str, ...]:
     """
     if filter is None:
         return ()
+    if not isinstance(filter, pc.Expression):
+        raise UsageError(_WHAT_A_FILTER_IS)
     try:
-        [pickled] = pc.Expression.__reduce__(filter)[1]
-    except (TypeError, pa.ArrowException):
-        raise UsageError(
-            'a filter is an expression over named columns, such as pyarrow.compute.field("day") > 1'
-        ) from None
+        [pickled] = filter.__reduce__()[1]
+    except pa.ArrowException:  # It has a column by its number.
+        raise UsageError(_WHAT_A_FILTER_IS) from None
     text = pa.ipc.open_file(pickled).schema.to_string(truncate_metadata=False)
     references, names = iter(_REFERENCE.findall(text)), []
     for is_nested, value in references:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
+from avrocore._columns.layouts import batch_as
 from avrocore._columns.shapes import check_selected
 from avrocore._columns.tables import BATCH, SCHEMA_KEY, TableOptions, TableReader, column_of
 from avrocore._compile.cache import CompiledSchema, compile_schema
@@ -181,6 +182,14 @@ class Layout:
         fields = {field.name: field for field in (*decoded, *map(self.places.field, added))}
         return pa.schema([fields[name] for name in names], metadata)
 
+    def no_rows(self) -> pa.RecordBatch:
+        """pyarrow cannot make an empty array of every type."""
+        table = self.table()
+        decoded = table.finish(table.take_builder())
+        columns = dict(zip(decoded.schema.names, decoded.columns, strict=True))
+        columns |= {name: self.places.column(name, 0, b"") for name in self.places.added}
+        return batch_as(pa.record_batch(columns), self.schema)
+
     def narrowed(self, columns: Sequence[str] | None, filter: Any = None) -> Self:
         """With fewer of its columns or rows, by the same plan."""
         plan, query = self.plan, self.query
@@ -211,7 +220,7 @@ class Layout:
 
     def completed(
         self, batch: pa.RecordBatch, runs: list[tuple[Values, int]]
-    ) -> Iterator[tuple[list[pa.RecordBatch], int]]:
+    ) -> Iterator[tuple[pa.RecordBatch, int]]:
         """The result of a decoded batch, in parts, each with the bytes that were added to it.
 
         `runs` has the values for each stretch of its rows, and their number.
@@ -231,17 +240,13 @@ class Layout:
             rows, start = pa.RecordBatch.from_arrays(arrays, schema=self._needed), start + count
             yield self._chosen(rows), sum(one.get_total_buffer_size() for one in added.values())
 
-    def _chosen(self, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+    def _chosen(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The rows that pass the filter, in the columns that were asked for."""
         if not self.tests_rows:
-            return [batch]
-        rows = pa.Table.from_batches([batch])
-        passes, wanted = verdicts(self.query.filter, rows), rows.select(self.schema.names)
-        if not self.schema:
-            return list(wanted.slice(0, passes.true_count).to_batches())
-        # A struct that the filter needed whole is cut down again.
-        wanted = wanted if wanted.schema == self.schema else wanted.cast(self.schema)
-        return list(wanted.filter(passes).to_batches())
+            return batch
+        passes = verdicts(self.query.filter, pa.Table.from_batches([batch]))
+        wanted = batch_as(batch, self.schema)  # A struct that the filter needed whole is cut down.
+        return wanted.filter(passes) if self.schema else wanted.slice(0, passes.true_count)
 
 
 def _parts(runs: list[tuple[Values, int]]) -> Iterator[list[tuple[Values, int]]]:

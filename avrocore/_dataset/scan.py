@@ -22,7 +22,7 @@ from avrocore.types import Schema
 
 _SMALLEST_TASK, _LARGEST_TASK = 1 << 16, 1 << 20  # In stored bytes.
 _TASK = BATCH * 2 // 3  # In the bytes of input and of columns that a task should come to.
-_WAITING = 10 << 20  # Such bytes, for each thread of a stream.
+_WAITING = 8 << 20  # Such bytes, for each thread of a stream.
 _FEW_ROWS = 1 << 16  # For no more than these, nothing is read ahead.
 
 
@@ -88,8 +88,8 @@ class _Batch:
             del self.builder, builder  # Or its memory would wait here beside the batch.
         if self.source.is_julian:
             check_gregorian(batch)
-        for batches, added in self._layout.completed(batch, runs) if len(batch) else ():
-            yield _Piece(self.number, batches, input_size, size + added)
+        for rows, added in self._layout.completed(batch, runs) if len(batch) else ():
+            yield _Piece(self.number, [rows] if len(rows) else [], input_size, size + added)
             input_size = size = 0
 
 

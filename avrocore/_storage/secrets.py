@@ -3,6 +3,7 @@
 import re
 
 _URL = re.compile(r"[A-Za-z][\w+.-]*://[^\s'\"<>]*")
+_CHAIN = re.compile(r"::(?=[\w+.-]+://)")  # Of fsspec, as in `zip://a::s3://b`.
 # On the web a user's name may be a token. Elsewhere it may be a container, as in abfs://.
 _WEB_USER = re.compile(r"\b(https?://)[^/?]*@", re.IGNORECASE)
 _PASSWORD = re.compile(r"(://[^/:@]*):(?:[^/]*|(?!\d*/)[^@]*)@")
@@ -14,7 +15,8 @@ def without_secrets(name: str) -> str:
     """A URL as it may be shown. A local path stays as it is."""
     if "://" not in name:
         return name
-    return _QUERY.sub(r"\1", _WEB_USER.sub(r"\1", _PASSWORD.sub(r"\1@", name)))
+    bare = (_WEB_USER.sub(r"\1", _PASSWORD.sub(r"\1@", url)) for url in _CHAIN.split(name))
+    return "::".join(_QUERY.sub(r"\1", url) for url in bare)
 
 
 def scrubbed(text: str) -> str:

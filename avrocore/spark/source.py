@@ -18,6 +18,7 @@ from pyspark.sql.datasource import (
 )
 
 from avrocore._columns.derive import Derived
+from avrocore._columns.layouts import batch_as
 from avrocore._columns.tables import TableOptions
 from avrocore._dataset.committing import Commit, Staged
 from avrocore._dataset.layout import Layout, Query
@@ -111,7 +112,7 @@ class _SplitReader(DataSourceReader):  # type: ignore[misc]
         """Spark runs the parts side by side, so each takes one thread."""
         schema = for_spark(self._layout.schema)
         for batch in scan_part(self._layout, partition.value).batches(1):
-            yield batch.cast(schema)
+            yield batch_as(batch, schema)
 
 
 @dataclass

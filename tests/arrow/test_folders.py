@@ -148,3 +148,48 @@ def test_a_wrong_kind_of_file_is_named(wrong):
 def test_streams_and_paths_mix(tmp_path):
     Path(tmp_path, "a.avro").write_bytes(part(2))
     assert numbers([io.BytesIO(part(1)), tmp_path]) == [1, 2]
+
+
+LOGS = {
+    "Iceberg": "metadata/00001-a.metadata.json",
+    "Delta": "_delta_log/00000.json",
+    "Hudi": ".hoodie/hoodie.properties",
+    "Paimon": "snapshot/snapshot-1",
+    "Spark stream": "_spark_metadata/0",
+}
+
+
+@pytest.mark.parametrize("kind", LOGS)
+def test_a_folder_that_a_log_governs_is_refused(lake, kind):
+    lake.save({"db/table/data/k=1/a.avro": part(1), f"db/table/{LOGS[kind]}": b"{}"})
+    for source in ("", "/db/table", "/db/*", "/db/table/data", "/db/table/data/k=*"):
+        with pytest.raises(errors.UsageError, match=f"db/table is .*{kind}.* name the files"):
+            numbers(lake.root + source)
+    assert numbers(f"{lake.root}/db/table/data/*/*.avro") == [1]
+
+
+def test_what_only_looks_like_a_log_is_none(lake):
+    files = {"metadata/a.avro": part(1), "snapshot/a.avro": part(2), "_old/_delta_log/0": b""}
+    assert numbers(lake.save(files)) == [1, 2]
+
+
+def test_hadoop_s_markers_are_skipped_and_an_empty_file_is_not(lake):
+    lake.save({"k=1.5/a.avro": part(1), "k=1.5_$folder$": b""})
+    assert numbers(lake.root) == numbers(f"{lake.root}/*") == [1]
+    with pytest.raises(errors.CorruptFileError, match="b.avro.*empty"):
+        numbers(lake.save({"b.avro": b""}))
+
+
+@pytest.mark.parametrize(
+    ("names", "read"),
+    [
+        (["day=1/a.avro", ".day=1.old/a.avro", ".day=2.old/a.avro.bak"], [0]),
+        (["a=1/h=1/a.avro", "a=2/.h=1.old/a.avro"], [0]),
+        ([".k=1/a.avro", ".k=2/a.avro"], [0, 1]),
+        ([".k=1/a.avro", "part-empty-000000-1.avro"], [0, 1]),
+        (["a/.k=1/a.avro", "b/a.avro"], [0, 1]),
+    ],
+)
+def test_a_partition_with_a_dot_is_hidden_beside_other_data(lake, names, read):
+    lake.save({name: part(n) for n, name in enumerate(names)} | {"README": b"Hello"})
+    assert numbers(lake.root) == numbers(f"{lake.root}/**/*.avro") == read

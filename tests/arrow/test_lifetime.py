@@ -97,3 +97,25 @@ def test_no_exception_in_a_worker_loses_its_rows(monkeypatch):
     table = pa.concat_tables([pa.table({"n": [1]})] * 4)
     with pytest.raises(SystemExit, match="in a worker"):
         arrow.write_table(table, io.BytesIO(), schema=schema, threads=2)
+
+
+def test_a_forked_child_is_refused_and_leaves_its_parent_s_stream_alone():
+    printed = alone("""
+        import warnings, pyarrow as pa
+        from avrocore import arrow
+        warnings.simplefilter("ignore", DeprecationWarning)
+        arrow.write_table(pa.table({"n": range(5_000_000)}), "a.avro")
+        batches = arrow.read_batches("a.avro", threads=2)
+        count = len(batches.read_next_batch())
+        if not (child := os.fork()):
+            signal.alarm(60)
+            try:
+                batches.read_all()
+            except avrocore.AvroError as error:
+                print("forked child" in str(error), flush=True)
+            batches.close()
+            del batches
+            os._exit(0)
+        print(os.waitpid(child, 0)[1], count + len(batches.read_all()))
+    """)
+    assert printed == "True\n0 5000000\n"

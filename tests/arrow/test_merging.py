@@ -14,6 +14,8 @@ from support.kit import array, decimal, dump, enum, field, fixed, load, mapping,
 from support.lakes import Lake
 
 from avrocore import arrow, errors
+from avrocore._plan import changes
+from avrocore._plan.resolution import resolve
 from avrocore.cli.main import main
 
 
@@ -157,3 +159,77 @@ def test_a_default_counts_whichever_columns_are_read(columns):
         (record("R", n=field("int", default=7)), {"n": 3}),
     ]
     assert [row["n"] for row in merged(*versions, columns=columns)] == [7, 3]
+
+
+def renamed(*steps):
+    """A version with one text field for each name and its aliases, which holds its number."""
+    return [
+        (record("R", **{name: field("string", aliases=aliases)}), {name: str(number)})
+        for number, (name, *aliases) in enumerate(steps)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("steps", "name"),
+    [(["a", "ba", "cb"], "c"), (["a", "ba", "b"], "b"), (["a", "ba", "b", "cb", "c"], "c")],
+)
+@pytest.mark.parametrize("is_chosen", [False, True])
+def test_a_field_is_one_column_through_all_its_names(steps, name, is_chosen):
+    versions, expected = renamed(*steps), [{name: str(n)} for n in range(len(steps))]
+    assert merged(*versions, columns=[name] if is_chosen else None) == expected
+    assert converted(*versions) == expected
+
+
+def test_names_that_one_version_has_together_stay_two_columns():
+    both = record("R", a="string", b=field("string", aliases=["a"])), {"a": "x", "b": "y"}
+    assert merged(*renamed("a", "ba"), both) == [
+        {"a": "0", "b": None},
+        {"a": None, "b": "1"},
+        {"a": "x", "b": "y"},
+    ]
+
+
+@pytest.mark.parametrize("wrap", [lambda type: type, optional, lambda type: array(["null", type])])
+@pytest.mark.parametrize(
+    ("type", "value"),
+    [
+        (enum("E", "B", "ALPHA"), "ALPHA"),
+        (kit.UUID_TEXT, uuid.UUID(int=2**127 + 10)),
+        (kit.UUID_FIXED, uuid.UUID(int=2**127 + 10)),
+    ],
+)
+def test_a_symbol_or_a_uuid_merges_with_text(wrap, type, value):
+    rows = [{"v": [one] if wrap("int") == array(["null", "int"]) else one} for one in (value, "é")]
+    versions = list(zip([record("R", v=wrap(one)) for one in (type, "string")], rows, strict=True))
+    expected = [{"v": [str(value)] if isinstance(rows[0]["v"], list) else str(value)}, rows[1]]
+    assert merged(*versions) == converted(*versions) == expected
+    with pytest.raises(errors.SchemaResolutionError):
+        load(dump(enum("E", "A"), ["A"]), "string")
+
+
+def test_a_default_keeps_its_meaning_in_the_merged_type():
+    old = record("R", s=field(record("S", at=kit.MILLIS), default={"at": 1000}))
+    new = record("R", s=record("S", when=field(kit.MICROS, aliases=["at"])))
+    versions = [(old, {"s": {"at": 0}}), (new, {"s": {"when": 0}}), (record("R"), {})]
+    assert merged(*versions)[2] == converted(*versions)[2] == {"s": {"when": SECOND}}
+
+
+def test_a_merged_schema_holds_no_mark_of_ours():
+    files = [io.BytesIO(dump(record("R", v=spark_decimal(n, n, 0)), [])) for n in (1, 2)]
+    assert arrow.schema_of(arrow.read_table(files))["fields"] == [
+        {"name": "v", "type": decimal(2, 0)}
+    ]
+
+
+def test_the_work_of_merging_grows_with_the_versions_alone(monkeypatch):
+    def resolutions(count):
+        calls = []
+        monkeypatch.setattr(changes, "resolve", lambda *a, **k: calls.append(a) or resolve(*a, **k))
+        schemas = [
+            record("R", x=field("int", doc=f"{count}.{n}"), **{"ab"[n == 0]: "int"})
+            for n in range(count)
+        ]
+        arrow.read_table([io.BytesIO(dump(schema, [])) for schema in schemas])
+        return len(calls)
+
+    assert resolutions(200) <= 11 * resolutions(20)

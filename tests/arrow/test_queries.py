@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import pickle
+import shutil
 from decimal import Decimal
 
 import duckdb
@@ -232,3 +233,20 @@ def test_a_later_scan_sees_a_replaced_remote_file(tmp_path):
     assert found.to_table()["n"].to_pylist() == [1]
     lake.save({"a.avro": part(2, 3)})
     assert found.to_table()["n"].to_pylist() == [2, 3]
+
+
+@pytest.mark.parametrize("text", ["v", "FieldPath(0)", "x'\nfield_ref: 'v"])
+def test_a_literal_is_no_column(tmp_path, text):
+    files = {
+        "a.avro": dump(record("R", kind="string", v="long"), [{"kind": text, "v": 1}]),
+        "b.avro": dump(record("R", kind="string", v="string"), [{"kind": "", "v": ""}]),
+    }
+    found = arrow.read_table(Lake(tmp_path).save(files), columns=[], filter=field("kind") == text)
+    assert found.num_rows == 1
+
+
+def test_small_files_are_opened_once_and_share_a_batch(tmp_path):
+    root = Lake(tmp_path).save({f"k={n}/a.avro": part(n) for n in range(9)})
+    batches = arrow.read_batches(root, threads=1)
+    shutil.rmtree(root)
+    assert [batch.to_pydict() for batch in batches] == [{"n": [*range(9)], "k": [*range(9)]}]

@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import re
 from pathlib import Path
 
 import pyarrow.parquet
@@ -149,3 +150,12 @@ def test_write_picks_the_branch_that_prints_the_same(run, first, second, value):
 def test_write_changes_no_value(run, schema, text, message):
     save("one.avsc", schema)
     assert message in run("write --schema one.avsc - out", text.encode()).errors
+
+
+def test_csv_leaves_numbers_alone_and_counts_the_text_that_it_escapes(run):
+    rows = [{"x": float("-inf"), "s": text} for text in ("-1.5", "+44 20", "-1+1")]
+    outcome = run("cat --format csv", data := dump(record("R", x="double", s="string"), rows))
+    assert outcome.lines[1:] == ["-Infinity,-1.5", "-Infinity,'+44 20", "-Infinity,'-1+1"]
+    assert re.fullmatch(r".* 2 cells.*--verbatim.*\n", outcome.errors)
+    assert " 2 cells" in run("convert - a.csv", data).errors
+    assert run("cat --format csv --verbatim", data).errors == ""

@@ -87,7 +87,7 @@ def test_each_byte_is_fetched_once(s3, files, rows):
     assert max(traffic.overlaps) >= min(files, 4)
 
 
-def test_a_schema_costs_only_headers_and_a_filter_spares_even_those(s3):
+def test_a_schema_costs_only_headers_and_a_filter_spares_all_but_one(s3):
     (save, traffic, options), data = s3, blobs(2000)
     root = save({f"k={n}/a.avro": data for n in range(4)})
     assert arrow.dataset(root, **options).schema.names == ["n", "data", "k"]
@@ -96,7 +96,11 @@ def test_a_schema_costs_only_headers_and_a_filter_spares_even_those(s3):
     traffic.reset()
     filter = (pc.field("k") == 2) & (pc.field("n") < 3)
     assert arrow.read_table(root, filter=filter, **options).num_rows == 3
-    assert {path[-10:] for _, path in traffic.requests if ".avro" in path} == {"k=2/a.avro"}
+    assert {path[-10:] for _, path in traffic.requests if ".avro" in path} == {
+        "k=2/a.avro",
+        "k=3/a.avro",
+    }
+    assert sum(traffic.sizes) == 4096 + len(data)
     traffic.reset()
     assert arrow.read_table(root, n_rows=1, **options).num_rows == 1
     assert sum(traffic.sizes) < len(data)
@@ -130,3 +134,16 @@ def test_writing(cluster, s3):
         arrow.write_dataset(table, f"{root}/tree", **options)
     with pytest.raises(FileNotFoundError):
         arrow.write_dataset(table, "s3://mistyped/tree", **options)
+
+
+@pytest.mark.parametrize("fetches", [1, 2])
+def test_an_object_that_is_replaced_while_it_is_read(s3, fetches):
+    save, _, options = s3
+    root = save({"a.avro": blobs(9000), "b.avro": blobs(9000)})
+    batches = arrow.read_batches(root, threads=1, **options)
+    if fetches == 2:
+        next(batches)
+    other = Lake(root, skip_instance_cache=True, **options["storage_options"])
+    other.filesystem.pipe_file(f"{other.path}/a.avro", blobs(9000))
+    with pytest.raises(OSError, match="replaced while it was read.*a.avro"):
+        batches.read_all()

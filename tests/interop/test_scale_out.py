@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 from support import kit
+from support.datasets import dataset
 from support.pages import ROOT, run_page
 from workloads import WORKLOADS
 
@@ -125,6 +126,23 @@ def test_dask_writes_partitions_and_reads_those_that_pass(cluster, tmp_path):
         assert len(frame["k"]) == len(numbers)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_dask_gives_and_writes_back_what_a_table_holds(cluster, tmp_path, seed):
+    made = dataset(seed, tmp_path / "lake", versions=1)
+    whole = arrow.read_table(made.folder, logical_types=False)
+    frame = avrocore.dask.read_avro(made.folder, blocksize=300, logical_types=False)
+    names = ["id", *made.rng.sample([name for name in whole.column_names if name != "id"], 2)]
+    found = pa.Table.from_pandas(frame[names].compute(), preserve_index=False)
+    assert found.to_pylist() == whole.select(names).to_pylist()
+    keys = avrocore.dask.read_avro(made.folder, columns=["id", "k", "j"])
+    avrocore.dask.to_avro(keys, tmp_path / "copy", partition_on=["k", "j"])
+    copy = avrocore.dask.read_avro(tmp_path / "copy")
+    assert (
+        copy.compute().astype(object).to_numpy().tolist()
+        == keys.compute().astype(object).to_numpy().tolist()
+    )
+
+
 def test_a_failed_dask_task_leaves_no_file(cluster, tmp_path):
     frame = dd.from_pandas(pd.DataFrame({"n": [1, 2**40]}), 2)
     with pytest.raises(avrocore.AvroError):
@@ -193,6 +211,25 @@ def test_we_read_spark_s_trees_and_it_reads_ours(spark, folder, tmp_path):
         for read in both_ways(spark, tmp_path / name):
             assert read.orderBy("id").collect() == expected
         assert arrow.read_table(tmp_path / name).sort_by("id") == table.sort_by("id")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_spark_gives_a_dataset_s_rows_as_it_gives_those_of_one_file(spark, tmp_path, seed):
+    made = dataset(seed, tmp_path / "lake", versions=1)
+    arrow.write_table(arrow.read_table(made.folder), tmp_path / "one.avro")
+    columns = ",".join(made.columns(arrow.dataset(made.folder).schema))
+    reading = spark.read.format("avrocore").option("columns", f"id,k,j,{columns}")
+    parts, whole = (reading.load(str(tmp_path / name)) for name in ("lake", "one.avro"))
+    assert parts.schema == whole.schema
+    assert parts.toJSON().collect() == whole.toJSON().collect()
+
+
+def test_spark_s_keys_keep_their_types(spark, tmp_path):
+    frame = spark.range(2).selectExpr("id", "string(id) zip", "id > 0 ok", "date'2020-01-02' day")
+    frame.write.format("avrocore").mode("append").option("partitionBy", "zip,ok,day").save(
+        str(tmp_path)
+    )
+    assert both_ways(spark, tmp_path)[0].collect() == frame.collect()
 
 
 def test_spark_appends_and_overwrites_and_a_failure_changes_nothing(spark, tmp_path):

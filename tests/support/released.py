@@ -1,9 +1,11 @@
 """Makes the files in tests/stored, which every later release must read.
 
-Run it with the build of a released commit first on the path, and that commit as its argument.
+Run it with the build of a released commit first on the path. Its arguments are that commit, and
+`files` or `datasets`.
 """
 
 import datetime as dt
+import io
 import json
 import sys
 import uuid
@@ -11,12 +13,14 @@ from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from support import kit
 
 import avrocore
 from avrocore import arrow, kafka
 from avrocore.messages import SingleObjectEncoder
+from avrocore.pandas import to_avro
 
 FOLDER = Path(__file__).parents[1] / "stored"
 SCHEMA = kit.record(
@@ -67,8 +71,30 @@ def registries():
     }
 
 
-def main(commit):
-    (folder := FOLDER / commit).mkdir(parents=True)
+FRAME = pd.DataFrame(
+    {
+        "n": pd.array([1, None], "Int8"),
+        "zip": ["10115", "80331"],
+        "ok": [True, False],
+        "day": [dt.date(2020, 1, 2)] * 2,
+    },
+    pd.Index([7, 9], name="id"),
+)
+AMOUNTS = [Decimal(12), Decimal(-600)]
+
+
+def datasets(folder):
+    """A partitioned frame, a key with a dot, and a table that was merged from two versions."""
+    to_avro(FRAME, folder / "frame", partition_by=["zip", "ok", "day"])
+    arrow.write_dataset(pd.DataFrame({"n": [1, 2], ".k": [3, 4]}), folder / "dotted", [".k"])
+    sizes = [kit.fixed("F", n, logicalType="decimal", precision=2 * n) for n in (1, 2)]
+    files = [
+        kit.dump(kit.record("R", a=one), [{"a": a}]) for one, a in zip(sizes, AMOUNTS, strict=True)
+    ]
+    arrow.write_table(arrow.read_table(list(map(io.BytesIO, files))), folder / "merged.avro")
+
+
+def files_and_messages(folder):
     for codec in kit.CODECS:
         avrocore.writer(folder / f"{codec}.avro", SCHEMA, ROWS, codec, sync_interval=1)
     arrow.write_table(arrow.read_table(folder / "null.avro"), folder / "columns.avro")
@@ -83,4 +109,5 @@ def main(commit):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    (target := FOLDER / sys.argv[1]).mkdir(exist_ok=True)
+    {"datasets": datasets, "files": files_and_messages}[sys.argv[2]](target)
