@@ -3,7 +3,7 @@ from types import GenericAlias
 from typing import IO, Any, Generic, Self, final
 
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import Annotation, LogicalTypes, Read
+from avrocore._compile.options import Annotation, LogicalTypes, OutOfRange, Read
 from avrocore.limits import Limits
 from avrocore.types import Schema
 
@@ -20,6 +20,7 @@ def schemaless_reader(
     logical_types: LogicalTypes = True,
     limits: Limits | None = None,
     type: Annotation[Read] = ...,
+    out_of_range: OutOfRange = "error",
 ) -> Read: ...
 def schemaless_writer(
     fo: IO[bytes],
@@ -29,6 +30,7 @@ def schemaless_writer(
     strict_allow_default: bool = False,
     disable_tuple_notation: bool = False,
     *,
+    ignore_extra: bool = False,
     limits: Limits | None = None,
 ) -> None: ...
 def validate(
@@ -39,6 +41,7 @@ def validate(
     strict: bool = False,
     disable_tuple_notation: bool = False,
     *,
+    ignore_extra: bool = False,
     limits: Limits | None = None,
 ) -> bool: ...
 def validate_many(
@@ -48,6 +51,7 @@ def validate_many(
     strict: bool = False,
     disable_tuple_notation: bool = False,
     *,
+    ignore_extra: bool = False,
     limits: Limits | None = None,
 ) -> bool: ...
 
@@ -60,6 +64,7 @@ class Encoder:
         strict: bool = False,
         strict_allow_default: bool = False,
         disable_tuple_notation: bool = False,
+        ignore_extra: bool = False,
         limits: Limits | None = None,
         _stored_as: CompiledSchema | None = None,
     ) -> Self: ...
@@ -81,6 +86,7 @@ class Decoder(Generic[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = ...,
+        out_of_range: OutOfRange = "error",
     ) -> Self: ...
     @classmethod
     def __class_getitem__(cls, item: Any, /) -> GenericAlias: ...

@@ -26,17 +26,17 @@ cdef enum:
 
 cdef inline object read_options(
     bint record_name, bint record_name_override, errors, bint named_type, bint named_type_override,
-    logical_types, limits, record_type,
+    logical_types, limits, record_type, out_of_range,
 ):
     """None for the defaults."""
     options = None
     if (
         record_name or named_type or errors != "strict" or logical_types is not True
-        or limits is not None or record_type is not None
+        or limits is not None or record_type is not None or out_of_range != "error"
     ):
         key = (
             record_name, record_name_override, errors, named_type, named_type_override,
-            logical_types, limits, record_type,
+            logical_types, limits, record_type, out_of_range,
         )
         options = get_shared(known_options, key)
         if options is None:
@@ -49,25 +49,28 @@ cdef inline object read_options(
                 logical_types=logical_types,
                 limits=limits or DEFAULT_LIMITS,
                 type=record_type,
+                out_of_range=out_of_range,
             )
             keep(known_options, key, options, MOST_OPTIONS)
     return options
 
 
 cdef inline object write_options(
-    bint strict, bint allow_default, bint no_tuples, limits, bint validating=False
+    bint strict, bint allow_default, bint no_tuples, bint ignore_extra, limits,
+    bint validating=False,
 ):
     """None for the defaults."""
-    if not (strict or allow_default or no_tuples or limits is not None):
+    if not (strict or allow_default or no_tuples or ignore_extra or limits is not None):
         options = VALIDATING if validating else None
     else:
-        key = (strict, allow_default, no_tuples, limits, validating)
+        key = (strict, allow_default, no_tuples, ignore_extra, limits, validating)
         options = get_shared(known_options, key)
         if options is None:
             options = WriteOptions(
                 strict=strict,
                 strict_allow_default=allow_default,
                 disable_tuple_notation=no_tuples,
+                ignore_extra=ignore_extra,
                 validating=validating,
                 limits=limits or DEFAULT_LIMITS,
             )
@@ -88,6 +91,7 @@ def schemaless_reader(
     logical_types=True,
     limits=None,
     type=None,
+    out_of_range="error",
 ):
     """Read one datum from a binary stream, and leave the stream exactly after it.
 
@@ -95,7 +99,7 @@ def schemaless_reader(
     """
     options = read_options(
         return_record_name, return_record_name_override, handle_unicode_errors, return_named_type,
-        return_named_type_override, logical_types, limits, type,
+        return_named_type_override, logical_types, limits, type, out_of_range,
     )
     return decode_stream(reading_program(writer_schema, reader_schema, options, limits), fo)
 
@@ -108,13 +112,16 @@ def schemaless_writer(
     strict_allow_default=False,
     disable_tuple_notation=False,
     *,
+    ignore_extra=False,
     limits=None,
 ):
     """Write one datum to a binary stream. If it is refused, nothing is written.
 
     The options are those of `writer`.
     """
-    options = write_options(strict, strict_allow_default, disable_tuple_notation, limits)
+    options = write_options(
+        strict, strict_allow_default, disable_tuple_notation, ignore_extra, limits
+    )
     write_all(fo, encode_bytes(writing_program(schema, options, limits), None, record))
 
 
@@ -126,6 +133,7 @@ def validate(
     strict=False,
     disable_tuple_notation=False,
     *,
+    ignore_extra=False,
     limits=None,
 ):
     """Whether the datum is a value of the schema as it stands: `3.0` is no `long` here.
@@ -135,16 +143,24 @@ def validate(
         raise_errors: Raise a `ValidationError` that lists every bad value, in place of False.
         strict: Refuse an absent field that has no default, even if it could be null.
         disable_tuple_notation: In a union, take a tuple as an array.
+        ignore_extra: Let an instance have fields that the schema lacks.
     """
-    options = write_options(strict, False, disable_tuple_notation, limits, True)
+    options = write_options(strict, False, disable_tuple_notation, ignore_extra, limits, True)
     return are_valid((datum,), compiled(schema, limits).writing(options), field, raise_errors)
 
 
 def validate_many(
-    records, schema, raise_errors=True, strict=False, disable_tuple_notation=False, *, limits=None
+    records,
+    schema,
+    raise_errors=True,
+    strict=False,
+    disable_tuple_notation=False,
+    *,
+    ignore_extra=False,
+    limits=None,
 ):
     """As `validate`, for every record."""
-    options = write_options(strict, False, disable_tuple_notation, limits, True)
+    options = write_options(strict, False, disable_tuple_notation, ignore_extra, limits, True)
     return are_valid(records, compiled(schema, limits).writing(options), "", raise_errors)
 
 
@@ -186,15 +202,19 @@ cdef class Encoder:
         strict=False,
         strict_allow_default=False,
         disable_tuple_notation=False,
+        ignore_extra=False,
         limits=None,
         _stored_as=None,
     ):
         schema = compiled(schema, limits)
-        options = write_options(strict, strict_allow_default, disable_tuple_notation, limits)
+        options = write_options(
+            strict, strict_allow_default, disable_tuple_notation, ignore_extra, limits
+        )
         self.binding = schema.writing(options, _stored_as)
         self.remake = partial(
             Encoder, schema, strict=strict, strict_allow_default=strict_allow_default,
-            disable_tuple_notation=disable_tuple_notation, limits=limits, _stored_as=_stored_as,
+            disable_tuple_notation=disable_tuple_notation, ignore_extra=ignore_extra,
+            limits=limits, _stored_as=_stored_as,
         )
         expect_sharing(self)
 
@@ -233,12 +253,14 @@ cdef class Decoder:
         logical_types=True,
         limits=None,
         type=None,
+        out_of_range="error",
     ):
         writer = compiled(writer_schema, limits)
         reader = compiled(reader_schema, limits) if reader_schema else None
         options = read_options(
             return_record_name, return_record_name_override, handle_unicode_errors,
             return_named_type, return_named_type_override, logical_types, limits, type,
+            out_of_range,
         )
         self.binding = writer.reading(reader, options)
         self.remake = partial(
@@ -246,7 +268,7 @@ cdef class Decoder:
             return_record_name_override=return_record_name_override,
             handle_unicode_errors=handle_unicode_errors, return_named_type=return_named_type,
             return_named_type_override=return_named_type_override, logical_types=logical_types,
-            limits=limits, type=type,
+            limits=limits, type=type, out_of_range=out_of_range,
         )
         expect_sharing(self)
 

@@ -13,7 +13,6 @@ dd = require("dask.dataframe", "dask")
 import pandas as pd  # noqa: E402
 import pyarrow as pa  # noqa: E402
 
-from avrocore._columns.derive import Derived  # noqa: E402
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
@@ -69,7 +68,7 @@ def read_avro(
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     options = TableOptions.of(columns, logical_types, limits)
     # pandas cannot hold Arrow's uuid inside a struct or list.
-    options = options._replace(converted=options.converted.without(UUID))
+    options = options.converting(without=[UUID])
     query = Query(options, filter, filename)
     layout, parts = split_up(urls, size, reader_schema, query, storage_options)
     meta = dd.utils.clear_known_categories(_frame(pa.Table.from_batches([], layout.schema)))
@@ -103,9 +102,9 @@ def to_avro(
     storage_options: StorageOptions = None,
     **options: Any,
 ) -> list[Any]:
-    """Write one file for each partition, with its index if that has a name. Returns their paths.
+    """Write one file for each partition, and return their paths.
 
-    The files appear only once all are whole.
+    The index is written unless it is row numbers. The files appear only once all are whole.
 
     Args:
         folder: A path or an fsspec URL that holds no data yet, since a later read of the folder
@@ -117,9 +116,9 @@ def to_avro(
     """
     keys, sample = key_names(partition_on), Frame(frame._meta_nonempty)
     settings = Settings(**{k: v for k, v in options.items() if v is not None})._replace(threads=1)
-    if schema is None:
-        schema = Derived(settings.schema_for(sample, leaving_out=keys).source)
-    tree = Tree(Commit(folder, "new", storage_options), settings._replace(schema=schema), keys)
+    settings = settings._replace(schema=schema)
+    settings = settings.with_derived(settings.schema_for(sample, leaving_out=keys))
+    tree = Tree(Commit(folder, "new", storage_options), settings, keys)
     tree.check(sample.names)
     shared = dask.delayed(lambda: tree, name=f"tree-{tree.commit.id}")()
     digits = max(5, len(str(frame.npartitions)))  # So that names sort as the partitions do.

@@ -14,6 +14,11 @@ class Advice(NamedTuple):
 
 
 UNDERLYING_VALUES = Advice("underlying", "pass logical_types=False to get the underlying values")
+OUT_OF_RANGE = Advice(
+    "underlying",
+    'pass out_of_range="clamp" or "null", or logical_types=False to get the underlying values',
+)
+SMALLER_SCALE = Advice("smaller-scale", "pass a reader schema that gives it a smaller scale")
 READER_SCHEMA = Advice("reader-schema", "pass a reader schema")
 TEXT_AS_BYTES = Advice("text-as-bytes", "read it as bytes with a reader schema")
 REPLACE_BAD_TEXT = Advice("bad-text", 'handle_unicode_errors="replace" reads it anyway')

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from avrocore._compile.cache import compile_schema
-from avrocore._compile.options import LogicalTypes, ReadOptions
+from avrocore._compile.options import LogicalTypes, OutOfRange, ReadOptions
 from avrocore._compile.schema_json import plain_form
 from avrocore._engine.interruption import Guarded
 from avrocore._json.avro_reading import values_of
@@ -33,12 +33,16 @@ class json_reader:
         decoder: type[AvroJSONDecoder] = AvroJSONDecoder,
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
+        out_of_range: OutOfRange = "error",
     ) -> None:
         self.fo = fo
         self._writer = compile_schema(schema, limits)
         self._reader = None if reader_schema is None else compile_schema(reader_schema, limits)
         options = ReadOptions(
-            logical_types=logical_types, limits=limits or DEFAULT_LIMITS, unrounded_floats=True
+            logical_types=logical_types,
+            limits=limits or DEFAULT_LIMITS,
+            out_of_range=out_of_range,
+            unrounded_floats=True,
         )
         hook = None if decoder is AvroJSONDecoder else decoder(fo).read_scalar
         self._values = Guarded(values_of(documents(fo), self._writer, self._reader, options, hook))

@@ -25,6 +25,7 @@ def json_writer(
     strict: bool = False,
     strict_allow_default: bool = False,
     disable_tuple_notation: bool = False,
+    ignore_extra: bool = False,
     limits: Limits | None = None,
 ) -> None:
     """Write one JSON document per record to a text stream, with no newline after the last.
@@ -42,6 +43,7 @@ def json_writer(
         strict=strict,
         strict_allow_default=strict_allow_default,
         disable_tuple_notation=disable_tuple_notation,
+        ignore_extra=ignore_extra,
         limits=limits or DEFAULT_LIMITS,
         unrounded_floats=True,
     )

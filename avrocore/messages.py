@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Generic
 
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, Read
+from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, OutOfRange, Read
 from avrocore._datum import Decoder, Encoder
 from avrocore._model.canonical import canonical_form, digest
 from avrocore._plan.changes import same_bytes
@@ -64,6 +64,7 @@ class SingleObjectEncoder:
         strict: bool = False,
         strict_allow_default: bool = False,
         disable_tuple_notation: bool = False,
+        ignore_extra: bool = False,
         limits: Limits | None = None,
     ) -> None:
         compiled = compile_schema(schema, limits)
@@ -73,6 +74,7 @@ class SingleObjectEncoder:
             strict=strict,
             strict_allow_default=strict_allow_default,
             disable_tuple_notation=disable_tuple_notation,
+            ignore_extra=ignore_extra,
             limits=limits,
         )
 
@@ -101,6 +103,7 @@ class SingleObjectDecoder(Generic[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        out_of_range: OutOfRange = "error",
     ) -> None:
         self.store = store if isinstance(store, SchemaStore) else SchemaStore(store)
         self._decoder_for: partial[Decoder[Read]] = partial(
@@ -114,6 +117,7 @@ class SingleObjectDecoder(Generic[Read]):
             logical_types=logical_types,
             limits=limits,
             type=type,
+            out_of_range=out_of_range,
         )
         self._decoders: dict[bytes, Decoder[Read]] = {}
 

@@ -1,47 +1,79 @@
 """Container files as pandas DataFrames."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from avrocore._extras import require
 
 pd = require("pandas", "pandas")
 pa = require("pyarrow", "pandas")
+np = require("numpy", "pandas")
 
-from avrocore._columns.frames import Frame  # noqa: E402
-from avrocore._columns.kinds import is_uuid  # noqa: E402
+from avrocore._columns.frames import Frame, index_columns, unnamed_index_column  # noqa: E402
+from avrocore._columns.objects import Objects  # noqa: E402
+from avrocore._columns.tables import SCHEMA_KEY, TableOptions  # noqa: E402
+from avrocore._compile.options import LogicalTypes, OutOfRange, check_out_of_range  # noqa: E402
+from avrocore._dataset.layout import Query  # noqa: E402
+from avrocore._dataset.listing import find_files  # noqa: E402
+from avrocore._dataset.notes import as_entries, notes_in  # noqa: E402
+from avrocore._dataset.plan import OnError  # noqa: E402
+from avrocore._dataset.scan import Scan  # noqa: E402
 from avrocore._dataset.trees import key_names  # noqa: E402
-from avrocore.arrow import read_table, write_dataset, write_table  # noqa: E402
+from avrocore._storage.locations import StorageOptions  # noqa: E402
+from avrocore.arrow import write_dataset, write_table  # noqa: E402
+from avrocore.errors import AvroError  # noqa: E402
+from avrocore.limits import Limits  # noqa: E402
+from avrocore.types import Schema  # noqa: E402
 
-# Notes in the header say what Avro's types do not. Each is an entry of its own, since files that
-# are read together keep only the entries that they agree on.
-_NOTE = "avrocore.pandas."
-_NANOSECONDS = pa.duration("ns")
+_MISFITS = LookupError, TypeError, ValueError, OverflowError, NotImplementedError
 
 
-def read_avro(source: Any, **options: Any) -> Any:
-    """A DataFrame of the files. The arguments are those of `avrocore.arrow.read_table`.
+def read_avro(
+    source: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    filter: Any = None,
+    n_rows: int | None = None,
+    filename: str | None = None,
+    on_error: OnError | None = None,
+    reader_schema: Schema | None = None,
+    threads: int | None = None,
+    logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
+    limits: Limits | None = None,
+    storage_options: StorageOptions = None,
+) -> Any:
+    """A DataFrame of the files, which remembers their Avro types in its `attrs`.
 
     Integers and booleans with a null among them get pandas' nullable types, and nested values are
-    lists and dicts. What `to_avro` wrote gets its dtypes and its named index back.
+    lists and dicts. What `to_avro` wrote gets its dtypes and its index back. `out_of_range` is as
+    for `avrocore.reader`, and the other arguments are those of `avrocore.arrow.read_table`.
     """
-    table = read_table(source, **options)
-    notes = _notes_of(table)
-    index, twins = notes.get("index", []), notes.get("twins", [])
-    columns = {name: _restored(table[name], name, notes) for name in table.column_names}
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
-    if index := [name for name in index if name in table.column_names]:
-        frame = frame.set_index(index, drop=False)
-        return frame.drop(columns=[name for name in index if name not in twins])
+    check_out_of_range(out_of_range)
+    options = TableOptions.of(columns, logical_types, limits)
+    query = Query(options.converting(takes_any_time=out_of_range != "error"), filter, filename)
+    files = find_files(source, storage_options)
+    scan = Scan.once(files, reader_schema, query, n_rows, on_error, needs_headers=True)
+    table, notes = scan.table(threads), notes_in(scan.plan.metadata)
+    untyped = {key.name for key in scan.plan.keys if not (key.is_stored or key.is_field)}
+    objects, series = Objects(out_of_range, vendor=options.converted.vendor), {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            column = _as_key(column, notes.get(f"key.{name}")) if name in untyped else column
+            series[name] = _restored(column, name, notes, objects)
+        except AvroError as error:
+            raise error.within(f".{name}") from None
+    frame = _indexed(pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=False), notes)
+    frame.attrs[SCHEMA_KEY.decode()] = table.schema.metadata[SCHEMA_KEY].decode()
     return frame
 
 
 def to_avro(
     frame: Any, destination: Any, *, partition_by: str | Sequence[str] = (), **options: Any
 ) -> None:
-    """Write a DataFrame, with each level of its index that has a name.
+    """Write a DataFrame, with its index unless that is row numbers.
 
     Args:
         destination: A file, or with `partition_by` a folder.
@@ -49,33 +81,20 @@ def to_avro(
         options: Those of `avrocore.arrow.write_table`. Unless they hold a schema, a `timedelta64`
             is stored as a `long` of nanoseconds, since Avro's `duration` holds too little.
     """
-    columns = Frame(frame).columns
-    index = [str(name) for name in frame.index.names if name is not None]
-    keys = key_names(partition_by)
+    index = list(index_columns(frame).values())
     notes: dict[str, Any] = {"index": index, "twins": [n for n in index if n in frame.columns]}
-    for name, column in columns:
-        notes |= {f"{what}.{name}": note for what, note in _described(column).items()}
-    entries = {_NOTE + key: json.dumps(note) for key, note in notes.items()}
-    options["metadata"] = {**(options.get("metadata") or {}), **entries}
-    if options.get("schema") is None and any(column.dtype.kind == "m" for _, column in columns):
-        frame = pd.concat([_counted(column).rename(name) for name, column in columns], axis=1)
-    if keys:
+    for name, column in Frame(frame).columns:
+        described = _described(column.dtype, is_derived=options.get("schema") is None)
+        notes |= {f"{what}.{name}": note for what, note in described.items()}
+    options["metadata"] = {**(options.get("metadata") or {}), **as_entries(notes)}
+    if keys := key_names(partition_by):
         write_dataset(frame, destination, keys, **options)
     else:
         write_table(frame, destination, **options)
 
 
-def _counted(column: Any) -> Any:
-    if column.dtype.kind != "m":
-        return column.reset_index(drop=True)
-    return pd.Series(
-        pd.arrays.ArrowExtensionArray(pa.array(column).cast(_NANOSECONDS).cast("int64"))
-    )
-
-
-def _described(column: Any) -> dict[str, Any]:
-    dtype = column.dtype
-    notes: dict[str, Any] = {"dtype": str(dtype), "timedelta": dtype.kind == "m"}
+def _described(dtype: Any, *, is_derived: bool) -> dict[str, Any]:
+    notes: dict[str, Any] = {"dtype": str(dtype), "timedelta": is_derived and dtype.kind == "m"}
     if isinstance(dtype, pd.ArrowDtype):
         notes["arrow"] = True
     elif isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
@@ -87,49 +106,77 @@ def _described(column: Any) -> dict[str, Any]:
     return {what: note for what, note in notes.items() if note}
 
 
-def _notes_of(table: Any) -> dict[str, Any]:
-    notes = {}
-    for key, value in table.schema.metadata.items():
-        with suppress(ValueError):
-            if (name := key.decode()).startswith(_NOTE):
-                notes[name.removeprefix(_NOTE)] = json.loads(value)
-    return notes
+def _indexed(frame: Any, notes: dict[str, Any]) -> Any:
+    noted, twins = notes.get("index", []), notes.get("twins", [])
+    if not (index := [name for name in noted if name in frame.columns]):
+        return frame
+    frame = frame.set_index(index, drop=False).drop(columns=[n for n in index if n not in twins])
+    unnamed = set(map(unnamed_index_column, range(len(noted))))
+    frame.index.names = [None if name in unnamed else name for name in index]
+    return frame
 
 
-def _objects(column: Any) -> Any:
-    return pd.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
+def _as_key(column: Any, note: str | None) -> Any:
+    """A folder that stores no types of its keys may have a note of their Arrow types."""
+    if note is None:
+        return column
+    with suppress(*_MISFITS, OSError):
+        return column.cast(pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(note)))[0].type)
+    return column
 
 
-def _series(column: Any) -> Any:
+def _objects(column: Any, objects: Objects) -> Any:
+    values = list(chain.from_iterable(map(objects.of, column.chunks)))
+    return pd.Series(np.fromiter(values, object, len(values)), dtype=object, copy=False)
+
+
+def _series(column: Any, objects: Objects) -> Any:
     """pyarrow's own conversion would pass integers with a null among them through floats."""
-    type = column.type
-    if pa.types.is_nested(type) or is_uuid(type):
-        return _objects(column)
-    if column.null_count and (pa.types.is_integer(type) or pa.types.is_boolean(type)):
-        name = "boolean" if pa.types.is_boolean(type) else f"Int{type.bit_width}"
-        return column.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(name))
-    return column.to_pandas()
+    type, types = column.type, pa.types
+    if types.is_timestamp(type):
+        return objects.in_range(column).to_pandas()
+    if types.is_integer(type) or types.is_boolean(type):
+        name = "boolean" if types.is_boolean(type) else f"Int{type.bit_width}"
+        mapper = (lambda _: pd.api.types.pandas_dtype(name)) if column.null_count else None
+        return column.to_pandas(types_mapper=mapper)
+    kinds = (
+        types.is_floating,
+        types.is_string,
+        types.is_large_string,
+        types.is_dictionary,
+        types.is_duration,
+    )
+    return column.to_pandas() if any(is_it(type) for is_it in kinds) else _objects(column, objects)
 
 
-def _restored(column: Any, name: str, notes: dict[str, Any]) -> Any:
+def _restored(column: Any, name: str, notes: dict[str, Any], objects: Objects) -> Any:
     """The header may have outlived a change to the data, so a note counts only if it fits."""
-    with suppress(LookupError, TypeError, ValueError, OverflowError, NotImplementedError):
-        if f"timedelta.{name}" in notes and pa.types.is_int64(column.type):
-            column = column.cast(_NANOSECONDS)
-        if key := notes.get(f"key.{name}"):  # Only in folders that store no types of their keys.
-            column = column.cast(pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(key)))[0].type)
-        dtype = notes[f"dtype.{name}"]
-        if dtype == "object":
-            return _objects(column)
-        if f"arrow.{name}" in notes:
-            with suppress(TypeError, NotImplementedError):  # pandas cannot parse every type's name.
-                if not pa.types.is_string(column.type):
-                    column = column.cast(pd.api.types.pandas_dtype(dtype).pyarrow_dtype)
-            return pd.Series(pd.arrays.ArrowExtensionArray(column))
+    if f"timedelta.{name}" in notes and pa.types.is_int64(column.type):
+        column = column.cast(pa.duration("ns"))
+    dtype = notes.get(f"dtype.{name}")
+    if f"arrow.{name}" in notes:
+        with suppress(*_MISFITS):  # pandas cannot parse every type's name.
+            if not pa.types.is_string(column.type):
+                noted = column.cast(pd.api.types.pandas_dtype(dtype).pyarrow_dtype)
+                column = noted if _are_equal(noted.cast(column.type), column) else column
+        return pd.Series(pd.arrays.ArrowExtensionArray(column))
+    if dtype == "object" and not pa.types.is_duration(column.type):
+        return _objects(column, objects)
+    series = _series(column, objects)
+    if dtype is None or (dtype == str(series.dtype) != "category"):
+        return series
+    with suppress(*_MISFITS):
         if dtype == "category":
             dtype = pd.CategoricalDtype(*notes.get(f"categories.{name}", ()))
-        series = _series(column)
         restored, is_there = series.astype(dtype), series.notna()
         if is_there.equals(restored.notna()) and (restored == series)[is_there].all():
-            return restored
-    return _series(column)
+            # Comparing rounds both sides alike, so the way back is tried too.
+            is_same = restored[is_there].astype(series.dtype).equals(series[is_there])
+            return restored if is_same else series
+    return series
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    if not pa.types.is_floating(one.type):
+        return bool(one.equals(other))
+    return bool(np.array_equal(one.to_numpy(), other.to_numpy(), equal_nan=True))

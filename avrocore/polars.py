@@ -41,11 +41,10 @@ def scan_avro(
     """A LazyFrame that reads only the columns, the partitions and the rows that a query needs.
 
     The arguments are those of `avrocore.arrow.dataset`. The files are found, and their headers
-    read, now. polars has no type for a `uuid` or a `duration`, which keep their underlying values,
-    nor for a decimal above 38 digits, which is text.
+    read, now. polars has no type for a `uuid` or a `duration`, which keep their underlying values.
     """
     options = TableOptions.of(columns, logical_types, limits)
-    options = options._replace(converted=options.converted.without(UUID, DURATION))
+    options = options.converting(without=(UUID, DURATION), has_common_decimals=True)
     found, query = find_files(source, storage_options), Query(options, filter, filename)
     scans = Rescans(plan_columns(found, reader_schema, query, on_error))
 
@@ -70,13 +69,12 @@ def scan_avro(
 def _frame(batch: Any) -> Any:
     batch = batch_as(batch, pa.schema([retyped(field, _in_polars) for field in batch.schema]))
     columns = zip(batch.schema.names, batch.columns, strict=True)
-    return pl.DataFrame({name: pl.Series(column) for name, column in columns}, height=len(batch))
+    series = {name: pl.Series(column) for name, column in columns}
+    return pl.DataFrame(series or None, height=len(batch))
 
 
 def _in_polars(type: Any) -> Any:
-    if pa.types.is_fixed_size_binary(type):  # polars refuses the size 0.
-        return pa.binary()
-    return pa.string() if pa.types.is_decimal256(type) else type
+    return pa.binary() if pa.types.is_fixed_size_binary(type) else type  # It refuses the size 0.
 
 
 def _pruned(layout: Layout, predicate: Any) -> Layout:

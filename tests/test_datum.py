@@ -77,3 +77,12 @@ def test_streams_with_huge_buffers(tmp_path):
         for stream in (file, viewed):
             assert [avrocore.schemaless_reader(stream, ROW) for _ in range(9)] == [ROWS[7]] * 9
             assert stream.tell() == 9 * len(MESSAGE)
+
+
+def test_a_key_that_comes_twice_in_json_data_is_refused():
+    with pytest.raises(avrocore.DecodeError, match="line 2.*'a' comes twice"):
+        list(
+            avrocore.json_reader(
+                io.StringIO('{}\n{"a": 1, "a": 2}'), {"type": "map", "values": "int"}
+            )
+        )

@@ -3,7 +3,7 @@
 import enum
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from avrocore.errors import UnusableClassError
@@ -32,6 +32,7 @@ class Attribute(NamedTuple):
         is_written: False if instances do not keep it, or if it must not leave the process.
         getter: Gives what to write for an instance, if that is not the attribute as it is.
         builds: Whether the constructor would rather get a class in it as a dict, and make it.
+        is_serialized: Whether a function of the user's says what to write for it.
     """
 
     name: str
@@ -45,6 +46,21 @@ class Attribute(NamedTuple):
     conversion: Conversion = Conversion.NONE
     getter: Callable[[Any], Any] | None = None
     builds: Callable[["Adapter"], bool] | None = None
+    is_serialized: bool = False
+
+    def value_in(self, instance: Any) -> Any:
+        return self.getter(instance) if self.getter else getattr(instance, self.name)
+
+
+class Dumped(dict[str, Any]):
+    """What serializers made of an instance. A subclass for each class says which that was."""
+
+    source: type
+
+
+@lru_cache(1024)
+def dumped_class(source: type) -> type[Dumped]:
+    return type(source.__name__, (Dumped,), {"source": source})
 
 
 class Assigned(NamedTuple):
@@ -100,6 +116,14 @@ class Adapter(ABC):
         from avrocore._classes.generics import annotations_of  # Writing does without it.
 
         return annotations_of(self.cls, arguments)
+
+    def written_annotations(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
+        """Those of the values that are written, which a serializer may give another type."""
+        return self.annotations(arguments)
+
+    def dumper(self) -> Callable[[Any], Any] | None:
+        """What gives all that is written of an instance, by names in Python, if serializers do."""
+        return None
 
     def computed(self) -> list[Attribute]:
         """Values beside the attributes that are written if the schema has a field for them."""

@@ -6,6 +6,7 @@ import sys
 import typing
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from types import NoneType, SimpleNamespace
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
@@ -48,6 +49,7 @@ _STAND_INS = {
     "pydantic.networks.EmailStr": str,
     "dataclasses_avroschema.types.Fixed": bytes,
 }
+_SERIALIZERS = ("PlainSerializer", "WrapSerializer")
 # The first that an abstract class allows is built.
 _ARRAYS: tuple[Any, ...] = (list, set, frozenset, tuple, deque)
 _MAPS: tuple[Any, ...] = (dict, OrderedDict)
@@ -116,6 +118,35 @@ def _meaning(annotation: Any) -> Any:
     if isinstance(annotation, type):
         return _STAND_INS.get(f"{annotation.__module__}.{annotation.__name__}", annotation)
     return NoneType if annotation is None else Any if annotation is UNKNOWN else annotation
+
+
+def serialized_as(function: Any, settings: Any) -> Any:
+    """What a serializer of pydantic is declared to give, or None if it is not or does not run."""
+    returned = getattr(settings, "return_type", None)
+    if type(returned).__name__ == "PydanticUndefinedType":
+        returned = function if isinstance(function, type) else None
+        with suppress(NameError, TypeError):
+            returned = returned or typing.get_type_hints(function, include_extras=True).get(
+                "return"
+            )
+    return None if returned in (Any, object) or settings.when_used.startswith("json") else returned
+
+
+def written_alternatives(annotation: Any) -> Iterator[Alternative]:
+    """As `alternatives`, each after the last serializer among its marks, unless it has an `As`."""
+    for one in alternatives(annotation):
+        marks = [mark for mark in one.marks if type(mark).__name__ not in _SERIALIZERS]
+        last = next((m for m in reversed(one.marks) if type(m).__name__ in _SERIALIZERS), None)
+        is_skipped = last and last.when_used == "unless-none" and one.type is NoneType
+        if (
+            not last
+            or is_skipped
+            or _has_as(one)
+            or not (returned := serialized_as(last.func, last))
+        ):
+            yield one
+        else:
+            yield from (new._replace(marks=(*new.marks, *marks)) for new in alternatives(returned))
 
 
 def qualifiers_of(annotation: Any) -> Collection[str]:

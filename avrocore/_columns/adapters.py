@@ -23,7 +23,16 @@ from avrocore._engine.columns import operations
 from avrocore._engine.program import Binding
 from avrocore._engine.rows.streams import encode_each
 from avrocore._model.fit import Unfit
-from avrocore._model.types import PRIMITIVES, Collection, Enum, Record, Type, Union, takes_null
+from avrocore._model.types import (
+    PRIMITIVES,
+    Collection,
+    Enum,
+    Record,
+    Type,
+    Union,
+    fields_by_column,
+    takes_null,
+)
 from avrocore._plan.dispatch import candidates
 
 
@@ -104,9 +113,10 @@ class Adapters:
             return None
         op = operations.record(record)
         converts: list[Convert | None] = [None] * len(given)
+        held = {field: columns[name] for name, field in fields_by_column(record, columns).items()}
         for field in record.fields:
-            if field.name in columns:
-                column = columns[field.name]
+            if field in held:
+                column = held[field]
                 value, converts[column] = self.adapter(given[column].type, field.type, depth)
                 operations.add_field(op, value, column)
             elif isinstance(default := self.rows.when_absent(field), Unfit):
@@ -114,8 +124,8 @@ class Adapters:
             else:
                 operations.add_field(op, operations.write_default(field.type, default), 0)
         if not self._options.ignore_extra:
-            for name in columns.keys() - names:
-                converts[columns[name]] = _only_nulls
+            for column in {*columns.values()} - {*held.values()}:
+                converts[column] = _only_nulls
         return Adapter(op, each_child(converts))
 
     def _collection(self, given: pa.DataType, expected: Collection, depth: int) -> Adapter | None:

@@ -64,7 +64,8 @@ class _Decoders:
                     step.writer, step.reader, f"{step.writer} is no {shape.logical}", ""
                 )
         step = held_to_reader(step, self._converted.has(step.writer))
-        target = Target(step.reader, steps, is_logical=shape.logical is not None)
+        column = shape.field.type if shape.logical else None
+        target = Target(step.reader, steps, (), column, self._converted.takes_any_time)
         if isinstance(step, Mismatch):
             return _unresolved(step, steps)
         if isinstance(step, Branches):

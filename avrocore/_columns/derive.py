@@ -1,45 +1,83 @@
 """The Avro schema for Arrow data that comes without one."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import types
 
-from avrocore._columns.kinds import inner_type, is_binary, is_list, is_text, is_wrapped
+from avrocore._columns.kinds import (
+    check_extensions,
+    inner_type,
+    is_binary,
+    is_list,
+    is_text,
+    is_wrapped,
+    retyped,
+)
 from avrocore._columns.logical import logical_schema
+from avrocore._columns.names import field_names
 from avrocore._columns.shapes import Converted, Shapes
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
-from avrocore._model.parser import is_simple_name
-from avrocore._model.render import Renderer
-from avrocore._model.types import Field, Json, Record, takes_null
+from avrocore._compile.lint import findings_in
+from avrocore._model.render import Renderer, outline
+from avrocore._model.types import ORIGINAL_NAME, Field, Json, Record, fields_by_column, takes_null
 from avrocore.errors import AvroError, EncodeError
-from avrocore.limits import Limits
+from avrocore.limits import DEFAULT_LIMITS, Limits
 
 _AS_READ = Converted(), Converted(vendor=True)
 
 
-class Derived(dict[str, Json]):
-    """A schema that was derived ahead of its data. Nobody asked it to narrow a value."""
+class Derivation(NamedTuple):
+    """How a schema is derived. The last three are as for `arrow.schema_of`.
 
-
-def schema_for(
-    arrow: pa.Schema, limits: Limits, without_nulls: Container[str] = (), name: str | None = None
-) -> CompiledSchema:
-    """A column that was read from Avro keeps its type, if that is standard Avro.
-
-    Such a column becomes optional if it is nullable, unless it is known to be `without_nulls`.
+    A column that was read from Avro becomes optional if it is nullable, unless it is known to be
+    `without_nulls`.
     """
+
+    limits: Limits
+    without_nulls: Container[str] = ()
+    name: str | None = None
+    sanitize_names: bool = False
+    time_unit: str | None = None
+
+
+def schema_for(arrow: pa.Schema, wanted: Derivation) -> CompiledSchema:
+    """A column that was read from Avro keeps its type, if that is standard Avro."""
+    limits, is_plain = wanted.limits, not any(wanted[2:])
     if text := (arrow.metadata or {}).get(SCHEMA_KEY):
         with suppress(AvroError):
             carried = compile_foreign(text, limits)
-            if name is None and _is_as_read(arrow, carried, limits, without_nulls):
+            if is_plain and _is_as_read(arrow, carried, limits, wanted.without_nulls):
                 return compile_schema(carried.source, limits, any_default=True)
-            record = _Deriver(limits, carried, without_nulls).table(list(arrow), name)
-            return compile_schema(record, limits, any_default=True)
-    return compile_schema(_Deriver(limits).record(list(arrow), name or "Row"), limits)
+            record = _Deriver(wanted, carried).table(list(arrow), wanted.name)
+            return _compiled(record, wanted, any_default=True)
+    return _compiled(_Deriver(wanted).record(list(arrow), wanted.name or "Row"), wanted)
+
+
+def _compiled(record: Json, wanted: Derivation, *, any_default: bool = False) -> CompiledSchema:
+    if wanted.sanitize_names and (findings := findings_in(record)):
+        raise EncodeError(f"others would not take the derived schema: {findings[0]}")
+    return compile_schema(record, wanted.limits, any_default=any_default)
+
+
+def without_columns(schema: CompiledSchema, columns: Container[str]) -> CompiledSchema:
+    root = schema.root
+    if not (isinstance(root, Record) and (dropped := fields_by_column(root, columns).values())):
+        return schema
+    kept = (field for field in root.fields if field not in dropped)
+    fields = Renderer(lambda type: type is root).fields(kept, root.namespace)
+    return compile_foreign(json.dumps(outline(root) | {"fields": fields}).encode(), DEFAULT_LIMITS)
+
+
+def columns_as_read(schema: CompiledSchema, name: str, limits: Limits) -> Iterator[pa.Field]:
+    """What reading gives for the field: by default, and with vendors' types."""
+    with suppress(AvroError):
+        for converted in _AS_READ:
+            yield Shapes(converted, limits).table(schema.root, [name], False).children[0].field
 
 
 def _is_as_read(
@@ -60,13 +98,8 @@ def _is_as_read(
 class _Deriver:
     """`carried` is the schema that some of the columns were read with."""
 
-    def __init__(
-        self,
-        limits: Limits,
-        carried: CompiledSchema | None = None,
-        without_nulls: Container[str] = (),
-    ) -> None:
-        self._limits, self._without_nulls = limits, without_nulls
+    def __init__(self, wanted: Derivation, carried: CompiledSchema | None = None) -> None:
+        self._wanted, self._schema = wanted, carried
         self._carried = carried.root if carried else None
         self._names: set[str] = set(carried.parser.names) if carried else set()
         self._renderer = Renderer()
@@ -97,37 +130,41 @@ class _Deriver:
         return self.record(columns, name or root.full_name, kept) | described
 
     def _is_unchanged(self, column: pa.Field) -> bool:
-        assert self._carried
-        with suppress(AvroError):
-            shapes = (Shapes(one, self._limits) for one in _AS_READ)
-            tables = (one.table(self._carried, [column.name], False) for one in shapes)
-            return any(table.children[0].field.type == column.type for table in tables)
-        return False
+        assert self._schema
+        as_read = columns_as_read(self._schema, column.name, self._wanted.limits)
+        if self._wanted.time_unit and retyped(column, self._in_unit).type != column.type:
+            return False
+        return any(one.type == column.type for one in as_read)
+
+    def _in_unit(self, type: pa.DataType) -> pa.DataType:
+        if (unit := self._wanted.time_unit) and types.is_time(type):
+            return pa.time32("ms") if unit == "ms" else pa.time64("us")
+        return pa.timestamp(unit, type.tz) if unit and types.is_timestamp(type) else type
 
     def record(
         self, fields: list[pa.Field], name: str, kept: dict[str, Field] | None = None
     ) -> Json:
-        name, listed, seen = self._unique(name), [], set()
-        for field in fields:
-            if not is_simple_name(field.name) or field.name in seen:
-                fault = "is no Avro name ([A-Za-z_][A-Za-z0-9_]*)"
-                fault = "is used twice" if field.name in seen else fault
-                raise EncodeError(f"the column name {field.name!r} {fault}; rename it")
-            seen.add(field.name)
-            if kept and field.name in kept:
-                listed.append(self._kept(kept[field.name], field, name.rpartition(".")[0]))
+        name, listed = self._unique(name), []
+        names = field_names([field.name for field in fields], self._wanted.sanitize_names)
+        for field, own in zip(fields, names, strict=True):
+            if kept and field.name in kept and own == field.name:
+                listed.append(self._kept(kept[own], field, name.rpartition(".")[0]))
                 continue
             try:
-                entry = {"name": field.name, "type": self._field(field, f"{name}_{field.name}")}
+                check_extensions(field)
+                entry = {"name": own, "type": self._field(field, f"{name}_{own}")}
             except AvroError as error:
                 error.within(f".{field.name}")
                 raise
-            listed.append(entry | {"default": None} if field.nullable else entry)
+            entry |= {"default": None} if field.nullable else {}
+            listed.append(entry if own == field.name else entry | {ORIGINAL_NAME: field.name})
         return {"type": "record", "name": name, "fields": listed}
 
     def _kept(self, field: Field, column: pa.Field, namespace: str) -> Json:
         entry = field.attributes | {"type": self._renderer.render(field.type, namespace)}
-        if column.nullable and not (takes_null(field.type) or column.name in self._without_nulls):
+        if column.nullable and not (
+            takes_null(field.type) or column.name in self._wanted.without_nulls
+        ):
             entry |= {"type": _with_null(entry["type"]), "default": None}
         return entry
 
@@ -150,7 +187,7 @@ class _Deriver:
             raise EncodeError(f"the keys of an Avro map are strings, not {type.key_type}")
         if is_list(type):
             return {"type": "array", "items": self._field(type.value_field, name)}
-        schema = logical_schema(type) or _plain(type)
+        schema = logical_schema(self._in_unit(type)) or _plain(type)
         is_fixed = isinstance(schema, dict) and schema["type"] == "fixed"
         return {"type": "fixed", "name": self._unique(name)} | schema if is_fixed else schema
 

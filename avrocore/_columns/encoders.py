@@ -21,7 +21,7 @@ from avrocore._engine.columns import operations
 from avrocore._engine.columns.encode_flat import encode_blocks
 from avrocore._engine.program import Binding, Op, Program, programs_epoch
 from avrocore._model.fit import Unfit
-from avrocore._model.types import Record, Type
+from avrocore._model.types import Record, Type, fields_by_column
 from avrocore.errors import IGNORE_EXTRA, AvroError, EncodeError
 
 
@@ -175,16 +175,16 @@ class TableEncoder:
 
 
 def _columns_by_field(root: Type, names: list[str], options: ColumnOptions) -> dict[str, int]:
-    """The columns to write. That of a schema which is no record has no name."""
+    """The column to write for each field's name. A schema that is no record has the name ""."""
     if not isinstance(root, Record):
         if len(names) != 1:
             raise EncodeError(f"a schema that is no record takes one column, not {len(names)}")
         return {"": 0}
-    fields = {field.name for field in root.fields}
+    fields = fields_by_column(root, set(names))
     if (extra := [name for name in names if name not in fields]) and not options.ignore_extra:
         raise EncodeError(f"{root} has no field for the column {extra[0]!r}").advising(IGNORE_EXTRA)
     check_distinct_names([name for name in names if name in fields])
-    return {name: column for column, name in enumerate(names) if name in fields}
+    return {fields[name].name: column for column, name in enumerate(names) if name in fields}
 
 
 def _encoded_objects(binding: Binding, expected: Type, values: list[Any], _: pa.Array) -> pa.Array:

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
 from avrocore._columns.encoders import Rows
-from avrocore._model.types import Record, Type, takes_null
-from avrocore.errors import EncodeError
+from avrocore._columns.inference import no_one_type, type_of_objects
+from avrocore._columns.remembered import Remembered
+from avrocore._columns.tables import SCHEMA_KEY
+from avrocore._model.types import Record, Type, fields_by_column, takes_null
+from avrocore.errors import AvroError, EncodeError
 
 _ROWS_WITH_OBJECTS = 16_384  # Their size is unknown, so so many make a batch.
 
@@ -25,27 +29,40 @@ def unnamed_index_column(level: int) -> str:
     return f"__index_level_{level}__"
 
 
-class Frame:
-    """The frame's columns, and after them each level of its index that has a name.
+def index_columns(frame: Any, fields: Container[str] = ()) -> dict[int, str]:
+    """The column for each level of the index. Row numbers get one only if `fields` asks for it."""
+    index = frame.index
+    names = [
+        unnamed_index_column(n) if one is None else str(one) for n, one in enumerate(index.names)
+    ]
+    is_numbering = list(index.names) == [None] and index.inferred_type in ("integer", "empty")
+    return {} if is_numbering and names[0] not in fields else dict(enumerate(names))
 
-    A level with no name is a column only if `fields` asks for it.
+
+class Frame:
+    """The frame's columns, and after them those of `index_columns`.
+
+    A `timedelta64` column that is `counted` becomes its nanoseconds.
     """
 
-    def __init__(self, frame: Any, fields: Container[str] = ()) -> None:
-        self._length = len(frame)
+    def __init__(
+        self, frame: Any, fields: Container[str] = (), counted: Container[str] = ()
+    ) -> None:
+        self._length, self._remembered = len(frame), frame.attrs.get(SCHEMA_KEY.decode())
         self.columns = [
             (str(name), _dense(frame.iloc[:, i])) for i, name in enumerate(frame.columns)
         ]
-        for level, label in enumerate(frame.index.names):
-            name = unnamed_index_column(level) if label is None else str(label)
-            if label is None and name not in fields:
-                continue
+        for level, name in index_columns(frame, fields).items():
             values = frame.index.get_level_values(level).to_series(index=frame.index)
             twins = [column for other, column in self.columns if other == name]
             if not twins:
                 self.columns.append((name, values))
             elif not twins[0].equals(values):
                 raise EncodeError(f"the index and a column are both named {name!r}; rename one")
+        self.columns = [
+            (name, _counted(name, column) if name in counted else column)
+            for name, column in self.columns
+        ]
         self.names = [name for name, _ in self.columns]
 
     def header_entries(self) -> dict[str, bytes]:
@@ -55,13 +72,19 @@ class Frame:
         return set()
 
     def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
-        columns = [(name, column) for name, column in self.columns if name in wanted]
-        return pa.schema([(name, _arrow_type(name, column)) for name, column in columns])
+        """A column that fits the type which the frame remembers gets the Arrow type for that."""
+        remembered = Remembered(self._remembered)
+        fields = []
+        for name, column in (pair for pair in self.columns if pair[0] in wanted):
+            try:
+                fields.append(_field(name, column, remembered))
+            except AvroError as error:
+                raise error.within(f".{name}") from None
+        return pa.schema(fields, remembered.metadata())
 
     def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
-        fields = (
-            {field.name: field.type for field in root.fields} if isinstance(root, Record) else {}
-        )
+        own = fields_by_column(root, set(self.names)) if isinstance(root, Record) else {}
+        fields = {name: field.type for name, field in own.items()}
         names, arrays, objects = self.names, [], {}
         for index, (name, column) in enumerate(self.columns):
             expected = keys.get(name) or (fields.get(name) if isinstance(root, Record) else root)
@@ -122,12 +145,51 @@ def _cells(column: Any, nan_is_null: bool) -> list[Any]:
 
 def _array(name: str, column: Any, nan_is_null: bool) -> pa.Array:
     try:
+        return _plain_array(column, nan_is_null)
+    except AvroError as error:
+        raise error.within(f".{name}") from None
+
+
+def _plain_array(column: Any, nan_is_null: bool) -> pa.Array:
+    try:
         return pa.array(column if nan_is_null else column.to_numpy(), from_pandas=nan_is_null)
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
-        raise EncodeError(f"its values have no one type; pass a schema: {error}").within(
-            f".{name}"
-        ) from None
+        raise no_one_type(str(error)) from None
 
 
-def _arrow_type(name: str, column: Any) -> pa.DataType:
-    return _array(name, column if column.dtype.kind == "O" else column.iloc[:0], True).type
+def _counted(name: str, column: Any) -> Any:
+    import pandas as pd
+
+    if column.dtype.kind != "m":
+        return column
+    try:
+        counts = pa.array(column).cast(pa.duration("ns")).cast(pa.int64())
+    except pa.ArrowInvalid:
+        cause = "a timedelta beyond 292 years is no long of nanoseconds; pass a schema"
+        raise EncodeError(cause).within(f".{name}") from None
+    return pd.Series(pd.arrays.ArrowExtensionArray(counts))
+
+
+def _field(name: str, column: Any, remembered: Remembered) -> pa.Field:
+    is_objects = column.dtype == object
+    has_nulls = column.dtype.kind != "f" and bool(column.isna().any())
+    cells = _cells(column, True) if is_objects else None
+    array = (
+        None
+        if is_objects
+        else _plain_array(
+            column if remembered.columns(name) else column.iloc[:0], column.dtype.kind != "f"
+        )
+    )
+    for as_read in remembered.columns(name):
+        with suppress(AvroError):
+            type = array.type if array is not None else type_of_objects(cells or [], as_read.type)
+            if remembered.holds(as_read, type, array, cells):
+                return as_read.with_nullable(as_read.nullable or has_nulls)
+    remembered.forget(name)
+    if array is not None:
+        return pa.field(name, array.type)
+    for as_read in remembered.columns(name):  # A map stays one, even with other values.
+        with suppress(AvroError):
+            return pa.field(name, type_of_objects(cells or [], as_read.type))
+    return pa.field(name, type_of_objects(cells or []))

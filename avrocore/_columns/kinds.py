@@ -29,6 +29,11 @@ _LISTS = (
     pa.ListViewType,
     pa.LargeListViewType,
 )
+_WAYS_OUT = {
+    "pandas.period": "convert the period with to_timestamp()",
+    "pandas.interval": "write its left and right as columns, or convert it with astype(str)",
+    "arrow.fixed_shape_tensor": "write the tensor without a permutation",
+}
 SCALES = {"s": 0, "ms": 3, "us": 6, "ns": 9}  # The digits of a second in each unit.
 
 
@@ -73,9 +78,26 @@ def inner_type(type: pa.DataType) -> pa.DataType:
     """The type that `layouts.unwrapped` gives."""
     if is_encoded(type):
         return takeable(type.value_type)
-    if type.extension_name == "pandas.period":  # Its numbers mean nothing without the type.
-        raise EncodeTypeError("Avro has no type for a period; convert it with to_timestamp()")
+    check_extension(type.extension_name, type)
     return pa.bool_() if type.extension_name == "arrow.bool8" else type.storage_type
+
+
+def check_extension(name: str, type: pa.DataType) -> None:
+    """Refuse an extension type whose storage alone would be other values."""
+    order = list(getattr(type, "permutation", None) or ())
+    is_plain_tensor = hasattr(type, "permutation") and order == sorted(order)
+    if name not in ("arrow.uuid", "arrow.bool8", "arrow.json") and not is_plain_tensor:
+        way_out = _WAYS_OUT.get(name, "cast it to a standard type, or to its storage")
+        raise EncodeTypeError(f"Avro has no type for {getattr(type, 'type_name', name)}; {way_out}")
+
+
+def check_extensions(field: pa.Field) -> None:
+    """pyarrow gives an extension type that it does not know as its storage, with a note."""
+    type, name = field.type, (field.metadata or {}).get(b"ARROW:extension:name")
+    if name and not isinstance(type, pa.BaseExtensionType):
+        check_extension(name.decode(errors="replace"), type)
+    for index in range(type.num_fields):
+        check_extensions(type.field(index))
 
 
 def takeable(type: pa.DataType) -> pa.DataType:

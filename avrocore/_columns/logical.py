@@ -9,7 +9,7 @@ from pyarrow import types
 
 from avrocore._columns.casts import Adapter, cast, within
 from avrocore._columns.kinds import SCALES, is_uuid
-from avrocore._columns.target import Target
+from avrocore._columns.target import COMMON_DIGITS, Target
 from avrocore._columns.temporal import clocks, in_unit, local_time_is_utc, midnights
 from avrocore._engine.columns import operations
 from avrocore._engine.program import Op
@@ -17,10 +17,12 @@ from avrocore._model import logical
 from avrocore._model.logical import Logical
 from avrocore._model.types import Json, Type
 from avrocore._plan.steps import Rescale, Step
+from avrocore.errors import SMALLER_SCALE, SchemaResolutionError
 
 _UNITS = {scale: unit for unit, scale in SCALES.items()}
 _WIDEST_DECIMAL = 76
-_COMMON_SCALE = 38  # A column has one scale for all its values. This one halves the digits.
+_LARGEST_COMMON_SCALE = 30
+_VARIABLE_SCALE = 38  # A column has one scale for all its values. This one halves the digits.
 
 
 class InArrow(NamedTuple):
@@ -49,23 +51,40 @@ def _added_scale(step: Step) -> int:
 
 
 def _decimal_type(decimal: Logical) -> pa.DataType | None:
+    """A vendor's scale may be negative or above the precision, which few tools take."""
+    scale = max(decimal.scale, 0)
+    precision = max(decimal.precision - min(decimal.scale, 0), scale)
     # BigQuery's BIGNUMERIC has one digit more than Arrow can, which only its largest values use.
-    if decimal.precision > _WIDEST_DECIMAL + 1 or decimal.scale > _WIDEST_DECIMAL:
+    if precision > _WIDEST_DECIMAL + 1 or scale > _WIDEST_DECIMAL:
         return None
-    precision = min(decimal.precision, _WIDEST_DECIMAL)
-    return (pa.decimal256 if precision > 38 else pa.decimal128)(precision, decimal.scale)
+    precision = min(precision, _WIDEST_DECIMAL)
+    return (pa.decimal256 if precision > COMMON_DIGITS else pa.decimal128)(precision, scale)
+
+
+def common_decimal_type(decimal: Logical) -> pa.DataType:
+    """The column for a decimal, for tools that take no more than 38 digits."""
+    if decimal.family is logical.VARIABLE_DECIMAL:
+        return pa.decimal128(COMMON_DIGITS, 18)
+    if (own := _decimal_type(decimal)) is not None and own.precision <= COMMON_DIGITS:
+        return own
+    if decimal.scale > _LARGEST_COMMON_SCALE:
+        cause = f"in {COMMON_DIGITS} digits, a {decimal} would have too few before its point"
+        raise SchemaResolutionError(cause).advising(SMALLER_SCALE)
+    return pa.decimal128(COMMON_DIGITS, max(decimal.scale, 0))
 
 
 def _read_decimal(step: Step, target: Target) -> Op:
     assert step.reader.logical
-    precision = min(step.reader.logical.precision, _WIDEST_DECIMAL)
+    added = _added_scale(step) + target.column.scale - step.reader.logical.scale
     return operations.read_decimal(
-        step.writer, target, precision=precision, added_scale=_added_scale(step)
+        step.writer, target, precision=target.column.precision, added_scale=added
     )
 
 
 def _write_decimal(given: pa.DataType, type: Type, wanted: pa.DataType, _: bool) -> Adapter | None:
-    if not (types.is_decimal(given) or types.is_integer(given)):
+    assert type.logical
+    is_as_stored = 0 <= type.logical.scale <= type.logical.precision
+    if not (is_as_stored and (types.is_decimal(given) or types.is_integer(given))):
         return None
     widest = pa.decimal256(_WIDEST_DECIMAL, getattr(given, "scale", 0))
     most = Decimal((0, (9,) * wanted.precision, -wanted.scale))
@@ -90,10 +109,14 @@ def _uuid_op(type: Type, target: Target | None = None) -> Op:
 
 def _read_count(step: Step, target: Target) -> Op:
     if step.reader.kind == "string":
-        return operations.read_temporal_text(step.reader, target)
-    if step.writer.kind == step.reader.kind and not _added_scale(step):
+        return operations.read_temporal_text(
+            step.reader, target, takes_infinity=target.takes_any_time
+        )
+    stored, added = step.writer.logical, _added_scale(step)
+    refuses = bool(stored and stored.has_infinity) and not target.takes_any_time
+    if step.writer.kind == step.reader.kind and not (added or refuses):
         return operations.plain(step.reader, target)
-    return operations.read_scaled(step.writer, target, added_scale=_added_scale(step))
+    return operations.read_scaled(step.writer, target, added_scale=added, refuses_infinity=refuses)
 
 
 def _write_date(
@@ -114,7 +137,7 @@ def _read_time(step: Step, target: Target) -> Op:
         step.writer,
         target,
         added_scale=_added_scale(step),
-        units_per_day=_units_per_day(step.reader),
+        units_per_day=0 if target.takes_any_time else _units_per_day(step.reader),
     )
 
 
@@ -140,7 +163,8 @@ def _write_timestamp(
     if not types.is_timestamp(given):
         return None
     op, like_wanted = operations.plain(type), pa.timestamp(wanted.unit, given.tz)
-    if bool(given.tz) == bool(wanted.tz) or (wanted.tz and not lossless and local_time_is_utc()):
+    takes_naive = type.vendor is not None or (not lossless and local_time_is_utc())
+    if bool(given.tz) == bool(wanted.tz) or (wanted.tz and takes_naive):
         return Adapter(op, in_unit(given, like_wanted, lossless))
     if given.tz and not lossless:
         return Adapter(op, in_unit(pa.timestamp(given.unit), wanted, lossless)).after(clocks)
@@ -199,9 +223,9 @@ IN_ARROW: dict[logical.Family, InArrow | None] = {
         derive=_derive_duration,
     ),
     logical.VARIABLE_DECIMAL: InArrow(
-        arrow_type=lambda _: pa.decimal256(_WIDEST_DECIMAL, _COMMON_SCALE),
+        arrow_type=lambda _: pa.decimal256(_WIDEST_DECIMAL, _VARIABLE_SCALE),
         read=lambda step, target: operations.read_variable_decimal(
-            step.writer, target, precision=_WIDEST_DECIMAL, scale=_COMMON_SCALE
+            step.writer, target, precision=target.column.precision, scale=target.column.scale
         ),
         write=lambda *_: None,
         derive=lambda _: None,

@@ -14,6 +14,7 @@ from avrocore._compile.value_writers import ValueWriters
 from avrocore._compile.writers import Shortlist
 from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
+from avrocore._model import types
 from avrocore._model.containers import as_dict, as_list, sequence_as_list
 from avrocore._model.fit import Coerced, Coercion, ExtraKeys, Loss, Objection, Unfit
 from avrocore._model.logical import TIMESTAMP
@@ -44,10 +45,10 @@ def branches_by_child(union: Union, names: Collection[str]) -> list[int] | None:
 
 
 class _CellWriters(ValueWriters):
-    """A union also takes a struct with a child for each branch, and a map a list of entries."""
+    """A union also takes a struct with a child for each branch, and a map a list of its entries."""
 
     def __init__(self, options: ColumnOptions) -> None:
-        super().__init__(WriteOptions(limits=options.limits))
+        super().__init__(WriteOptions(limits=options.limits, ignore_extra=options.ignore_extra))
         self.exact = options.exact
 
     def coercion(self, type: Type) -> Coercion:
@@ -62,7 +63,7 @@ class _CellWriters(ValueWriters):
     def shortlist(self, union: Union) -> Shortlist | None:
         if union.optional is not None:
             return None
-        maps = [index for index, branch in enumerate(union.branches) if branch.kind == "map"]
+        maps = [index for index, branch in enumerate(union.branches) if _holds_maps(branch)]
         count = len(branch_names(union))
         known: dict[tuple[str, ...], list[int] | None] = {}
 
@@ -90,15 +91,21 @@ class _CellWriters(ValueWriters):
         return None
 
 
+def _holds_maps(type: Type) -> bool:
+    return isinstance(type, types.Collection) and (type.kind == "map" or type.is_iceberg_map)
+
+
 def _as_map(expected: Type, value: Any) -> Coerced:
-    is_listed = (
-        type(value) is Entries or (type(value) is list and value) or numpy_kind(value) == "O"
-    )
-    if not is_listed:
+    is_listed = type(value) is Entries or (type(value) is list and value)
+    if not (is_listed or numpy_kind(value) == "O"):
         return as_dict(expected, value)
-    if not all(type(entry) is dict and entry.keys() == {"key", "value"} for entry in value):
+    pairs = [
+        (one["key"], one["value"]) if type(one) is dict and one.keys() == {"key", "value"} else one
+        for one in value
+    ]
+    if not all(type(pair) is tuple and len(pair) == 2 for pair in pairs):
         return None
-    entries = map_of([(entry["key"], entry["value"]) for entry in value])
+    entries = map_of(pairs)
     if isinstance(entries, invalid):
         return Unfit(f"must be {expected}, got a {entries!r}")
     return dict(entries), Loss.CONVERTED
@@ -149,9 +156,11 @@ class ObjectWriters(_CellWriters):
         return op
 
     def coercion(self, type: Type) -> Coercion:
-        if type.kind == "array" and self._may_repeat:
-            return _as_settled_list
-        return _nan_as_null if type.kind == "null" else super().coercion(type)
+        own = {"null": _nan_as_null, "map": _as_map_or_no_pairs}
+        return own.get(type.kind) or super().coercion(type)
+
+    def array_coercion(self, type: Type) -> Coercion:
+        return _as_settled_list if self._may_repeat else super().array_coercion(type)
 
     def takes(self, branch: Type) -> Takes:
         usual = super().takes(branch)
@@ -171,6 +180,10 @@ def _untupled(labels: set[str], value: Any) -> Any:
         if len(value) == 2 and isinstance(value[0], str) and value[0] in labels
         else list(value)
     )
+
+
+def _as_map_or_no_pairs(expected: Type, value: Any) -> Coerced:
+    return _as_map(expected, Entries() if type(value) is list and not value else value)
 
 
 def _nan_as_null(expected: Type, value: Any) -> Coerced:

@@ -7,12 +7,19 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from avrocore._columns.kinds import underlying_arrow_type
-from avrocore._columns.logical import logical_arrow_type
+from avrocore._columns.logical import common_decimal_type, logical_arrow_type
 from avrocore._engine.columns.column import Layout
-from avrocore._model.logical import LOGICAL_TYPES, VENDOR_TYPES, Family, Logical
+from avrocore._model.logical import (
+    DECIMAL,
+    LOGICAL_TYPES,
+    VARIABLE_DECIMAL,
+    VENDOR_TYPES,
+    Family,
+    Logical,
+)
 from avrocore._model.types import Collection, Enum, Fixed, Named, Record, Type, Union
 from avrocore._plan.selection import Selection, selection_of
-from avrocore.errors import LEAVE_COLUMN_OUT, LimitError, UsageError
+from avrocore.errors import LEAVE_COLUMN_OUT, AvroError, LimitError, UsageError
 from avrocore.limits import Limits
 
 _DEEPEST = 60  # pyarrow takes no deeper array over the C data interface.
@@ -72,10 +79,14 @@ class Converted(NamedTuple):
     Attributes:
         names: None means all.
         vendor: Whether the types that vendors mark count.
+        has_common_decimals: Whether decimals end at 38 digits, as in most tools.
+        takes_any_time: Whether infinity and times outside a day pass, for the caller to replace.
     """
 
     names: Container[str] | None = None
     vendor: bool = False
+    has_common_decimals: bool = False
+    takes_any_time: bool = False
 
     def has(self, type: Type) -> bool:
         logical = type.logical
@@ -174,11 +185,18 @@ class Shapes:
             return Shape(field, Layout.SYMBOLS, 4, [symbols])
         if type.kind == "null":
             return Shape(pa.field(name, pa.null()), Layout.NULLS)
-        return self._scalar(type, name, nullable)
+        try:
+            return self._scalar(type, name, nullable)
+        except AvroError as error:
+            error.steps = tuple(f".{step}" for step in reversed(path))
+            raise
 
     def _scalar(self, type: Type, name: str, nullable: bool) -> Shape:
-        wanted = self._converted.has(type)
-        converted = logical_arrow_type(type.logical) if type.logical and wanted else None
+        converted = None
+        if type.logical and self._converted.has(type):
+            is_decimal = type.logical.family in (DECIMAL, VARIABLE_DECIMAL)
+            is_common = is_decimal and self._converted.has_common_decimals
+            converted = (common_decimal_type if is_common else logical_arrow_type)(type.logical)
         field = pa.field(
             name, underlying_arrow_type(type) if converted is None else converted, nullable
         )
@@ -205,7 +223,9 @@ class Shapes:
     ) -> Shape:
         if type.kind == "array":
             item = self._shape(type.element, "item", False, (*path, "item"), selection)
-            return Shape(pa.field(name, pa.list_(item.field), nullable), Layout.LIST, 4, [item])
+            is_map = self._converted.vendor and type.is_iceberg_map and selection is None
+            column = pa.map_(*item.field.type) if is_map else pa.list_(item.field)
+            return Shape(pa.field(name, column, nullable), Layout.LIST, 4, [item])
         key = Shape(pa.field("key", pa.string(), False), Layout.VARIABLE, 4)
         value = self._shape(type.element, "value", False, (*path, "entries", "value"), selection)
         entry = pa.field("entries", pa.struct([key.field, value.field]), False)

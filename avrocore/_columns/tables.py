@@ -13,6 +13,7 @@ from avrocore._compile.options import LogicalTypes, check_logical_types
 from avrocore._compile.schema_json import standard_text
 from avrocore._engine.columns.batches import BatchBuilder
 from avrocore._engine.program import Program
+from avrocore._model.logical import Family
 from avrocore._model.parser import check_depth
 from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -40,6 +41,11 @@ class TableOptions(NamedTuple):
         check_logical_types(logical_types)
         converted = Converted(None if logical_types else (), vendor=logical_types == "vendor")
         return cls(column_names(columns), converted, limits or DEFAULT_LIMITS)
+
+    def converting(self, *, without: Sequence[Family] = (), **changes: Any) -> "TableOptions":
+        """For a tool that lacks some families of logical types. `changes` are to `Converted`."""
+        converted = self.converted.without(*without) if without else self.converted
+        return self._replace(converted=converted._replace(**changes))
 
 
 def column_names(columns: Sequence[str] | None) -> tuple[str, ...] | None:

@@ -1,6 +1,7 @@
 """The values of an Arrow array, as the row encoder takes them."""
 
 from collections import Counter
+from collections.abc import Hashable
 from itertools import pairwise, repeat
 from typing import Any
 
@@ -49,7 +50,7 @@ def values_of(array: pa.Array) -> list[Any]:
 
 
 def map_of(entries: list[tuple[Any, Any]]) -> ArrowMap | invalid:
-    if not all(isinstance(key, str) for key, _ in entries):
+    if not all(isinstance(key, Hashable) for key, _ in entries):
         return invalid("map with keys that are no strings")
     result = ArrowMap(entries)
     if len(result) == len(entries):

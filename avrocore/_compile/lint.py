@@ -156,13 +156,7 @@ class _Linter:
             return
         if isinstance(fault := self._defaults.of(field), Unfit):
             yield str(fault.reason)
-        elif field.type.kind in ("float", "double") and field.default in (
-            "NaN",
-            "Infinity",
-            "-Infinity",
-        ):
-            return
-        elif not _is_strictly(field.type, field.default):
+        elif not is_portable_default(field):
             hint = ", of which only the first branch counts" * isinstance(field.type, Union)
             yield f"others do not take the default {brief(field.default)} for {field.type}{hint}"
 
@@ -255,6 +249,13 @@ def _logical_faults(schema: Json, type: Type) -> Iterator[str]:
 
 def _is_exactly(value: Json, classes: tuple[type, ...]) -> bool:
     return type(value) in classes
+
+
+def is_portable_default(field: Field) -> bool:
+    """Whether other implementations take the field's default as it stands, if it has one."""
+    is_real = field.type.kind in ("float", "double")
+    is_spelt = is_real and field.default in ("NaN", "Infinity", "-Infinity")
+    return field.default is NO_DEFAULT or is_spelt or _is_strictly(field.type, field.default)
 
 
 def _is_strictly(type: Type, value: Json) -> bool:

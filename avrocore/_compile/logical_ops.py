@@ -4,12 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from avrocore._compile.options import OutOfRange
 from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
 from avrocore._model import logical
 from avrocore._model.fit import Coerced, Coercion
+from avrocore._model.logical import Logical
+from avrocore._model.logical.durations import LONGEST
+from avrocore._model.logical.vendors import INFINITIES
 from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Type
+from avrocore.errors import OUT_OF_RANGE, ValueRangeError
 
 _IN_ENGINE: dict[logical.Family, Callable[..., Op]] = {
     logical.DECIMAL: operations.decimal,
@@ -22,16 +27,44 @@ _IN_ENGINE: dict[logical.Family, Callable[..., Op]] = {
 }
 
 
-def read_logical(type: Type) -> Op:
+def read_logical(type: Type, out_of_range: OutOfRange = "error") -> Op:
     assert type.logical
     family = type.logical.family
-    if _IN_ENGINE.get(family) is operations.temporal and type.kind == "string":
-        return operations.temporal_text(type)
+    if _IN_ENGINE.get(family) is operations.temporal:
+        make = operations.temporal_text if type.kind == "string" else operations.temporal
+        return make(type, out_of_range=out_of_range)
     if family is logical.VARIABLE_DECIMAL:
         return operations.variable_decimal(type)
     if family in _IN_ENGINE:
         return _IN_ENGINE[family](type)
-    return operations.call(operations.underlying(type), partial(family.to_value, type.logical))
+    return operations.call(operations.underlying(type), value_maker(type.logical, out_of_range))
+
+
+def value_maker(type: Logical, out_of_range: OutOfRange) -> Callable[[Any], Any]:
+    """The function from an underlying value to that of a family which the engine lacks."""
+    make = partial(type.family.to_value, type)
+
+    def duration(underlying: bytes) -> Any:
+        try:
+            return make(underlying)
+        except ValueRangeError:
+            return LONGEST if out_of_range == "clamp" else None
+
+    return duration if type.family is logical.DURATION and out_of_range != "error" else make
+
+
+def read_finite(type: Type, out_of_range: OutOfRange) -> Op:
+    """For a count of nanoseconds in which the ends of the range stand for infinity."""
+
+    def finite(count: int) -> int | None:
+        least, most = INFINITIES[0] + 1, INFINITIES[1] - 1
+        if least <= count <= most or out_of_range == "clamp":
+            return min(max(count, least), most)
+        if out_of_range == "null":
+            return None
+        raise ValueRangeError(f"the {type.logical} {count} is infinity").advising(OUT_OF_RANGE)
+
+    return operations.call(operations.underlying(type), finite)
 
 
 def as_logical(expected: Type, value: Any) -> Coerced:

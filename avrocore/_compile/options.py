@@ -10,6 +10,7 @@ from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 LogicalTypes = bool | Literal["all", "vendor"]
+OutOfRange = Literal["error", "clamp", "null"]
 
 # `Read` is what a reader gives, and `Annotation[Read]` the `type=` that asks for it.
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ def check_logical_types(given: LogicalTypes) -> None:
         raise UsageError(f'logical_types is True, False, "all" or "vendor", not {given!r}')
 
 
+def check_out_of_range(given: OutOfRange) -> None:
+    if given not in ("error", "clamp", "null"):
+        raise UsageError(f'out_of_range is "error", "clamp" or "null", not {given!r}')
+
+
 class ReadOptions(NamedTuple):
     return_record_name: bool | None = False
     return_record_name_override: bool | None = False
@@ -39,6 +45,7 @@ class ReadOptions(NamedTuple):
     logical_types: LogicalTypes = True
     limits: Limits = DEFAULT_LIMITS
     type: Any = None
+    out_of_range: OutOfRange = "error"
     to_print: bool = False  # Keys and symbols count towards the limit on memory, each time.
     unrounded_floats: bool = False
     julian: bool = False  # As `Header.is_julian` says.
@@ -50,6 +57,7 @@ class WriteOptions(NamedTuple):
     strict_allow_default: bool = False
     disable_tuple_notation: bool = False
     limits: Limits = DEFAULT_LIMITS
+    ignore_extra: bool = False
     validating: bool = False
     unrounded_floats: bool = False
 

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 from avrocore._compile.defaults import Defaults
 from avrocore._compile.hooks import LOGICAL_READERS, custom_hook, is_built_in
-from avrocore._compile.logical_ops import read_logical
-from avrocore._compile.options import ReadOptions, check_logical_types
+from avrocore._compile.logical_ops import read_finite, read_logical
+from avrocore._compile.options import ReadOptions, check_logical_types, check_out_of_range
 from avrocore._compile.rescale import rescaled_op
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
@@ -28,9 +28,11 @@ from avrocore._plan.steps import (
     IntoBranch,
     Mismatch,
     Rescale,
+    Scalar,
     Step,
     Symbols,
 )
+from avrocore.errors import UNDERLYING_VALUES, DecodeError
 
 _SHORT_SYMBOL = 32
 _IMMUTABLE = ("null", "boolean", "int", "long", "float", "double", "bytes", "string", "enum")
@@ -58,6 +60,7 @@ class Readers:
 
     def __init__(self, options: ReadOptions) -> None:
         check_logical_types(options.logical_types)
+        check_out_of_range(options.out_of_range)
         self.options = options
         self._resolving = False
         self.handler = None
@@ -114,7 +117,9 @@ class Readers:
             self._unfilled.append((op, template, step))
             return op
         if isinstance(step, Elements):
-            return operations.read_collection(step.writer, self.op(step.element), self.handler)
+            op = operations.read_collection(step.writer, self.op(step.element), self.handler)
+            is_map = self.options.logical_types == "vendor" and step.reader.is_iceberg_map
+            return operations.call(op, _as_map) if is_map else op
         if isinstance(step, Symbols):
             op = enum_op(step, self.outcomes(step))
             longest = max(map(len, step.reader.symbols), default=0) if self.options.to_print else 0
@@ -141,7 +146,7 @@ class Readers:
         return is_built_in(LOGICAL_READERS, type, unlisted=unlisted)
 
     def logical(self, type: Type) -> Op:
-        op = read_logical(type)
+        op = read_logical(type, self.options.out_of_range)
         is_in_doubt = self.options.julian and type.logical and type.logical.family in REBASED
         return operations.call(op, checked_gregorian) if is_in_doubt else op
 
@@ -150,6 +155,9 @@ class Readers:
         writer, reader = step.writer, step.reader
         if self.converts(writer):
             return self.logical(writer)
+        may_be_infinite = writer.logical and writer.logical.has_infinity and type(step) is Scalar
+        if may_be_infinite and self.options.logical_types == "vendor":
+            return read_finite(writer, self.options.out_of_range)
         if writer is reader or (
             self.options.logical_types and custom_hook(LOGICAL_READERS, writer)
         ):
@@ -236,6 +244,13 @@ class Readers:
             return None
         op = self.op(step)
         return from_bytes(Binding(lambda: Program(op, step.writer, self.options.limits)), data)
+
+
+def _as_map(entries: list[dict[str, Any]]) -> dict[Any, Any]:
+    made = {entry["key"]: entry["value"] for entry in entries}
+    if len(made) < len(entries):
+        raise DecodeError("a map has a key twice").advising(UNDERLYING_VALUES)
+    return made
 
 
 def reading(type: Type, options: ReadOptions) -> Binding:

@@ -100,12 +100,15 @@ class _ResolvedWriters(ValueWriters):
             if member is None or member.writer is None:
                 # Such a field has no say in which of the caller's branches a value is.
                 fill = Fill(self.defaults.or_null, field, None)
-                operations.add_written_field(record, self.op(field.type), field.name, fill)
+                operations.add_written_field(
+                    record, self.op(field.type), field.name, fill, field.original_names
+                )
             else:
                 loss = Loss.FOREIGN if is_required(member.writer) else Loss.FILLED
                 fill = Fill(self._when_member_absent, member, loss)
                 value = self.place(member.step)
-                renamed = () if field.name == member.writer.name else (field.name,)
+                renamed: tuple[str, ...] = () if field.name == member.writer.name else (field.name,)
+                renamed += member.writer.original_names
                 operations.add_written_field(record, value, member.writer.name, fill, renamed)
 
     def _when_member_absent(self, member: Member) -> bytes | Unfit:

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn, get_origin
 
 from avrocore._classes.adapter import Attribute, Conversion, by_field_name
 from avrocore._classes.adapters import adapter_for
@@ -78,8 +78,11 @@ class _TypedReaders:
             return self.op(step.step, wanted, step.reader)
         if isinstance(step, Branches):
             return self._union(step, wanted)
-        if (marked := with_vendor_types(step)) is not step and (
-            op := self._logical(marked, wanted)
+        has_own = step.reader.logical and self._options.logical_types != "vendor"
+        if (
+            not has_own
+            and (marked := with_vendor_types(step)) is not step
+            and (op := self._logical(marked, wanted))
         ):
             return op
         if isinstance(step, Elements):
@@ -192,7 +195,7 @@ class _TypedReaders:
         is_free = classes[1:] and not any(names_of(cls).is_stated for cls in classes)
         if is_free and not has_rivals and wanted.conversion is not Conversion.NONE:
             return [dict if named.kind == "record" else str]  # The validator goes by the data.
-        has_plain = any(one is str if named.kind == "enum" else is_map(one) for one in others)
+        has_plain = any(map(_is_text if named.kind == "enum" else is_map, others))
         if classes and not has_plain:
             raise ClassMismatchError(objection or f"no class is named like the branch {named}")
         return others
@@ -219,3 +222,7 @@ class _TypedReaders:
                     self._objects.popitem()
                 raise
         return self._objects[key]
+
+
+def _is_text(annotation: Any) -> bool:
+    return annotation is str or get_origin(annotation) is Literal

@@ -1,6 +1,6 @@
 """Programs that write Python's values, with logical types, hooks and defaults."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,10 @@ from avrocore._compile.writers import Writers
 from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
 from avrocore._model.containers import sequence_as_list
-from avrocore._model.fit import Coerced, Coercion, ExtraKeys, Unfit
+from avrocore._model.fit import Coerced, Coercion, ExtraKeys, Loss, Unfit
 from avrocore._model.logical.vendors import as_underlying
 from avrocore._model.render import render
-from avrocore._model.types import NO_DEFAULT, Field, Type, Union
+from avrocore._model.types import NO_DEFAULT, Collection, Field, Type, Union
 from avrocore._plan.dispatch import VALUE_CLASSES, Takes
 
 
@@ -29,13 +29,19 @@ def writes_logical(type: Type) -> bool:
 
 def vendor_number(type: Type) -> Type | None:
     """The `vendor` of a type whose logical values the engine writes like standard ones."""
-    return type.vendor if type.kind in ("int", "long", "bytes") else None
+    return type.vendor if type.kind in ("int", "long", "bytes") and not type.logical else None
 
 
 def _or_vendor_value(usual: Coercion, expected: Type, value: Any) -> Coerced:
     assert expected.vendor
     coerced = usual(expected, value)
     return as_underlying(expected.vendor, value) if coerced is None else coerced
+
+
+def _or_entries(usual: Coercion, expected: Type, value: Any) -> Coerced:
+    if not isinstance(value, Mapping):
+        return usual(expected, value)
+    return [{"key": key, "value": item} for key, item in value.items()], Loss.RESPELLED
 
 
 class ValueWriters(Writers):
@@ -66,14 +72,20 @@ class ValueWriters(Writers):
     def coercion(self, type: Type) -> Coercion:
         if type.logical and writes_logical(type):
             return as_logical
-        if type.kind == "array" and self.options.validating:
-            return sequence_as_list
+        if isinstance(type, Collection) and type.kind == "array":
+            as_array = self.array_coercion(type)
+            return partial(_or_entries, as_array) if type.is_iceberg_map else as_array
         if type.vendor:
             return partial(_or_vendor_value, super().coercion(type))
         return super().coercion(type)
 
+    def array_coercion(self, type: Type) -> Coercion:
+        return sequence_as_list if self.options.validating else super().coercion(type)
+
     def takes(self, branch: Type) -> Takes:
         usual = super().takes(branch)
+        if isinstance(branch, Collection) and branch.is_iceberg_map:
+            usual = Takes(usual.natural, ("dict",))
         if branch.vendor and branch.vendor.logical:
             usual = Takes(usual.natural, (*usual.respelled, *branch.vendor.logical.family.natural))
         return Takes(usual.natural, VALUE_CLASSES) if has_writer_hook(branch) else usual

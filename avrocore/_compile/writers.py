@@ -104,7 +104,8 @@ class Writers:
         return self.scalar(type)
 
     def record(self, record: Record) -> Op:
-        return operations.write_record(record, self.coercion(record), self.extra_keys, holding_of)
+        holding = partial(holding_of, ignore_extra=self.options.ignore_extra)
+        return operations.write_record(record, self.coercion(record), self.extra_keys, holding)
 
     def _add_fields(self, op: Op, record: Record) -> None:
         for field in record.fields:
@@ -112,7 +113,7 @@ class Writers:
 
     def add_field(self, record: Op, field: Field) -> None:
         fill = Fill(self.when_absent, field, Loss.FILLED)
-        aliases = field.aliases if self.options.validating else ()
+        aliases = field.original_names + (field.aliases if self.options.validating else ())
         operations.add_written_field(record, self.op(field.type), field.name, fill, aliases)
 
     def choice(self, type: Type, branches: Sequence[Branch]) -> Op:

@@ -20,7 +20,7 @@ from avrocore._engine.cursor cimport (
 from avrocore._engine.guard cimport CUT_SHORT, STREAM_FAILED, fault_error
 
 from avrocore._engine.rows.streams import varint
-from avrocore.errors import CorruptFileError, TruncatedFileError
+from avrocore.errors import RECOVER, CorruptFileError, TruncatedFileError
 
 MAGIC = b"Obj\x01"
 SYNC_SIZE = 16
@@ -92,6 +92,10 @@ cdef class Frames:
             if cursor.guard.fault == CUT_SHORT and position(&cursor) == 0:
                 raise StopIteration
             raise_damage(&cursor, self.describe())
+        if (count, size) == (-40, 49) and read_up_to(self.stream, 2) == MAGIC[2:]:  # Of "Ob".
+            raise CorruptFileError(
+                f"another file starts at byte {self.offset:,}: Avro files were joined end to end"
+            ).advising(RECOVER)
         if count < 0 or size < 0:
             raise CorruptFileError(f"{self.describe()} claims {count:,} records in {size:,} bytes")
         stored = read_up_to(self.stream, size)

@@ -12,6 +12,7 @@ from avrocore._compile.options import (
     UNTYPED,
     Annotation,
     LogicalTypes,
+    OutOfRange,
     Read,
     ReadOptions,
 )
@@ -33,7 +34,7 @@ _FASTAVRO_OPTIONS = (
     *("return_record_name", "return_record_name_override", "handle_unicode_errors"),
     *("return_named_type", "return_named_type_override"),
 )
-_AS_DEFAULT = DEFAULT_READ_OPTIONS[: ReadOptions._fields.index("type") + 1]
+_AS_DEFAULT = DEFAULT_READ_OPTIONS[: ReadOptions._fields.index("out_of_range") + 1]
 
 
 class FileReader(Generic[Read]):
@@ -51,6 +52,8 @@ class FileReader(Generic[Read]):
             `big-decimal`, and `"vendor"` also the types of Debezium, Kafka Connect and BigQuery.
         limits: Other bounds than the default `Limits`.
         type: A class, or any annotation, to build in place of dicts.
+        out_of_range: For a time that Python cannot hold, such as a database's infinity, `"clamp"`
+            gives the nearest that it can, and `"null"` gives None.
         storage_options: Passed to fsspec for a URL.
     """
 
@@ -71,6 +74,7 @@ class FileReader(Generic[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        out_of_range: OutOfRange = "error",
         storage_options: StorageOptions = None,
     ) -> None:
         self._limits = limits = limits or DEFAULT_LIMITS
@@ -83,6 +87,7 @@ class FileReader(Generic[Read]):
             logical_types,
             limits,
             type,
+            out_of_range,
         )
         # Making options would add a tenth to the cost of a small file.
         self._options = DEFAULT_READ_OPTIONS if given == _AS_DEFAULT else ReadOptions(*given)
@@ -200,6 +205,7 @@ class read_split(_RecordReader[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        out_of_range: OutOfRange = "error",
         storage_options: StorageOptions = None,
     ) -> None:
         self._split, self._wanted = Split(start, end), range(start, end)
@@ -217,6 +223,7 @@ class read_split(_RecordReader[Read]):
             logical_types=logical_types,
             limits=limits,
             type=type,
+            out_of_range=out_of_range,
             storage_options=storage_options,
         )
 

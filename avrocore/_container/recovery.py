@@ -7,15 +7,17 @@ from typing import IO
 
 from avrocore._compile.options import ReadOptions
 from avrocore._container.codecs import decompressor
-from avrocore._container.frames import SYNC_SIZE, Frames, frame_size, frame_starts
+from avrocore._container.frames import MAGIC, SYNC_SIZE, Frames, frame_size, frame_starts
 from avrocore._container.header import Header
+from avrocore._container.sink import Sink
 from avrocore._container.source import Block
 from avrocore._container.sync import find_sync, read_at
 from avrocore._engine.channel import write_all
 from avrocore._engine.rows.block_reading import Records
+from avrocore._plan.changes import same_bytes
 from avrocore._storage.files import PathOrStream
 from avrocore._storage.locations import check_distinct, locate, rereading
-from avrocore.errors import DecodeError, LimitError
+from avrocore.errors import AvroError, DecodeError, LimitError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 # A shorter stretch of records could pass for a block by chance, where no marker precedes it.
@@ -29,7 +31,8 @@ def recover(
     """Copy every intact block of a damaged file, and return the `(start, end)` ranges skipped.
 
     A block is intact if it ends in the sync marker, decompresses, and decodes within the limits to
-    exactly its count of records. The header must be intact, since it holds the schema.
+    exactly its count of records. The header must be intact, since it holds the schema. Of files
+    that were joined end to end, it saves each that has the first one's schema.
 
     Args:
         source: A path, a URL or a stream. It is never changed.
@@ -42,11 +45,11 @@ def recover(
         damaged = _DamagedFile(stream, limits or DEFAULT_LIMITS)
         done = damaged.header.size
         write_all(out, read_at(stream, 0, done))
-        for start, block in damaged.intact_blocks():
+        for start, end, block in damaged.intact_parts():
             if start > done:
                 skipped.append((done, start))
             write_all(out, block)
-            done = start + len(block)
+            done = end
     return [*skipped, (done, damaged.size)] if done < damaged.size else skipped
 
 
@@ -58,34 +61,64 @@ class _DamagedFile:
         self.header = Header.read(stream, limits)
         self._stream = stream
         self._limits = limits
-        self._decompress = decompressor(self.header.codec)
+        self._part = self.header  # That of the joined file at hand.
+        decompressor(self.header.codec)  # An unknown one is no damage.
         options = ReadOptions(logical_types=False, limits=limits)
         self._binding = self.header.schema.reading(None, options)
 
-    def intact_blocks(self) -> Iterator[tuple[int, bytes]]:
-        """The offset and the bytes of each, with its marker."""
+    def intact_parts(self) -> Iterator[tuple[int, int, bytes]]:
+        """Where each block or later header starts and ends, and what to write for it."""
         start = self.header.size
         while start < self.size:
             block = self._block_at(start)
+            if block is None and (header := self._header_at(start)):
+                yield start, start + header.size, b""
+                self._part, start = header, start + header.size
+                continue
             if block is None:
-                marker = find_sync(self._stream, self.header.sync, start, self.size)
-                if marker is None:
-                    return
+                marker = find_sync(self._stream, self._part.sync, start, self.size)
+                if marker is None:  # Only now, since a value in a block may be a whole file too.
+                    start = self._next_header(start)
+                    continue
                 start, block = self._block_before(marker, start)
             if block:
-                yield start, block
+                yield start, start + len(block), self._as_in_first_file(block)
             start += len(block)
+
+    def _header_at(self, start: int) -> Header | None:
+        """That of a joined file whose records the first file can hold as they are."""
+        first = self.header
+        self._stream.seek(start)
+        try:
+            decompressor((header := Header.read(self._stream, self._limits)).codec)
+        except AvroError:
+            return None
+        is_alike = same_bytes(header.schema.root, first.schema.root)
+        return header if is_alike and header.is_julian() == first.is_julian() else None
+
+    def _next_header(self, after: int) -> int:
+        while (found := find_sync(self._stream, MAGIC, after + 1, self.size)) is not None:
+            if self._header_at(after := found):
+                return found
+        return self.size
+
+    def _as_in_first_file(self, block: bytes) -> bytes:
+        if self._part.codec == self.header.codec:
+            return block[:-SYNC_SIZE] + self.header.sync
+        count, stored = next(Frames(io.BytesIO(block), self._part.sync, 0))
+        data = decompressor(self._part.codec)(stored, self._limits, 0)
+        return Sink(io.BytesIO(), self.header, None, self._limits).frame(count, data)
 
     def _block_at(self, start: int) -> bytes | None:
         size = frame_size(read_at(self._stream, start, 20))
         if size is None or start + size > self.size:
             return None
-        if read_at(self._stream, start + size, SYNC_SIZE) != self.header.sync:
+        if read_at(self._stream, start + size, SYNC_SIZE) != self._part.sync:
             return None
         block = read_at(self._stream, start, size + SYNC_SIZE)
         try:
-            count, stored = next(Frames(io.BytesIO(block), self.header.sync, start))
-            data = self._decompress(stored, self._limits, start)
+            count, stored = next(Frames(io.BytesIO(block), self._part.sync, start))
+            data = decompressor(self._part.codec)(stored, self._limits, start)
             deque(Records(self._binding, [Block(count, data, start, len(stored))]), maxlen=0)
         except (DecodeError, LimitError):
             return None

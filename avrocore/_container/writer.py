@@ -48,6 +48,8 @@ class Writer(RecordWriter):
         compression_level: For deflate, zstandard, bzip2 and xz.
         options: Any of `strict`, `strict_allow_default` and `disable_tuple_notation`.
         append: Carry on the file if it exists. Without this, an existing path is refused.
+        ignore_extra: Leave out an instance's fields that the schema lacks, which are refused by
+            default. A dict's extra keys are always left out.
         limits: Other bounds than the default `Limits`.
         storage_options: Passed to fsspec for a URL, whose file appears on `close`.
     """
@@ -68,6 +70,7 @@ class Writer(RecordWriter):
         options: Mapping[str, bool] | None = None,
         *,
         append: bool = False,
+        ignore_extra: bool = False,
         limits: Limits | None = None,
         storage_options: StorageOptions = None,
     ) -> None:
@@ -77,6 +80,7 @@ class Writer(RecordWriter):
             strict=bool(self.options.get("strict")),
             strict_allow_default=bool(self.options.get("strict_allow_default")),
             disable_tuple_notation=bool(self.options.get("disable_tuple_notation")),
+            ignore_extra=ignore_extra,
             limits=limits,
         )
 
@@ -220,6 +224,7 @@ def writer(
     strict: bool = False,
     strict_allow_default: bool = False,
     disable_tuple_notation: bool = False,
+    ignore_extra: bool = False,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> None:
@@ -252,6 +257,7 @@ def writer(
             sync_marker=sync_marker,
             compression_level=codec_compression_level,
             options=options,
+            ignore_extra=ignore_extra,
             limits=limits,
         ) as out,
     ):

@@ -14,13 +14,18 @@ _REFERENCE = re.compile(r"^(nested_)?field_ref: '(.*)'$", re.MULTILINE)
 
 
 def tested_columns(filter: object) -> tuple[str, ...]:
-    """The columns that a filter refers to, or whose children it does.
+    """The columns that a filter refers to, or whose children it does."""
+    return tuple(dict.fromkeys(way[0] for way in tested_ways(filter)))
+
+
+def tested_ways(filter: object) -> list[list[str]]:
+    """For each reference in a filter, the names that lead to its column or child.
 
     pyarrow tells them only in an expression's pickled form. That is an Arrow file with the literals
     as its columns, and the calls and references as its metadata, in which keys repeat.
     """
     if filter is None:
-        return ()
+        return []
     if not isinstance(filter, pc.Expression):
         raise UsageError(_WHAT_A_FILTER_IS)
     try:
@@ -28,11 +33,11 @@ def tested_columns(filter: object) -> tuple[str, ...]:
     except pa.ArrowException:  # It has a column by its number.
         raise UsageError(_WHAT_A_FILTER_IS) from None
     text = pa.ipc.open_file(pickled).schema.to_string(truncate_metadata=False)
-    references, names = iter(_REFERENCE.findall(text)), []
-    for is_nested, value in references:
-        way = [next(references)[1] for _ in range(int(value))] if is_nested else [value]
-        names.append(way[0])
-    return tuple(dict.fromkeys(names))
+    references = iter(_REFERENCE.findall(text))
+    return [
+        [next(references)[1] for _ in range(int(value))] if is_nested else [value]
+        for is_nested, value in references
+    ]
 
 
 def verdicts(filter: pc.Expression, rows: pa.Table) -> pa.Array:

@@ -5,7 +5,7 @@ import sys
 
 import pyarrow as pa
 
-from avrocore._columns.derive import schema_for
+from avrocore._columns.derive import Derivation, schema_for
 from avrocore._columns.encoders import Rows, encoder_for
 from avrocore._columns.shapes import Converted
 from avrocore._columns.tables import column_of
@@ -18,7 +18,7 @@ from avrocore._dataset.keys import type_of
 from avrocore._dataset.sources import Source
 from avrocore._dataset.writing import Settings
 from avrocore._model.parser import is_simple_name
-from avrocore._model.types import NO_DEFAULT, Field, Record
+from avrocore._model.types import NO_DEFAULT, Field, Record, fields_by_column
 from avrocore.errors import AvroError, EncodeError, EncodeTypeError
 
 
@@ -28,11 +28,10 @@ class KeyColumn:
     def __init__(self, name: str, source: Source, settings: Settings) -> None:
         self.name, self._options = name, settings.column_options()
         root = given.root if (given := settings.given()) else None
-        fields = [field for field in getattr(root, "fields", ()) if field.name == name]
-        if not fields:
-            fields = [_derived(name, source, settings)]
+        if not (field := isinstance(root, Record) and fields_by_column(root, {name}).get(name)):
+            field = _derived(name, source, settings)
             self._options = self._options._replace(exact=True)
-        self.field: Field = fields[0]
+        self.field = Field(name, field.type, field.default, (), field.attributes | {"name": name})
         self._type = type_of(self.field)
         self._spelling = self._type.derive(KeyText, True)
         if not self._spelling.is_possible:
@@ -68,6 +67,5 @@ def _derived(name: str, source: Source, settings: Settings) -> Field:
     column = source.arrow_schema({name})
     if not is_simple_name(name):
         column = pa.schema([column[0].with_name("key")])
-    root = schema_for(column, settings.limits).root
-    field = root.fields[0] if isinstance(root, Record) else Field(name, root, NO_DEFAULT, (), {})
-    return Field(name, field.type, field.default, field.aliases, field.attributes | {"name": name})
+    root = schema_for(column, Derivation(settings.limits)).root
+    return root.fields[0] if isinstance(root, Record) else Field(name, root, NO_DEFAULT, (), {})

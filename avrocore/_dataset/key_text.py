@@ -41,7 +41,7 @@ class KeyText:
         if isinstance(root, Union) and root.optional and root.null_index is not None:
             self._null, self._index = varint(root.null_index), varint(1 - root.null_index)
             root = root.optional
-        vendor = root.vendor if root.kind != "string" else None
+        vendor = root.vendor if root.kind != "string" and not root.logical else None
         meaning = vendor and vendor.logical and vendor.logical.family
         self._type = vendor if vendor and meaning in (*_TEMPORAL, logical.DECIMAL) else root
         self._family = self._type.logical and self._type.logical.family

@@ -90,23 +90,30 @@ def _compiled(type: Json) -> CompiledSchema:
     return compile_foreign(json.dumps(type).encode(), DEFAULT_LIMITS)
 
 
-def _fields(schema: CompiledSchema | None) -> Sequence[Field]:
-    return schema.root.fields if schema and isinstance(schema.root, Record) else ()
+def _fields_by_any_name(schema: CompiledSchema | None) -> dict[str, Field]:
+    fields = schema.root.fields if schema and isinstance(schema.root, Record) else ()
+    by_alias = {alias: field for field in fields for alias in field.aliases}
+    return by_alias | {field.name: field for field in fields}
 
 
 def typed_keys(partitions: Sequence[Partition], stored: CompiledSchema | None) -> list[Key]:
     """A key that the record `stored` lacks is a `long` if that changes no value, or else text."""
-    fields = {field.name: field for field in _fields(stored)}
-    keys = []
+    fields, keys = _fields_by_any_name(stored), []
+    spellings: dict[str, list[str]] = {}  # A key may have been renamed, as a field can be.
     for name in dict.fromkeys(name for partition in partitions for name in partition):
-        texts = {partition.get(name) for partition in partitions}
+        spellings.setdefault(fields[name].name if name in fields else name, []).append(name)
+    for name, folder_names in spellings.items():
+        untyped = Key(name, tuple(folder_names), _compiled("null"))
+        texts = set(map(untyped.text_in, partitions))
         if field := fields.get(name):
             entry = field.attributes | {"type": render(field.type)}
             entry = made_optional(entry) if None in texts and not takes_null(field.type) else entry
         else:
             entry = made_optional({"type": "long" if are_longs(texts) else "string"})
         type = _compiled(entry.pop("type"))
-        keys.append(Key(name, (name,), type, json.dumps(entry), is_stored=field is not None))
+        keys.append(
+            untyped._replace(type=type, attributes=json.dumps(entry), is_stored=bool(field))
+        )
     return keys
 
 
@@ -115,9 +122,7 @@ def as_fields_of(schema: CompiledSchema, keys: tuple[Key, ...], is_given: bool) 
 
     A schema that `is_given` by the caller may read a stored key's text as any other type.
     """
-    fields = _fields(schema)
-    by_name = {alias: field for field in fields for alias in field.aliases}
-    by_name |= {field.name: field for field in fields}
+    by_name = _fields_by_any_name(schema)
     if not isinstance(schema.root, Record):
         by_name["value"] = Field("value", schema.root, None, (), {})
     found: dict[str, Key] = {}

@@ -13,9 +13,10 @@ from avrocore._columns.shapes import check_selected
 from avrocore._columns.tables import BATCH, SCHEMA_KEY, TableOptions, TableReader, column_of
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.schema_json import standard_text
-from avrocore._dataset.filters import may_pass, tested_columns, verdicts
+from avrocore._dataset.filters import may_pass, tested_columns, tested_ways, verdicts
 from avrocore._dataset.keys import Key, with_keys
 from avrocore._dataset.listing import File
+from avrocore._dataset.notes import COUNTED_MARK, counted_columns
 from avrocore._dataset.plan import OnError, Plan, Request, plan_scan
 from avrocore._dataset.versions import field_names
 from avrocore._model.parser import is_simple_name
@@ -53,7 +54,7 @@ def plan_columns(
     request = Request(
         reader=compile_schema(reader_schema, options.limits) if reader_schema else None,
         columns=columns and [name for name in columns if name != filename],
-        tested=[name for name in tested if name != filename],
+        tested=[way for way in tested_ways(query.filter) if way[0] != filename],
         prune=partial(_passing, query) if may_prune else None,
         needs_headers=needs_headers,
         on_error=on_error,
@@ -180,6 +181,8 @@ class Layout:
             whole = self._reader.derive(with_keys, typed)
             metadata[SCHEMA_KEY] = whole.derive(standard_text).encode()
         fields = {field.name: field for field in (*decoded, *map(self.places.field, added))}
+        for name in counted_columns(self.plan.metadata) & fields.keys():
+            fields[name] = fields[name].with_metadata({COUNTED_MARK: b""})
         return pa.schema([fields[name] for name in names], metadata)
 
     def no_rows(self) -> pa.RecordBatch:

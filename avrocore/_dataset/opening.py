@@ -1,5 +1,6 @@
 """Opens the files of a scan: first for their headers, and then for their blocks."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
@@ -15,6 +16,7 @@ from avrocore.errors import AvroError, MissingExtraError, SchemaRepositoryError,
 from avrocore.limits import Limits
 
 StoredBlock = tuple[int, bytes, int]  # Its count of records, its bytes and its offset.
+_OUR_NAME = re.compile(r"part-\d+-\d{6,}-[0-9a-f]{12}\.avro$")  # As in trees.py.
 _SMALL_FILE, _MOST_KEPT = 128 << 10, 32 << 20
 
 
@@ -61,8 +63,11 @@ class Headers:
         return [self.found[one] for one in numbers if one in self.found]
 
     def sample(self) -> list[File]:
-        """The last file that can be read, among those with the most keys."""
-        order = sorted(range(len(self._files)), key=lambda one: len(self._files[one].partition))
+        """The last file that can be read, among those most likely to store their keys' types."""
+        ranks = [
+            (len(one.partition), bool(_OUR_NAME.search(one.name or ""))) for one in self._files
+        ]
+        order = sorted(range(len(ranks)), key=ranks.__getitem__)
         return next(filter(None, (self.read([one]) for one in reversed(order))), [])
 
     def _read(self, number: int) -> None:

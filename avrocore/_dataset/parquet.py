@@ -26,7 +26,7 @@ _STAND_IN = {"name": "_empty", "type": "null", "default": None}
 def layout_for(plan: Plan, logical_types: bool) -> Layout:
     """pyarrow writes no intervals, so a duration keeps its 12 bytes, which are Parquet's too."""
     options = TableOptions.of(None, logical_types, None)
-    query = Query(options._replace(converted=options.converted.without(DURATION)))
+    query = Query(options.converting(without=[DURATION]))
     assert plan.schema
     return Layout(plan._replace(schema=plan.schema.derive(_with_stand_ins, bool(plan.keys))), query)
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from avrocore._compile.cache import CompiledSchema
@@ -18,9 +19,10 @@ from avrocore._dataset.keys import (
     with_keys,
 )
 from avrocore._dataset.listing import File
+from avrocore._dataset.notes import column_of_note, is_note
 from avrocore._dataset.opening import Headers
 from avrocore._dataset.versions import Merged, field_names, merged
-from avrocore._plan.selection import way_to
+from avrocore._plan.selection import has_way, way_to
 from avrocore._storage.locations import Location
 from avrocore.errors import AvroError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -80,7 +82,7 @@ class Request(NamedTuple):
     Attributes:
         merges: Without a reader, whether the files get one schema or each keeps its own.
         columns: Those that must be readable, or None for all.
-        tested: The columns that a filter tests.
+        tested: The way to each column or child that a filter tests.
         prune: Given a plan, says for each of its files whether it may hold a row that passes.
         needs_headers: Whether they are read even if the plan could do without.
     """
@@ -88,7 +90,7 @@ class Request(NamedTuple):
     reader: CompiledSchema | None = None
     merges: bool = True
     columns: Sequence[str] | None = None
-    tested: Sequence[str] = ()
+    tested: Sequence[Sequence[str]] = ()
     prune: Prune | None = None
     needs_headers: bool = False
     on_error: OnError | None = None
@@ -141,12 +143,13 @@ class _Planner:
         draft = None
         if found and request.prune:
             left, draft = self._pruned(request.prune, found)
-        for number in (number for number in left if number in headers.failed):
-            report(request.on_error, self._files[number], headers.failed[number])
+        failed = headers.failed if request.merges else {}  # Or else each fails in its turn.
+        for number in (number for number in left if number in failed):
+            report(request.on_error, self._files[number], failed[number])
         draft = draft or self._draft(found)
-        files = [headers.found.get(n) or self._files[n] for n in left if n not in headers.failed]
+        files = [headers.found.get(n) or self._files[n] for n in left if n not in failed]
         self._check(draft, files)
-        return draft.plan._replace(files=files, metadata=_shared_metadata(files))
+        return draft.plan._replace(files=files, metadata=_shared_metadata(files, draft.plan.schema))
 
     def _needed(self, numbers: Sequence[int]) -> list[File]:
         """Read the headers of these files, unless they could tell the plan nothing."""
@@ -181,10 +184,14 @@ class _Planner:
     def _agree(self, guess: Plan, plan: Plan) -> bool:
         """Whether the plan has every column that is needed, and the keys that were pruned by."""
         assert plan.schema
-        request, names = self._request, {*field_names(plan.schema), *(k.name for k in plan.keys)}
-        tested = [[key for key in one.keys if key.name in request.tested] for one in (guess, plan)]
-        needed = (*(request.columns or ()), *request.tested)
-        return tested[0] == tested[1] and all(way_to(one, names)[0] in names for one in needed)
+        request, keys = self._request, {key.name for key in plan.keys}
+        tested = {way[0] for way in request.tested}
+        before, now = ([key for key in one.keys if key.name in tested] for one in (guess, plan))
+        names = {*field_names(plan.schema), *keys}
+        ways = (*(way_to(column, names) for column in request.columns or ()), *request.tested)
+        return before == now and all(
+            way[0] in keys or has_way(plan.schema.root, way) for way in ways
+        )
 
     def _draft(self, found: list[File]) -> _Draft:
         request, limits = self._request, self._request.limits
@@ -217,7 +224,11 @@ class _Planner:
 
     def _check(self, draft: _Draft, files: list[File]) -> None:
         request = self._request
-        columns = None if request.columns is None else (*request.columns, *request.tested)
+        columns = (
+            None
+            if request.columns is None
+            else (*request.columns, *(way[0] for way in request.tested))
+        )
         if draft.versions:
             draft.versions.check(columns)
         keys = [key for key in draft.plan.keys if columns is None or key.name in columns]
@@ -229,12 +240,21 @@ class _Planner:
                 key.datum(text)
 
 
-def _shared_metadata(files: list[File]) -> dict[str, bytes]:
+def _shared_metadata(files: list[File], schema: CompiledSchema | None) -> dict[str, bytes]:
+    """A note of pandas counts only if every file that has its column has the note too."""
+    headers = [file.header for file in files if file.header]
+    if len(headers) < len(files):
+        return {}
+    distinct = [next(alike) for _, alike in groupby(headers, attrgetter("meta"))]
     values: dict[str, set[bytes]] = {}
-    for meta, _ in groupby(file.header.meta if file.header else None for file in files):
-        if meta is None:
-            return {}
-        for key, value in meta.items():
-            if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY, STORED_TYPES)):
-                values.setdefault(key, set()).add(value)
-    return {key: found.pop() for key, found in values.items() if len(found) == 1}
+    for key, value in (entry for header in distinct for entry in header.meta.items()):
+        if not (key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY, STORED_TYPES)):
+            values.setdefault(key, set()).add(value)
+    shared = {key: found.pop() for key, found in values.items() if len(found) == 1}
+    notes, keys = set(filter(is_note, shared)), {key for file in files for key in file.partition}
+    for header in distinct if notes else ():
+        own = {None, *keys, *header.schema.derive(own_fields, schema or header.schema)}
+        for note in notes - header.meta.keys():
+            if column_of_note(note) in own:
+                shared.pop(note, None)
+    return shared

@@ -104,6 +104,7 @@ class Scan:
     ) -> None:
         if n_rows is not None and not (hasattr(n_rows, "__index__") and n_rows >= 0):
             raise UsageError(f"n_rows must be 0 or more, not {n_rows!r}")
+        self.plan = layout.plan
         self._layout, self.schema, self._on_error = layout, layout.schema, on_error
         self._stack, self._limits = ExitStack(), layout.query.options.limits
         self._files = layout.plan.files if n_rows != 0 else []
@@ -121,25 +122,33 @@ class Scan:
         query: Query,
         n_rows: int | None = None,
         on_error: OnError | None = None,
+        *,
+        needs_headers: bool = False,
     ) -> Self:
         """Plan a scan of the files. The arguments are those of `read_table`."""
         with ExitStack() as stack:
-            layout = plan_columns(files, reader_schema, query, on_error, stack)
+            layout = plan_columns(
+                files, reader_schema, query, on_error, stack, needs_headers=needs_headers
+            )
             scan = cls(layout, n_rows, on_error)
             scan._stack = stack.pop_all()
         return scan
 
     def table(self, threads: int | None) -> pa.Table:
-        """A file that turns out bad is left out whole."""
+        """A file that turns out bad is left out whole, so it is read to its end."""
         budget, left = Budget(self._limits), self._most
         kept: list[tuple[int, pa.RecordBatch]] = []
         with closing(self._pieces(threads, is_stream=False)) as pieces:
             for piece in pieces:
+                if left <= 0 and piece.number != kept[-1][0]:
+                    break
                 while piece.error and kept and kept[-1][0] == piece.number:
                     left += len(kept.pop()[1])
-                budget.spend(piece.input_size, piece.size)
-                kept += [(piece.number, batch) for batch in piece.batches]
-                if (left := left - sum(map(len, piece.batches))) <= 0:
+                if left > 0:
+                    budget.spend(piece.input_size, piece.size)
+                    kept += [(piece.number, batch) for batch in piece.batches]
+                    left -= sum(map(len, piece.batches))
+                if left <= 0 and not self._on_error:
                     break
         table = pa.Table.from_batches([batch for _, batch in kept], self.schema)
         return table if left >= 0 else table.slice(0, self._most)

@@ -1,18 +1,19 @@
 """The data that a table is written from, in batches of rows."""
 
 import json
-import re
 from collections.abc import Container, Iterator, Mapping
 from typing import Any, Protocol
 
 import pyarrow as pa
 
 from avrocore._columns.encoders import Rows
-from avrocore._columns.frames import Frame, is_frame
+from avrocore._columns.frames import Frame, is_frame, unnamed_index_column
+from avrocore._columns.kinds import check_extensions
 from avrocore._columns.tables import SCHEMA_KEY
 from avrocore._columns.validity import check_outline
-from avrocore._model.types import Record, Type
-from avrocore.errors import UsageError
+from avrocore._dataset.notes import COUNTED_MARK, still_true
+from avrocore._model.types import Record, Type, fields_by_column
+from avrocore.errors import AvroError, UsageError
 
 
 class Source(Protocol):
@@ -34,21 +35,30 @@ class Source(Protocol):
         """
 
 
-def source_of(data: Any, root: Type | None) -> Source:
-    """`root` is the type that the caller gave, if any."""
-    fields = {field.name for field in root.fields} if isinstance(root, Record) else set()
-    return (
-        Frame(data, fields) if is_frame(data) else _Stream(data, None if root is None else fields)
-    )
+def source_of(
+    data: Any, root: Type | None, counted: Container[str] = (), ignore_extra: bool = False
+) -> Source:
+    """`root` is the type that the caller gave, if any. `counted` is as for `Frame`."""
+    own = root.fields if isinstance(root, Record) else ()
+    fields = {name for field in own for name in (field.name, *field.original_names)}
+    if is_frame(data):
+        return Frame(data, fields, counted)
+    return _Stream(data, None if root is None else fields, ignore_extra)
 
 
 class _Stream:
-    def __init__(self, data: Any, fields: set[str] | None) -> None:
+    def __init__(self, data: Any, fields: set[str] | None, ignore_extra: bool) -> None:
         self._data, self._reader = data, _reader_of(data)
-        # A given schema need not have a field for an index that pandas stored without a name.
-        unnamed = set() if fields is None else _unnamed_index(self._reader.schema) - fields
-        self._left_out = list(unnamed)
-        self.names = self._reader.schema.names
+        schema = self._reader.schema
+        for name in _range_indexes(schema):
+            if fields is None or name in fields or not ignore_extra:
+                raise UsageError(
+                    f"the index {name!r} is only a range in the table's metadata, which sorting or "
+                    "cutting has left as it was; write the frame itself, pass preserve_index=True "
+                    "to from_pandas, or drop the index with replace_schema_metadata()"
+                )
+        self._left_out = [] if fields is None else list(_row_numbers(schema) - fields)
+        self.names = schema.names
 
     def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
         whole = self._reader.schema
@@ -65,15 +75,26 @@ class _Stream:
         entries = self._reader.schema.metadata or {}
         if SCHEMA_KEY not in entries:
             return {}
-        return {key.decode("utf-8", "surrogateescape"): value for key, value in entries.items()}
+        carried = {key.decode("utf-8", "surrogateescape"): value for key, value in entries.items()}
+        marked = {
+            field.name for field in self._reader.schema if COUNTED_MARK in (field.metadata or {})
+        }
+        return still_true(carried, marked)
 
     def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
-        is_empty = True
+        schema, is_empty = self._reader.schema, True
+        written = (
+            fields_by_column(root, set(self.names)) if isinstance(root, Record) else self.names
+        )
+        for field in (field for field in schema if field.name in written or field.name in keys):
+            try:
+                check_extensions(field)
+            except AvroError as error:
+                raise error.within(f".{field.name}") from None
         for batch in self._reader:
             is_empty = False
             yield self._rows(batch)
         if is_empty:
-            schema = self._reader.schema
             yield self._rows(pa.record_batch([pa.nulls(0) for _ in schema], schema.names))
 
     def _rows(self, batch: pa.RecordBatch) -> Rows:
@@ -93,16 +114,24 @@ def _index_columns(schema: pa.Schema) -> list[Any]:
         return []
 
 
+def _range_indexes(schema: pa.Schema) -> dict[str, range]:
+    """The named indexes that pandas stored only as ranges."""
+    return {
+        str(one["name"]): range(one["start"], one["stop"], one["step"])
+        for one in _index_columns(schema)
+        if isinstance(one, dict) and one.get("name") is not None
+        if str(one["name"]) not in schema.names
+    }
+
+
 def with_range_index(reader: pa.RecordBatchReader, count: int) -> pa.RecordBatchReader:
-    """Adds a column for a named index that pandas stored only as a range."""
-    schema, indexes = reader.schema, {}
-    for index in _index_columns(schema):
-        if isinstance(index, dict) and index.get("name") is not None:
-            name, values = str(index["name"]), range(index["start"], index["stop"], index["step"])
-            # pandas too ignores the range of a table that was cut after it was converted.
-            if len(values) == count and name not in schema.names:
-                indexes[name] = values
-                schema = schema.append(pa.field(name, pa.int64()))
+    """Adds a column for such an index of a Parquet file, which has so many rows."""
+    if not (ranges := _range_indexes(schema := reader.schema)):
+        return reader
+    # pandas too ignores the range of a table that was cut after it was converted.
+    indexes = {name: values for name, values in ranges.items() if len(values) == count}
+    metadata = {key: value for key, value in schema.metadata.items() if key != b"pandas"}
+    schema = pa.schema([*schema, *(pa.field(name, pa.int64()) for name in indexes)], metadata)
 
     def batches() -> Iterator[pa.RecordBatch]:
         start = 0
@@ -114,21 +143,23 @@ def with_range_index(reader: pa.RecordBatchReader, count: int) -> pa.RecordBatch
             yield batch
             start += len(batch)
 
-    return pa.RecordBatchReader.from_batches(schema, batches()) if indexes else reader
+    return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def _unnamed_index(schema: pa.Schema) -> set[str]:
-    names = [name for name in _index_columns(schema) if isinstance(name, str)]
-    return {name for name in names if re.fullmatch(r"__index_level_\d+__", name)}
+def _row_numbers(schema: pa.Schema) -> set[str]:
+    """The column in which pandas stored an unnamed index of integers, if there is one."""
+    name = unnamed_index_column(0)
+    is_there = _index_columns(schema) == [name] and schema.names.count(name) == 1
+    return {name} if is_there and pa.types.is_integer(schema.field(name).type) else set()
 
 
 def _reader_of(data: Any) -> pa.RecordBatchReader:
     if isinstance(data, pa.RecordBatchReader):
         return data
     if isinstance(data, pa.Table):
-        return with_range_index(data.to_reader(), len(data))
+        return data.to_reader()
     if isinstance(data, pa.RecordBatch):
-        return with_range_index(pa.RecordBatchReader.from_batches(data.schema, [data]), len(data))
+        return pa.RecordBatchReader.from_batches(data.schema, [data])
     if not hasattr(data, "__arrow_c_stream__"):
         raise UsageError(f"a {type(data).__name__} offers no Arrow stream (__arrow_c_stream__)")
     if type(data).__module__.startswith("polars.dataframe"):  # It would export their addresses.

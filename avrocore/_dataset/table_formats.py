@@ -23,7 +23,7 @@ _VISIBLE_LOGS = {
     "metadata": (re.compile(r".*\.metadata\.json(\.gz)?"), "an Iceberg table", "pyiceberg"),
     "snapshot": (re.compile(r"snapshot-\d+"), "a Paimon table", "pypaimon"),
 }
-_INSIDE_A_TABLE = re.compile(r"data|bucket-\d+|.+=.*")
+_INSIDE_A_TABLE = re.compile(r"data|bucket-\d+|[01]{4,8}|.+=.*")  # Iceberg hashes into bits.
 
 
 def check_below(folder: Location, ways: Iterable[tuple[str, ...]]) -> None:

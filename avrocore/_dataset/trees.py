@@ -9,8 +9,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from avrocore._columns.derive import without_columns
 from avrocore._columns.encoders import Rows
-from avrocore._compile.cache import CompiledSchema, compile_schema
+from avrocore._compile.cache import CompiledSchema
 from avrocore._container.sink import Sink
 from avrocore._dataset.committing import Commit, Staged
 from avrocore._dataset.grouping import Folders, by_partition
@@ -18,8 +19,6 @@ from avrocore._dataset.key_columns import KeyColumn
 from avrocore._dataset.keys import STORED_TYPES, stored_entry
 from avrocore._dataset.sources import Source
 from avrocore._dataset.writing import Settings, encoded_blocks
-from avrocore._model.render import Renderer, outline
-from avrocore._model.types import Record
 from avrocore._storage.remote import as_os_error
 from avrocore.errors import AvroError, UsageError
 
@@ -52,7 +51,7 @@ class Tree(NamedTuple):
         settings = self.settings
         source = settings.source(data)
         self.check(source.names)
-        schema = _without(settings.schema_for(source, leaving_out=self.keys), self.keys, settings)
+        schema = without_columns(settings.schema_for(source, leaving_out=self.keys), self.keys)
         keys = [KeyColumn(name, source, settings) for name in self.keys]
         header = settings.header(schema, source)
         if keys:
@@ -94,15 +93,6 @@ class Tree(NamedTuple):
 def key_names(partition_by: str | Sequence[str] | None) -> tuple[str, ...]:
     names = [partition_by] if isinstance(partition_by, str) else partition_by or ()
     return tuple(dict.fromkeys(names))
-
-
-def _without(schema: CompiledSchema, keys: Sequence[str], settings: Settings) -> CompiledSchema:
-    root = schema.root
-    if not (isinstance(root, Record) and any(field.name in keys for field in root.fields)):
-        return schema
-    kept = (field for field in root.fields if field.name not in keys)
-    fields = Renderer(lambda type: type is root).fields(kept, root.namespace)
-    return compile_schema(outline(root) | {"fields": fields}, settings.limits, any_default=True)
 
 
 @dataclass

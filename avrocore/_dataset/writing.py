@@ -8,17 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avrocore._columns.derive import Derived, schema_for
+from avrocore._columns.derive import Derivation, schema_for
 from avrocore._columns.encoders import Blocks, Rows, TableEncoder, encoder_for
 from avrocore._columns.row_writers import ColumnOptions
 from avrocore._columns.sizes import row_sizes, size_at_most
 from avrocore._columns.validity import SharedParts, when_valid
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._container.header import Header
-from avrocore._container.sink import new_header
+from avrocore._container.sink import Sink, new_header
+from avrocore._dataset.notes import counted_columns
 from avrocore._dataset.parallel import in_order, thread_count
 from avrocore._dataset.sources import Source, source_of
-from avrocore.errors import AvroError
+from avrocore._storage.files import position_of
+from avrocore._storage.locations import Location
+from avrocore.errors import AvroError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 from avrocore.types import Schema
 
@@ -29,9 +32,9 @@ _MOST_ROWS = 1 << 16  # In one task, since rows may take next to no bytes in Arr
 
 
 class Settings(NamedTuple):
-    """The options of `write_table`."""
+    """The options of `write_table`. With `is_exact`, even a given schema rounds no value."""
 
-    schema: Schema | None = None
+    schema: Schema | CompiledSchema | None = None
     ignore_extra: bool = False
     codec: str = "null"
     threads: int | None = None
@@ -39,14 +42,16 @@ class Settings(NamedTuple):
     sync_interval: int = SYNC_INTERVAL
     metadata: Mapping[str, str | bytes] | None = None
     limits: Limits = DEFAULT_LIMITS
+    is_exact: bool = False
 
     def given(self) -> CompiledSchema | None:
         return None if self.schema is None else compile_schema(self.schema, self.limits)
 
-    def source(self, data: Any, stored: CompiledSchema | None = None) -> Source:
-        """`stored` is the schema of a file that has begun."""
-        schema = self.given() or stored
-        return source_of(data, schema.root if schema else None)
+    def source(self, data: Any, stored: Header | None = None) -> Source:
+        """`stored` is the header of a file that has begun."""
+        schema = self.given() or (stored.schema if stored else None)
+        entries = stored.meta if stored else self.metadata or {}
+        return source_of(data, schema and schema.root, counted_columns(entries), self.ignore_extra)
 
     def schema_for(
         self, source: Source, without_nulls: Container[str] = (), leaving_out: Container[str] = ()
@@ -54,17 +59,38 @@ class Settings(NamedTuple):
         if given := self.given():
             return given
         columns = source.arrow_schema({name for name in source.names if name not in leaving_out})
-        return schema_for(columns, self.limits, without_nulls)
+        return schema_for(columns, Derivation(self.limits, without_nulls))
 
     def column_options(self) -> ColumnOptions:
-        is_derived = self.schema is None or isinstance(self.schema, Derived)
-        return ColumnOptions(self.limits, exact=is_derived, ignore_extra=self.ignore_extra)
+        return ColumnOptions(self.limits, self.is_exact or self.schema is None, self.ignore_extra)
+
+    def with_derived(self, schema: CompiledSchema) -> "Settings":
+        """For a schema that was derived ahead of its data. Nobody asked it to round a value."""
+        return self if self.schema is not None else self._replace(schema=schema, is_exact=True)
 
     def metadata_for(self, source: Source) -> dict[Any, Any]:
         return {**source.header_entries(), **(self.metadata or {})}
 
     def header(self, schema: CompiledSchema, source: Source) -> Header:
         return new_header(schema, self.codec, self.compression_level, self.metadata_for(source))
+
+
+def write_file(data: Any, destination: Location, settings: Settings) -> None:
+    source = settings.source(data)
+    schema = settings.schema_for(source, source.without_nulls())
+    header = settings.header(schema, source)
+    with destination.replace() as stream:
+        if position_of(stream):
+            raise UsageError("write_table starts a new file, but the stream is not at its start")
+        sink = Sink(stream, header, settings.compression_level, settings.limits)
+        with closing(blocks_of(source, schema, sink, settings)) as blocks:
+            first = next(blocks, b"")  # Data that does not fit the schema leaves a stream as it is.
+            sink.start()
+            sink.channel.send(first)
+            for block in blocks:
+                sink.channel.send(block)
+        if hasattr(stream, "flush"):
+            stream.flush()
 
 
 def blocks_of(

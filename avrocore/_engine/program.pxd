@@ -57,6 +57,13 @@ cdef enum Code:
     ENCODED
 
 
+# What becomes of a time that Python cannot hold.
+cdef enum OutOfRange:
+    REFUSE
+    CLAMP
+    TO_NULL
+
+
 # The fields that the loops read for most values come first, and share a cache line.
 cdef struct Node:
     Code code
@@ -96,6 +103,9 @@ cdef struct Node:
     unsigned char refuses_extra_values  # Keys that the record lacks, unless they hold None.
     unsigned char refuses_extra_nulls  # Such keys that hold None.
     unsigned char rounds_to_float
+    unsigned char out_of_range  # An `OutOfRange`.
+    unsigned char naive_is_utc  # A timestamp takes a naive datetime's wall clock.
+    unsigned char refuses_infinity  # The ends of the range stand for those of Postgres.
 
     int64_t empty_fields  # Those of a record's own fields that take no bytes.
     int text_form  # A `TextForm`.

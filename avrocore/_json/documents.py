@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from reprlib import repr as brief
 from typing import IO, Any
 
+from avrocore._json.objects import unique_keys
 from avrocore._model.types import Json
 from avrocore.errors import DecodeError
 
@@ -22,17 +23,6 @@ def finite_float(text: str) -> float:
     if math.isinf(number):
         raise DecodeError(f"{brief(text)} is beyond the range of a double")
     return number
-
-
-def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    entries = dict(pairs)
-    if len(entries) < len(pairs):
-        keys = [key for key, _ in pairs]
-        twice = next(
-            key for key, first in zip(keys, [*entries, None], strict=False) if key != first
-        )
-        raise DecodeError(f"the key {brief(twice)} comes twice in one object")
-    return entries
 
 
 class _Unended(str):
@@ -50,12 +40,11 @@ def lines_of(stream: IO[bytes]) -> Iterator[str]:
 def documents(
     lines: Iterable[str | bytes],
     parse_float: Callable[[str], Any] = finite_float,
-    make_object: Callable[[list[tuple[str, Json]]], Any] | None = None,
     *,
     open_arrays: bool = False,
 ) -> Iterator[Numbered]:
     """With `open_arrays`, an array at the top stands for its items."""
-    decoder = json.JSONDecoder(parse_float=parse_float, object_pairs_hook=make_object)
+    decoder = json.JSONDecoder(parse_float=parse_float, object_pairs_hook=unique_keys)
     text = _Text(lines := iter(lines), decoder)
     try:
         for line in lines:

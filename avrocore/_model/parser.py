@@ -8,7 +8,7 @@ from reprlib import repr as brief
 from avrocore._model.definitions import are_alike, definitions_in, is_protocol, top_level
 from avrocore._model.json_values import has_shape_of
 from avrocore._model.logical import Logical, logical_type
-from avrocore._model.logical.vendors import variable_decimal, vendor_logical
+from avrocore._model.logical.vendors import iceberg_logical, variable_decimal, vendor_logical
 from avrocore._model.names import NAMED_KEY, PARSED_KEY, full_name_of, qualify
 from avrocore._model.render import outline
 from avrocore._model.types import (
@@ -141,7 +141,9 @@ class Parser:
                 type.logical = logical_type(type.kind, schema)
             except SchemaParseException as error:
                 self._refuse_unless_foreign(error)
-        if type.logical is None and len(schema) > 1:
+        if type.logical:
+            _mark(type, iceberg_logical(type.logical, schema))
+        elif len(schema) > 1:
             _mark(type, vendor_logical(type.kind, schema))
         return type
 

@@ -7,6 +7,7 @@ from avrocore._model.logical.family import Logical
 
 Json = Any
 NO_DEFAULT: Json = object()
+ORIGINAL_NAME = "originalName"
 
 
 class Type:
@@ -86,6 +87,12 @@ class Field:
         self.aliases = aliases
         self.attributes = attributes
 
+    @property
+    def original_names(self) -> tuple[str, ...]:
+        """The name of a column that Avro does not allow, by which writers find it too."""
+        name = self.attributes.get(ORIGINAL_NAME)
+        return (name,) if isinstance(name, str) and name != self.name else ()
+
 
 class Record(Named):
     """`nesting` counts it and the records that lie one in another in it, with nothing between."""
@@ -104,6 +111,16 @@ class Collection(Type):
     def __init__(self, kind: str, attributes: dict[str, Json], element: Type) -> None:
         super().__init__(kind, attributes)
         self.element = element
+
+    @property
+    def is_iceberg_map(self) -> bool:
+        """Iceberg stores a map whose keys are no strings as an array of records."""
+        if self.kind != "array" or self.attributes.get("logicalType") != "map":
+            return False
+        fields = self.element.fields if isinstance(self.element, Record) else ()
+        return [field.name for field in fields] == ["key", "value"] and (
+            fields[0].type.kind not in ("null", "record", "array", "map", "union")
+        )
 
     def __str__(self) -> str:
         return f"{self.kind}<{self.element}>"
@@ -144,6 +161,13 @@ class Union(Type):
 def branches_of(type: Type) -> tuple[Type, ...]:
     """The branches of a union, or any other type alone."""
     return type.branches if isinstance(type, Union) else (type,)
+
+
+def fields_by_column(record: Record, columns: Container[str]) -> dict[str, Field]:
+    """The field for each of the columns that has one: by its name, or else its original name."""
+    absent = (field for field in record.fields if field.name not in columns)
+    renamed = {name: field for field in absent for name in field.original_names if name in columns}
+    return renamed | {field.name: field for field in record.fields if field.name in columns}
 
 
 def takes_null(type: Type) -> bool:

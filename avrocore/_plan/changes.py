@@ -122,6 +122,8 @@ def _keeps_meaning(step: Scalar, vendor: bool) -> bool:
     old, new = step.writer.logical, step.reader.logical
     if old and new and old.key in LOGICAL_TYPES and new.key not in LOGICAL_TYPES:
         return False  # A mark counts only on request, so it cannot stand in for a logical type.
+    if old and new and not vendor:
+        return _keeps_values(step)
     marked = between_meanings(step.writer, step.reader)
     is_only_marked = isinstance(marked, AddLogical) and not new
     return _keeps_values(step if is_only_marked and not vendor else marked)

@@ -71,7 +71,11 @@ def rarest_required_fields(branches: Sequence[Type]) -> list[str | None]:
     shared = Counter(field.name for record in records for field in record.fields)
     return [
         min(
-            (f.name for f in branch.fields if is_required(f) and not f.aliases),
+            (
+                f.name
+                for f in branch.fields
+                if is_required(f) and not (f.aliases or f.original_names)
+            ),
             key=shared.__getitem__,
             default=None,
         )

@@ -197,7 +197,7 @@ def _symbols(writer: Enum, reader: Enum) -> Symbols:
 def _changes_meaning(writer: Type, reader: Type) -> bool:
     """A vendor's mark counts unasked only where ignoring it would change or lose a meaning."""
     old, new = (writer.vendor or writer).logical, (reader.vendor or reader).logical
-    if old is None or new is None:
+    if old is None or new is None or (writer.logical and reader.logical):
         return False
     return old.scale != new.scale or old.family is not new.family or old is writer.logical
 
@@ -207,7 +207,7 @@ def with_vendor_types(step: Step) -> Step:
     writer, reader = step.writer, step.reader
     if isinstance(step, Fields):
         return Scalar(writer.vendor, reader.vendor) if writer.vendor and reader.vendor else step
-    if isinstance(step, Scalar) and (writer.vendor or reader.vendor) and not reader.logical:
+    if isinstance(step, Scalar) and (reader.vendor or (writer.vendor and not reader.logical)):
         return between_meanings(writer, reader)
     return step
 

@@ -1,7 +1,8 @@
 """The fields that are wanted of a record, at any depth."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from avrocore._model.types import Collection, Record, Type
 from avrocore._plan.steps import Branches, Elements, Fields, IntoBranch, Member, Step
 from avrocore._plan.walk import walk
 
@@ -12,6 +13,15 @@ Selection = dict[str, "Selection"] | None
 def way_to(column: str, top_names: Container[str]) -> list[str]:
     """`after.id` is the field `id` of `after`, unless a field has just that name."""
     return [column] if column in top_names else column.split(".")
+
+
+def has_way(type: Type, way: Sequence[str]) -> bool:
+    """Whether no record on the way lacks the next field."""
+    while isinstance(type, Collection) or getattr(type, "optional", None):
+        type = type.element if isinstance(type, Collection) else type.optional  # type: ignore[attr-defined]
+    if not (way and isinstance(type, Record)):
+        return True
+    return any(field.name == way[0] and has_way(field.type, way[1:]) for field in type.fields)
 
 
 def selection_of(columns: Iterable[str] | None, top_names: Container[str]) -> Selection:

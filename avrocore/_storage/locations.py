@@ -24,6 +24,7 @@ from avrocore._storage.remote import (
     Download,
     Version,
     as_os_error,
+    ask_why,
     uncached,
     uploading,
 )
@@ -178,11 +179,17 @@ def locate(target: Any, storage_options: StorageOptions = None) -> Location:
     with as_os_error(target):
         try:
             filesystem, path = fsspec.url_to_fs(target, **(storage_options or {}))
+        except FileNotFoundError:  # An archive is opened at once.
+            if (inner := target.rpartition("::")[2]) != target and inner.startswith("http"):
+                options = (storage_options or {}).get(inner.partition(":")[0], {})
+                ask_why(*fsspec.url_to_fs(inner, **options))
+            raise
         except ImportError as error:
             raise MissingExtraError(str(error)) from error
         except ValueError as error:  # It may quote a part of a password, as a bad port.
-            why = scrubbed(str(error)) if without_secrets(target) == target else "it is malformed"
-            why = str(error) if str(error).startswith("Protocol not known") else why
+            why = (
+                "it is malformed" if "port" in str(error).lower().split() else scrubbed(str(error))
+            )
             raise UsageError(f"fsspec cannot open {without_secrets(target)}: {why}") from None
     is_local = isinstance(filesystem, fsspec.get_filesystem_class("file"))
     return Location(path, None if is_local else filesystem)

@@ -5,7 +5,7 @@ import io
 import posixpath
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from avrocore._storage.replace import partial_name
@@ -57,6 +57,13 @@ def _worded(error: BaseException, name: str) -> OSError:
     return (PermissionError if isinstance(error, PermissionError) else OSError)(f"{shown}: {text}")
 
 
+def ask_why(filesystem: Any, path: str) -> None:
+    """Raise a web server's true answer, which fsspec hides behind a chain of file systems."""
+    if is_web(filesystem):
+        with closing(WebFile(filesystem, path)) as file:
+            file.read(0, 1)
+
+
 def replaced_error(name: str) -> OSError:
     return OSError(errno.ESTALE, "the file was replaced while it was read", without_secrets(name))
 
@@ -87,8 +94,12 @@ class _StoredFile:
         self._filesystem, self._path = filesystem, path
         if not is_listed:  # An old listing would give an old size.
             uncached(filesystem).invalidate_cache(path)
-        self._file = filesystem.open(path, "rb", cache_type="none")
         is_copy = uncached(filesystem) is not filesystem
+        try:
+            self._file = filesystem.open(path, "rb", **{} if is_copy else {"cache_type": "none"})
+        except FileNotFoundError:
+            ask_why(uncached(filesystem), path)
+            raise
         self._details = (
             {} if is_copy else getattr(self._file, "details", {}) or filesystem.info(path)
         )

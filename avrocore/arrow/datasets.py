@@ -76,8 +76,10 @@ def dataset(
 ) -> Dataset:
     """Find the files and their schema now, and read rows later, as often as needed.
 
-    The arguments are those of `read_table`, but a source cannot be a stream.
+    The arguments are those of `read_table`, but a source cannot be a stream. A decimal has at most
+    38 digits, since DuckDB refuses more.
     """
-    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
+    options = TableOptions.of(columns, logical_types, limits).converting(has_common_decimals=True)
+    query = Query(options, filter, filename)
     files = find_files(source, storage_options)
     return Dataset(plan_columns(files, reader_schema, query, on_error), on_error, threads)

@@ -3,19 +3,16 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
-from avrocore._columns.derive import schema_for
+from avrocore._columns.derive import Derivation, schema_for
 from avrocore._compile.schema_json import standard_text
-from avrocore._container.sink import Sink
 from avrocore._dataset.committing import Commit
 from avrocore._dataset.sources import source_of
 from avrocore._dataset.trees import Tree, key_names
-from avrocore._dataset.writing import SYNC_INTERVAL, Settings, blocks_of
-from avrocore._storage.files import position_of
+from avrocore._dataset.writing import SYNC_INTERVAL, Settings, write_file
 from avrocore._storage.locations import StorageOptions, locate
 from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -60,21 +57,7 @@ def write_table(
         metadata,
         limits or DEFAULT_LIMITS,
     )
-    source = settings.source(data)
-    avro = settings.schema_for(source, source.without_nulls())
-    header = settings.header(avro, source)
-    with locate(destination, storage_options).replace() as stream:
-        if position_of(stream):
-            raise UsageError("write_table starts a new file, but the stream is not at its start")
-        sink = Sink(stream, header, compression_level, settings.limits)
-        with closing(blocks_of(source, avro, sink, settings)) as blocks:
-            first = next(blocks, b"")  # Data that does not fit the schema leaves a stream as it is.
-            sink.start()
-            sink.channel.send(first)
-            for block in blocks:
-                sink.channel.send(block)
-        if hasattr(stream, "flush"):
-            stream.flush()
+    write_file(data, locate(destination, storage_options), settings)
 
 
 def write_dataset(
@@ -122,16 +105,26 @@ def write_dataset(
     return commit.publish(files)
 
 
-def schema_of(data: Any, name: str | None = None) -> Schema:
+def schema_of(
+    data: Any,
+    name: str | None = None,
+    *,
+    sanitize_names: bool = False,
+    time_unit: Literal["ms", "us", "ns"] | None = None,
+) -> Schema:
     """The Avro schema that `write_table` derives for the data, or for an Arrow schema.
 
     Args:
         name: The record's full name. By default it is that which the data was read with, or `Row`.
+        sanitize_names: Give each column a valid name that differs from the others by more than its
+            case. A field whose name is new has the column's in its property `originalName`.
+        time_unit: That of every timestamp and time. Writing with the schema drops what is finer.
     """
-    if isinstance(data, pa.Schema):
-        derived = schema_for(data, DEFAULT_LIMITS, name=name)
-    else:
+    if time_unit not in (None, "ms", "us", "ns"):
+        raise UsageError(f'time_unit is "ms", "us" or "ns", not {time_unit!r}')
+    wanted = Derivation(DEFAULT_LIMITS, (), name, sanitize_names, time_unit)
+    if not isinstance(data, pa.Schema):
         source = source_of(data, None)
-        columns = source.arrow_schema(set(source.names))
-        derived = schema_for(columns, DEFAULT_LIMITS, source.without_nulls(), name)
-    return json.loads(standard_text(derived))  # type: ignore[no-any-return]
+        data = source.arrow_schema(set(source.names))
+        wanted = wanted._replace(without_nulls=source.without_nulls())
+    return json.loads(standard_text(schema_for(data, wanted)))  # type: ignore[no-any-return]

@@ -99,9 +99,9 @@ class Writer:
         with self._opening:
             if self._is_closed:
                 raise UsageError("the writer is closed")
-            stored = self._file._sink.header.schema if self._file else None
-            source = settings.source(data, stored)
-            schema = settings.given() or stored or settings.schema_for(source)
+            header = self._file._sink.header if self._file else None
+            source = settings.source(data, header)
+            schema = settings.given() or (header.schema if header else settings.schema_for(source))
             self._file = self._file or self._opened(schema, settings.metadata_for(source))
         sink = self._file._sink
         transcoder = sink.transcoder(schema)

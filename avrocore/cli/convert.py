@@ -13,6 +13,7 @@ from avrocore._container.source import Block
 from avrocore._dataset.listing import File
 from avrocore._dataset.plan import Plan, Request, plan_scan
 from avrocore._storage.locations import Location
+from avrocore._storage.secrets import without_secrets
 from avrocore.cli.parquet import from_parquet, is_parquet, to_parquet
 from avrocore.cli.printing import Printer
 from avrocore.cli.schema_sources import schema_in
@@ -29,7 +30,7 @@ _FORMATS = {
 
 
 def _format_of(args: Namespace) -> str:
-    extension = os.path.splitext(args.destination)[1].lower()
+    extension = os.path.splitext(without_secrets(args.destination))[1].lower()
     if (format := args.to or _FORMATS.get(extension)) is None:
         known = ", ".join(filter(None, _FORMATS))
         raise UsageError(

@@ -10,7 +10,7 @@ from avrocore._dataset.keys import typed_keys
 from avrocore._dataset.listing import File
 from avrocore._dataset.plan import Plan
 from avrocore._extras import require
-from avrocore._storage.locations import NOTHING
+from avrocore._storage.locations import NOTHING, Location
 from avrocore.cli.streams import progress, source
 from avrocore.errors import UsageError
 
@@ -68,7 +68,7 @@ def from_parquet(
     from avrocore._columns.tables import TableOptions
     from avrocore._dataset.layout import Places, Query
     from avrocore._dataset.parquet import int96_units, open_rows, original_schema
-    from avrocore.arrow import write_table
+    from avrocore._dataset.writing import Settings, write_file
 
     def batches() -> Iterator[Any]:
         for file in files:
@@ -98,4 +98,4 @@ def from_parquet(
         reader = pyarrow.RecordBatchReader.from_batches(whole, batches())
         if schema is None and (schema := original_schema(whole)):
             ignore_extra = True  # The stand-in for a record with no fields.
-        write_table(reader, out, schema=schema, codec=codec, ignore_extra=ignore_extra)  # type: ignore[arg-type]
+        write_file(reader, Location(out), Settings(schema, ignore_extra, codec, is_exact=True))

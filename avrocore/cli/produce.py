@@ -13,7 +13,7 @@ from avrocore._container.sink import Sink, new_header
 from avrocore._container.writer import SYNC_INTERVAL
 from avrocore._engine.rows.streams import from_bytes, to_bytes
 from avrocore._json.avro_reading import AvroJsonWriters
-from avrocore._json.documents import documents, finite_float, lines_of, unique_keys
+from avrocore._json.documents import documents, finite_float, lines_of
 from avrocore._json.plain_reading import PlainJson
 from avrocore._json.plain_values import Number
 from avrocore._json.plain_writing import printer
@@ -48,7 +48,7 @@ def write(args: Namespace) -> None:
         pending = _sink(out, schema, args.codec).buffer(binding, SYNC_INTERVAL)
         open_arrays = all(branch.kind != "array" for branch in branches_of(schema.root))
         found, last = (
-            documents(lines_of(stream), parse_float, unique_keys, open_arrays=open_arrays),
+            documents(lines_of(stream), parse_float, open_arrays=open_arrays),
             0,
         )
         for count, (line, document, _) in enumerate(found, 1):

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, overload
 
 from avrocore._compile.cache import CompiledSchema, keep
-from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, Read
+from avrocore._compile.options import UNTYPED, Annotation, LogicalTypes, OutOfRange, Read
 from avrocore._compile.schema_json import as_stored, standard_text
 from avrocore._container.frames import sized
 from avrocore._datum import Decoder
@@ -81,6 +81,7 @@ class _Deserializing(Generic[Read]):
         logical_types: LogicalTypes = True,
         limits: Limits | None = None,
         type: Annotation[Read] = UNTYPED,
+        out_of_range: OutOfRange = "error",
     ) -> None:
         check_strategy(subject_strategy)
         self._requests = Requests(registry, is_async=self._is_async)
@@ -103,6 +104,7 @@ class _Deserializing(Generic[Read]):
             logical_types=logical_types,
             limits=limits,
             type=type,
+            out_of_range=out_of_range,
         )
         # A wrong option, or a class that does not fit, fails now and not at the first message.
         known = self._reader and self._reader.compiled

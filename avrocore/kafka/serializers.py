@@ -48,6 +48,7 @@ class _Serializing:
         strict: bool = False,
         strict_allow_default: bool = False,
         disable_tuple_notation: bool = False,
+        ignore_extra: bool = False,
         limits: Limits | None = None,
     ) -> None:
         check_strategy(subject_strategy)
@@ -78,6 +79,7 @@ class _Serializing:
             strict=strict,
             strict_allow_default=strict_allow_default,
             disable_tuple_notation=disable_tuple_notation,
+            ignore_extra=ignore_extra,
             limits=limits,
         )
         self._routes: dict[Hashable, _Route] = {}

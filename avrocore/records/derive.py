@@ -1,9 +1,11 @@
 """The schema that a class's annotations describe."""
 
+import datetime as dt
 import enum
 import inspect
 import json
 import re
+from collections.abc import Mapping, Set
 from typing import Any, Literal, Optional, get_args, get_origin
 
 from avrocore._classes.adapter import NO_VALUE, Adapter, Attribute, Conversion, by_field_name
@@ -14,20 +16,37 @@ from avrocore._classes.annotations import (
     As,
     alternatives,
     container_of,
+    written_alternatives,
 )
 from avrocore._classes.enums import own_symbols
 from avrocore._classes.instances import is_url
 from avrocore._classes.names import generic_parts, own_name
 from avrocore._classes.stated import stated_by, stating_class
+from avrocore._classes.wanted import spelled
 from avrocore._compile.cache import compile_schema
+from avrocore._compile.lint import findings_in, is_portable_default
 from avrocore._compile.options import WriteOptions
 from avrocore._compile.schema_json import standard_text
+from avrocore._engine.program import Binding
+from avrocore._engine.rows.streams import index_in, to_bytes
 from avrocore._json.avro_writing import json_form_of
+from avrocore._model.definitions import definitions_in
 from avrocore._model.logical import FAMILIES
-from avrocore._model.parser import is_simple_name
+from avrocore._model.parser import Parser, is_simple_name
 from avrocore._model.render import Renderer, outline, render
-from avrocore._model.types import ELEMENT_KEYS, Enum, Json, Named, Record
+from avrocore._model.types import (
+    ELEMENT_KEYS,
+    NO_DEFAULT,
+    Enum,
+    Field,
+    Json,
+    Named,
+    Record,
+    Type,
+    Union,
+)
 from avrocore.errors import AvroError, ClassMismatchError
+from avrocore.limits import DEFAULT_LIMITS
 
 _SCALARS: dict[Any, Json] = {
     type(None): "null",
@@ -43,17 +62,22 @@ _STEADY_FACTORIES = (list, dict, tuple, set, frozenset)  # Any other may differ 
 
 
 def schema_of(cls: Any) -> Any:
-    """The schema of a class, or of any annotation. A class that states its schema gives that."""
+    """The schema of a class, or of any annotation. A class that states its schema gives that.
+
+    Any other passes `lint`.
+    """
     base = stating_class(cls) if isinstance(cls, type) else None
     if base and (text := stated_by(base)[1]) and _is_as_stated(cls, base):
         return json.loads(text)
     deriver = _Deriver()
     try:
-        schema = deriver.type(cls, "Root", "")
+        schema = deriver.type(cls, "Root", "", in_instance=False)
     except RecursionError:
         raise ClassMismatchError(f"{cls} holds itself with no record between") from None
-    deriver.add_defaults(schema)
-    return json.loads(standard_text(compile_schema(schema, None, None, True)))
+    schema = deriver.with_defaults(schema)
+    if faults := [one for one in findings_in(schema) if one.cause not in deriver.stated_faults]:
+        raise ClassMismatchError(f"others would not take the schema of {cls}: {faults[0]}")
+    return schema
 
 
 def _own_fields(cls: Any, base: type) -> list[Attribute]:
@@ -103,18 +127,39 @@ class _Deriver:
         self._names: dict[Any, str] = {}  # Of the classes that are defined.
         self._contents: dict[str, Any] = {}  # What tells apart two types of one name.
         self._defaults: list[tuple[str, Json, Attribute, Any]] = []
+        self.stated_faults: set[str] = set()  # What `lint` finds in schemas that classes state.
 
-    def type(self, annotation: Any, hint: str, scope: str) -> Json:
-        """`hint` names a type that has no name of its own."""
-        branches: list[Json] = []
-        for one in sorted(alternatives(annotation), key=lambda one: one.type is not type(None)):
-            schema = self._alternative(one, hint, scope)
+    def type(self, annotation: Any, hint: str, scope: str, *, in_instance: bool) -> Json:
+        """`hint` names a type that has no name of its own.
+
+        Outside an instance a writer takes text for a symbol, and a dict for a record, if that
+        branch comes first. There the classes come last.
+        """
+        branches: dict[str, tuple[Json, Any]] = {}  # By their labels.
+
+        def order(one: Alternative) -> tuple[bool, bool]:
+            is_class = isinstance(one.type, enum.EnumType) or bool(adapter_for(one.type))
+            return one.type is not type(None), is_class and has_rival and not in_instance
+
+        members = list(written_alternatives(annotation))
+        has_rival = any(one.type is str or container_of(one.type, "map") for one in members)
+        for one in sorted(members, key=order):
+            schema = self._alternative(one, hint, scope, in_instance)
             for branch in schema if isinstance(schema, list) else [schema]:
-                if branch not in branches:
-                    branches.append(branch)
-        return branches if len(branches) != 1 or isinstance(schema, list) else branches[0]
+                label = branch if isinstance(branch, str) else branch.get("name", branch["type"])
+                first, other = branches.setdefault(label, (branch, one.type))
+                is_alike = not in_instance or _read_back_alike(one.type, other)
+                if branch not in (first, label) or not is_alike:
+                    raise ClassMismatchError(
+                        f"{spelled(other)} and {spelled(one.type)} would both be a branch {label}, "
+                        "and a union can have only one; keep one, or wrap one in a class"
+                    )
+        listed = [branch for branch, _ in branches.values()]
+        return listed if len(listed) != 1 or isinstance(schema, list) else listed[0]
 
-    def _alternative(self, alternative: Alternative, hint: str, scope: str) -> Json:
+    def _alternative(
+        self, alternative: Alternative, hint: str, scope: str, in_instance: bool
+    ) -> Json:
         annotation, marks = alternative
         if given := [mark.schema for mark in marks if isinstance(mark, As)]:
             return json.loads(json.dumps(given[-1]))
@@ -132,7 +177,10 @@ class _Deriver:
             return self._names.get(annotation) or self._named(annotation, scope)
         for kind, key in ELEMENT_KEYS.items():
             if container := container_of(annotation, kind):
-                return {"type": kind, key: self.type(container[1], hint, scope)}
+                return {
+                    "type": kind,
+                    key: self.type(container[1], hint, scope, in_instance=in_instance),
+                }
         raise ClassMismatchError(
             f"Avro has no type for {annotation}; give one with Annotated[..., As(...)]"
         )
@@ -148,6 +196,8 @@ class _Deriver:
         """A class with no `__avro_name__` takes the namespace of its first use."""
         cls, adapter = get_origin(annotation) or annotation, adapter_for(annotation)
         base = stating_class(cls)
+        if base:
+            self.stated_faults |= {one.cause for one in findings_in(render(stated_by(base)[0]))}
         if base and _is_as_stated(cls, base):
             return self._renderer().render(stated_by(base)[0], scope)
         if base and not _is_renamed(cls, base):
@@ -164,7 +214,7 @@ class _Deriver:
         if base:
             inherited = self._definition_to_extend(stated_by(base)[0], name, scope)
             attributes = _own_fields(cls, base)
-        annotations = adapter.annotations(get_args(annotation))
+        annotations = adapter.written_annotations(get_args(annotation))
         fields = [
             self._field(name, adapter, one, annotations.get(one.name, Any))
             for one in attributes
@@ -192,7 +242,11 @@ class _Deriver:
             annotation, default = Optional[annotation], None  # noqa: UP045
         try:
             hint = f"{record}_{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
-            entry = {"name": name, "type": self.type(annotation, hint, record.rpartition(".")[0])}
+            scope, in_instance = record.rpartition(".")[0], not adapter.lacks_keys
+            entry = {
+                "name": name,
+                "type": self.type(annotation, hint, scope, in_instance=in_instance),
+            }
         except AvroError as error:
             error.within(f".{name}")
             raise
@@ -203,7 +257,7 @@ class _Deriver:
             self._defaults.append((record, entry, attribute, default))
         return entry
 
-    def add_defaults(self, schema: Json) -> None:
+    def with_defaults(self, schema: Json) -> Json:
         """Once all types are known, since a default may be of any of them."""
         names = compile_schema(schema, None, None, True).parser.names
         options = WriteOptions(disable_tuple_notation=True, unrounded_floats=True)
@@ -211,16 +265,55 @@ class _Deriver:
             type = next(f.type for f in names[record].fields if f.name == entry["name"])  # type: ignore[attr-defined]
             try:
                 compiled = compile_schema(render(type), None, None, True)
+                branch = _branch_of(value, compiled.root, compiled.writing(options))
+                if isinstance(type, Union):
+                    compiled = compile_schema(render(type.branches[branch]), None, None, True)
                 entry["default"] = json_form_of(compiled, options, False, None)(value)
             except AvroError as error:
-                if attribute.conversion is Conversion.CUSTOM:  # It is meant for the converter.
-                    continue
+                if attribute.conversion is Conversion.CUSTOM or attribute.is_serialized:
+                    continue  # It is meant for the converter, or for the serializer.
                 raise ClassMismatchError(
                     f"the default of {record}.{entry['name']}: {error}"
                 ) from None
-            # Readers before Avro 1.12 want the default's branch first. Null defines no names.
-            if value is not None and isinstance(entry["type"], list) and entry["type"][0] == "null":
-                entry["type"].append(entry["type"].pop(0))
+            if branch:  # Readers before Avro 1.12 want the default's branch first.
+                entry["type"].insert(0, entry["type"].pop(branch))
+        # A branch that has moved may now use a name before its definition.
+        whole = compile_schema(schema, None, definitions_in(schema), True)
+        own = {(record, entry["name"]) for record, entry, *_ in self._defaults}
+        schema = json.loads(standard_text(whole))
+        parser = Parser(DEFAULT_LIMITS, any_default=True)
+        parser.parse(schema)
+        for record, field in _fields_in(parser):
+            # One with a later branch inside it cannot be stated. The class still has it.
+            if (record, field.name) in own and not is_portable_default(field):
+                del field.attributes["default"]
+                field.default = NO_DEFAULT
+        return schema
+
+
+def _fields_in(parser: Parser) -> list[tuple[str, Field]]:
+    records = (one for one in parser.names.values() if isinstance(one, Record))
+    return [(record.full_name, field) for record in records for field in record.fields]
+
+
+def _branch_of(default: Any, type: Type, writing: Binding) -> int:
+    """Text is the string of a union, though a writer may take it for a symbol."""
+    if not isinstance(type, Union):
+        return 0
+    kinds = [branch.kind for branch in type.branches]
+    if default.__class__ is str and "string" in kinds:
+        return kinds.index("string")
+    return index_in(to_bytes(writing, default))
+
+
+def _read_back_alike(one: Any, other: Any) -> bool:
+    """Whether two members of a union that have one schema give equal values."""
+    classes = [get_origin(member) or member for member in (one, other)]
+    classes = [str if cls is Literal else cls for cls in classes]
+    return classes[0] is classes[1] or any(
+        all(isinstance(cls, type) and issubclass(cls, kind) for cls in classes)
+        for kind in (Set, Mapping, dt.timedelta)
+    )
 
 
 def _content(named: Named) -> Any:

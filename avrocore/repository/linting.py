@@ -4,7 +4,7 @@ import json
 import re
 
 from avrocore._compile.lint import Finding, findings_in
-from avrocore._json.documents import unique_keys
+from avrocore._json.objects import unique_keys
 from avrocore.errors import AvroError, DecodeError, SchemaSyntaxError
 from avrocore.repository.library import Library, Search
 

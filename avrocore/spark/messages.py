@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql.functions import arrow_udf
 
+from avrocore._columns.layouts import as_type
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.messages import table_with_nulls
@@ -51,7 +52,8 @@ def from_avro(column: Any, schema: Any = None, *, registry: Any = None, topic: s
         decode = _decoder(reader, registry, topic)
         for messages in batches:
             table = decode(messages.to_pylist())
-            columns = [one.combine_chunks() for one in table.cast(for_spark(table.schema)).columns]
+            pairs = zip(table.columns, for_spark(table.schema).types, strict=True)
+            columns = [as_type(column.combine_chunks(), type) for column, type in pairs]
             if is_record:
                 yield pa.StructArray.from_arrays(
                     columns, table.column_names, mask=pc.is_null(messages)

@@ -17,7 +17,6 @@ from pyspark.sql.datasource import (
     WriterCommitMessage,
 )
 
-from avrocore._columns.derive import Derived
 from avrocore._columns.layouts import batch_as
 from avrocore._columns.tables import TableOptions
 from avrocore._dataset.committing import Commit, Staged
@@ -91,8 +90,7 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
         keys, source = self._names("partitionBy"), settings.source(empty)
         stored = settings.schema_for(source, leaving_out=keys)
         settings.header(stored, source)  # A bad codec is refused before any task starts.
-        if settings.schema is None:
-            settings = settings._replace(schema=Derived(stored.source))
+        settings = settings.with_derived(stored)
         mode = self._overwrite_mode(keys) if overwrite else "append"
         commit = Commit(folder, mode, self._json("storageOptions"))
         tree = Tree(commit, settings, keys, int(self.options.get("maxRecordsPerFile", 0)) or None)

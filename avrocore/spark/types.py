@@ -14,7 +14,8 @@ CONVERTED = Converted(
     frozenset(
         {"date", "decimal"}
         | {f"{zone}timestamp-{unit}" for zone in ("", "local-") for unit in ("millis", "micros")}
-    )
+    ),
+    has_common_decimals=True,
 )
 
 
@@ -34,9 +35,7 @@ def arrow_schema(struct: Any) -> pa.Schema:
 
 
 def _spark_type(type: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(type) or pa.types.is_decimal256(
-        type
-    ):  # Its decimals end at 38 digits.
+    if pa.types.is_dictionary(type):
         return pa.string()
     if pa.types.is_fixed_size_binary(type):
         return pa.binary()

@@ -110,6 +110,9 @@ def test_a_stored_type_holds_for_files_of_other_writers(tmp_path, other):
     assert set(arrow.read_table(tmp_path)["k"].to_pylist()) == {"5", other}
     for filter in (field("k") == "5", (field("k") == "5") & (field("n") > 0)):
         assert arrow.read_table(tmp_path, filter=filter).to_pylist() == [{"n": 1, "k": "5"}]
+    assert arrow.read_table(tmp_path, filter=field("k") == other)["k"].to_pylist() == [other]
+    with pytest.raises(errors.UsageError, match="filter"):
+        arrow.read_table(tmp_path, filter=field("k") == int(other))
     own = record("Tick") | {"aliases": ["Row"]}
     assert arrow.read_table(tmp_path, reader_schema=own)["k"].type == pa.string()
 
@@ -160,6 +163,13 @@ def test_a_key_follows_its_field_through_a_rename(tmp_path):
     renamed = record("Tick", n="long", date=kit.field("long", aliases=["day"]))
     files = {"day=1/a.avro": part(1), "day=2/a.avro": dump(renamed, [{"n": 2, "date": 7}])}
     assert arrow.read_table(Lake(tmp_path).save(files)).to_pydict() == {"n": [1, 2], "date": [1, 7]}
+
+
+def test_a_renamed_key_is_one_column_of_its_type(tmp_path):
+    for name, aliases in [("d", []), ("day", ["d"])]:
+        schema = record("R", n="long", **{name: kit.field(kit.DATE, aliases=aliases)})
+        arrow.write_dataset(pa.table({"n": [1], name: [0]}), tmp_path / name, name, schema=schema)
+    assert arrow.read_table(tmp_path).to_pylist() == [{"n": 1, "day": dt.date(1970, 1, 1)}] * 2
 
 
 def test_long_values_of_places_are_repeated_in_bounded_batches(tmp_path):

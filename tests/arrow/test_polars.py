@@ -47,13 +47,13 @@ def test_polars_counts_rows_without_columns(tmp_path):
     assert lazy.select(pl.len()).collect().item() == 3
 
 
-def test_polars_gets_the_types_that_it_lacks_as_bytes_and_text(tmp_path):
+def test_polars_gets_the_types_that_it_lacks_in_others(tmp_path):
     fields = {"e": kit.enum("E", "A"), "id": kit.UUID_TEXT, "wide": array(kit.decimal(50, 1))}
     row = {"e": "A", "id": uuid.UUID(int=1), "wide": [Decimal("1.5")], "span": Duration(1, 2, 3)}
     root = Lake(tmp_path).save({"a.avro": dump(record("R", **fields, span=kit.DURATION), [row])})
     span = struct.pack("<3I", 1, 2, 3)
     assert scan_avro(root).collect().to_dicts() == [
-        {"e": "A", "id": str(row["id"]), "wide": ["1.5"], "span": span}
+        {"e": "A", "id": str(row["id"]), "wide": row["wide"], "span": span}
     ]
 
 

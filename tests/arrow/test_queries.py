@@ -250,3 +250,22 @@ def test_small_files_are_opened_once_and_share_a_batch(tmp_path):
     batches = arrow.read_batches(root, threads=1)
     shutil.rmtree(root)
     assert [batch.to_pydict() for batch in batches] == [{"n": [*range(9)], "k": [*range(9)]}]
+
+
+def test_a_child_may_be_only_in_partitions_that_are_ruled_out(tmp_path):
+    old, new = (
+        record("R", s=record("S", a="int", **more)) for more in ({}, {"b": optional("int")})
+    )
+    files = {f"k={n}/a.avro": dump(one, [{"s": {"a": 1}}]) for n, one in enumerate((old, new))}
+    root, filter = Lake(tmp_path).save(files), field("k") == 0
+    assert arrow.read_table(root, columns=["s.b"], filter=filter)["s"].to_pylist() == [{"b": None}]
+    assert arrow.read_table(root, filter=filter & field("s", "b").is_null()).num_rows == 1
+
+
+@either_count
+def test_a_limit_gives_no_row_of_a_file_that_is_left_out(tmp_path, threads):
+    root = Lake(tmp_path).save(
+        {"a.avro": part(*range(9), sync_interval=1)[:-1], "b.avro": part(-1)}
+    )
+    found = arrow.read_table(root, n_rows=2, on_error=lambda *_: None, threads=threads)
+    assert found["n"].to_pylist() == [-1]

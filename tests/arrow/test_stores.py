@@ -144,3 +144,16 @@ def test_hadoop_s_spelling_of_a_url_is_no_local_folder(tmp_path):
         with pytest.raises(errors.UsageError, match="URL|Protocol"):
             avrocore.writer(wrong, "long", [1])
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize("chain", ["simplecache::", "filecache::", "zip://a.avro::"])
+def test_an_outage_behind_a_chain_is_no_missing_file(web, chain):
+    web.data, web.status = bytes, 503
+    with pytest.raises(OSError, match="503") as caught:
+        arrow.read_table(chain + web.url)
+    assert "HUNTER2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_destination_s_query_is_no_part_of_its_extension():
+    Path("a.avro").write_bytes(part(1))
+    assert "hunter2" not in str(command("convert", "a.avro", "memory://b.x?sig=hunter2"))

@@ -107,7 +107,7 @@ def test_an_error_names_the_record_of_a_long_frame():
 @pytest.mark.parametrize("index", [pd.RangeIndex(7, 9), pd.Index([7, 8])])
 def test_a_named_index_is_written(index, schema):
     frame = pd.DataFrame({"v": [1, 2]}, index.rename("id"))
-    for data in (frame, pa.table(frame)):
+    for data in (frame, pa.Table.from_pandas(frame, preserve_index=True)):
         assert load(file_of(data, schema=schema)) == [{"v": 1, "id": 7}, {"v": 2, "id": 8}]
     with pytest.raises(EncodeError, match="column 'id'; pass ignore_extra=True"):
         file_of(frame, schema=record("R", v="long"))

@@ -60,3 +60,12 @@ def test_advice_names_only_options_that_the_command_has(run):
     assert run("convert rows.avro other.avro -").errors.endswith("; pass --schema\n")
     assert run("cat --format csv rows.avro other.avro").errors.endswith("; pass --reader-schema\n")
     assert "logical_types" not in run("-", dump(MILLIS, [2**62])).errors
+
+
+def test_parquet_is_not_rounded_to_fit_a_schema(run):
+    Path("s.avsc").write_text(json.dumps(record("R", t=MILLIS)))
+    for nanoseconds, status in [(10**6, 0), (1, 2)]:
+        pq.write_table(
+            pa.table({"t": pa.array([nanoseconds], pa.timestamp("ns", "UTC"))}), "a.parquet"
+        )
+        assert run("convert --schema s.avsc a.parquet -").status == status

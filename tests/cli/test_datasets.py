@@ -129,3 +129,9 @@ def test_a_folder_s_text_that_is_no_value_of_the_type_is_refused(run, type, text
         assert "the folder's value" in outcome.errors
     with pytest.raises(avrocore.SchemaResolutionError, match="the folder's value"):
         arrow.read_table("t", reader_schema=schema)
+
+
+def test_cat_meets_a_bad_file_in_its_turn(run):
+    Lake("t").save({"k=1/a.avro": part(1), "k=2/a.avro": b""})
+    assert run("cat --limit 1 t").records == [{"n": 1, "k": 1}]
+    assert "k=2/a.avro" in run("cat t").errors

@@ -149,3 +149,16 @@ def test_a_claimed_size_allocates_nothing(data):
             assert tracemalloc.get_traced_memory()[1] < 3 << 20
         finally:
             tracemalloc.stop()
+
+
+@pytest.mark.parametrize("cut", [0, 5])
+def test_files_that_were_joined_end_to_end(cut):
+    first = dump("long", [1, 2], sync_interval=1)
+    other, last = dump("string", ["x"]), dump("long", [4])
+    joined = first[: len(first) - cut] + dump("long", [3], codec="deflate") + other + last
+    if not cut:
+        with pytest.raises(avrocore.CorruptFileError, match="joined end to end.*recover"):
+            load(joined)
+    skipped = avrocore.recover(io.BytesIO(joined), out := io.BytesIO())
+    assert load(out.getvalue()) == ([1, 3, 4] if cut else [1, 2, 3, 4])
+    assert (len(skipped), joined[slice(*skipped[-1])]) == (1 + bool(cut), other)

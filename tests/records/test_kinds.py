@@ -223,13 +223,13 @@ def test_defaults(kind):
 def test_a_class_with_other_fields_than_the_schema_is_written_as_such_a_dict(kind):
     value = define(kind, "class R(Record):\n    a: int\n    b: int").R(a=1, b=2)
     schema = record("R", c=field("int", default=7), a="int")
-    assert trip(schema, value) == {"c": 7, "a": 1}
+    assert kit.decode(schema, encode(schema, value, ignore_extra=True)) == {"c": 7, "a": 1}
     with pytest.raises(EncodeError, match="more fields than the schema specifies: b"):
-        encode(record("R", a="int"), value, strict=True)
+        encode(record("R", a="int"), value, strict=True, ignore_extra=True)
     with pytest.raises(EncodeError, match="no value and no default for d"):
-        encode(record("R", d="int"), value)
+        encode(record("R", d="int"), value, ignore_extra=True)
     with pytest.raises(EncodeError, match=r"\$\.b: must be string"):
-        encode(record("R", b="string"), value)
+        encode(record("R", b="string"), value, ignore_extra=True)
     branches = [record("Small", a="int"), record("Whole", a="int", b="int")]
     assert trip(branches, value) == {"a": 1, "b": 2}
 

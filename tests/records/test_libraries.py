@@ -55,7 +55,8 @@ def test_what_a_pydantic_model_says_of_its_schema():
     payment = Payment(total="1.50", local=local, at=kit.MOMENT, link="https://example.com/a")
     assert trip(schema_of(Payment), payment, type=Payment) == payment
     secret = payment.model_copy(update={"token": "secret"})
-    assert trip(record("Payment", token=kit.optional("string")), secret) == {"token": None}
+    only_token = record("Payment", token=kit.optional("string"))
+    assert kit.encode(only_token, secret, ignore_extra=True) == b"\0"
 
 
 def test_a_validation_error_comes_through_with_its_place():
@@ -127,7 +128,7 @@ def test_a_model_that_looks_at_other_fields_gets_them():
 
     row = kit.ROWS[1]
     assert trip(kit.ROW, trip(kit.ROW, row, type=Open)) == row
-    assert trip(record("R", double="int"), Open(id=2)) == {"double": 4}
+    assert trip(record("R", id="int", double="int"), Open(id=2)) == {"id": 2, "double": 4}
     assert trip(kit.ROW, row, type=Legacy).title == "row 1"
     assert trip(kit.ROW, row, type=Closed) == Closed(id=1)
 

@@ -69,7 +69,8 @@ def cut(table, columns):
 def _generator(rng):
     while True:
         made = Generator(rng, recursive=False)
-        if isinstance(made.schema, dict) and made.schema["type"] == "record":
+        is_record = isinstance(made.schema, dict) and made.schema["type"] == "record"
+        if is_record and "'precision': 60" not in str(made.schema):  # polars holds 38 digits.
             return made
 
 

@@ -2,14 +2,27 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeVar, get_args
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Optional, TypeVar, get_args
 
 import pydantic
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from avrocore._classes.adapter import NO_VALUE, Adapter, Attribute, Conversion, FromDict, Making
+from avrocore._classes.adapter import (
+    NO_VALUE,
+    Adapter,
+    Attribute,
+    Conversion,
+    FromDict,
+    Making,
+    dumped_class,
+)
+from avrocore._classes.adapters import adapter_for
+from avrocore._classes.adapters.pydantic_core_schemas import Serializers, validator_of
+from avrocore._classes.annotations import serialized_as, types_in
 from avrocore.errors import UnusableClassError
 
 _ENCODINGS: tuple[Any, ...] = (pydantic.Json, pydantic.EncodedBytes, pydantic.EncodedStr)
@@ -35,7 +48,7 @@ class Validated(Adapter):
                     f"the annotations of {cls.__name__} do not resolve: {error.name} is not defined"
                 ) from None
         self.config = config
-        self.decorators = cls.__pydantic_decorators__
+        self.decorators, self.serializers = cls.__pydantic_decorators__, Serializers(cls)
         self.fields: dict[str, FieldInfo] = cls.__pydantic_fields__
         self._sees_raw_data = any(
             one.info.mode != "after" for one in self.decorators.model_validators.values()
@@ -61,7 +74,12 @@ class Validated(Adapter):
                 conversion=Conversion.NONE if is_open else conversion,
                 getter=self._getter(name, parts),
                 builds=None if is_open or _wants_instances(parts) else self._builds,
+                is_serialized=name in self.serializers.of_fields,
             )
+
+    @cached_property
+    def validator(self) -> Any:
+        return validator_of(self.cls)
 
     def _keywords(self, name: str, field: FieldInfo) -> list[str]:
         """The names by which validation takes a field, the usual one first."""
@@ -115,6 +133,38 @@ class Validated(Adapter):
     def annotations(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
         return {name: Annotated[field.annotation, field] for name, field in self.fields.items()}
 
+    def written_annotations(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
+        annotations = self.annotations(arguments)
+        for one in self.decorators.field_serializers.values():
+            returned = serialized_as(one.func, one.info)
+            names = self.fields if "*" in one.info.fields else one.info.fields
+            for name in () if returned is None else self.fields.keys() & names:
+                skips_none = one.info.when_used == "unless-none"
+                keeps_none = skips_none and type(None) in types_in(annotations[name])
+                annotations[name] = Annotated[
+                    Optional[returned] if keeps_none else returned,  # noqa: UP045
+                    self.fields[name],
+                ]
+        return annotations
+
+    def dumper(self) -> Callable[[Any], Any] | None:
+        """A field that has no serializer stays as it is, with the classes in it."""
+        serializers, dump = self.serializers, self.cls.__pydantic_serializer__.to_python
+        if not (serializers.of_whole or serializers.of_fields or serializers.of_others):
+            return None
+        is_root = getattr(self.cls, "__pydantic_root_model__", False)
+        plain = [one for one in self.attributes if one.is_written and not one.is_serialized]
+        plain = [] if serializers.of_whole or is_root else plain
+        left_out = {one.name for one in plain}
+
+        def dumped(instance: Any) -> Any:
+            values = _with_classes(
+                instance, dump(instance, exclude=left_out or None, by_alias=False)
+            )
+            return values | {one.name: one.value_in(instance) for one in plain} if plain else values
+
+        return dumped
+
     def computed(self) -> list[Attribute]:
         computed = self.decorators.computed_fields
         return [Attribute(name, one.info.alias or name, None) for name, one in computed.items()]
@@ -128,6 +178,25 @@ def _parts(part: Any) -> Iterator[Any]:
     inner = [part.annotation, *part.metadata] if isinstance(part, FieldInfo) else get_args(part)
     for one in (*inner, *marks):
         yield from _parts(one)
+
+
+def _with_classes(original: Any, dumped: Any) -> Any:
+    """The dump, in which each dict that an instance became says of what class that was."""
+    adapter = adapter_for(type(original))
+    if isinstance(adapter, Model) and adapter.cls.__pydantic_root_model__:
+        return dumped_class(adapter.cls)(root=_with_classes(original.root, dumped))
+    if isinstance(dumped, dict) and (adapter or isinstance(original, Mapping)):
+        part = (lambda key: getattr(original, str(key), None)) if adapter else original.get
+        parts = {key: _with_classes(part(key), value) for key, value in dumped.items()}
+        return dumped_class(adapter.cls)(parts) if adapter else parts
+    are_arrays = all(isinstance(one, list | tuple | deque) for one in (original, dumped))
+    if not are_arrays or hasattr(dumped, "_fields"):
+        return dumped
+    if len(original) == len(dumped):
+        return list(map(_with_classes, original, dumped))
+    if len(set(map(type, original))) == 1:  # Whichever items are left, they were of this class.
+        return [_with_classes(original[0], item) for item in dumped]
+    return dumped
 
 
 def _has_path(alias: Any) -> bool:
@@ -163,9 +232,10 @@ class Model(Validated):
         )
 
     def making(self) -> Making:
+        validate = self.validator.validate_python
         if self.cls.__pydantic_root_model__:
-            return FromDict(lambda values: self.cls(**values))
-        return FromDict(self.cls.__pydantic_validator__.validate_python)
+            return FromDict(lambda values: validate(values["root"]) if values else self.cls())
+        return FromDict(validate)
 
     def extra_values(self) -> Callable[[Any], dict[str, Any]] | None:
         return (lambda model: model.model_extra or {}) if self._extra == "allow" else None

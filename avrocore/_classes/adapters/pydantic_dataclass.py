@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic.dataclasses import rebuild_dataclass
+from pydantic_core import ArgsKwargs
 
 from avrocore._classes.adapter import NAME_KEY, Attribute, FromDict, Making
 from avrocore._classes.adapters.pydantic import Validated
@@ -28,7 +29,18 @@ class PydanticDataclass(Validated):
         return with_arguments(self.cls, arguments, super().annotations(arguments))
 
     def making(self) -> Making:
-        return FromDict(lambda values: self.cls(**values))
+        cls, validator = self.cls, self.validator
+        if validator is cls.__pydantic_validator__:
+            return FromDict(lambda values: cls(**values))
+
+        def made(values: dict[str, Any]) -> Any:
+            """As its `__init__` does."""
+            validator.validate_python(
+                ArgsKwargs((), values), self_instance=(new := cls.__new__(cls))
+            )
+            return new
+
+        return FromDict(made)
 
 
 ADAPTER = PydanticDataclass

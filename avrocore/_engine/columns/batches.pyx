@@ -302,8 +302,7 @@ cdef class BatchBuilder:
         elif fault == BAD_UUID:
             error = DecodeError("the text is no UUID").advising(UNDERLYING_VALUES)
         elif fault == UNFIT_VALUE:
-            error = ValueRangeError(f"a stored value is no exact {target.expected}")
-            error.advising(UNDERLYING_VALUES if target.is_logical else None)
+            error = target.unfit()
         elif fault == UNRESOLVED:
             error = target.mismatches[self.reading.cursor.guard.detail].error()
         elif fault == COLUMNS_TOO_LARGE:

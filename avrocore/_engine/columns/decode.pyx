@@ -40,10 +40,14 @@ from avrocore._engine.output cimport put_raw, reserve, used
 from avrocore._engine.program cimport Code
 from avrocore._engine.shims cimport bytes_at, bytes_size, load32, store64, unlikely
 from avrocore._engine.rows.skip cimport skip
-from avrocore._engine.values.iso_text cimport TextForm, parse_iso
+from avrocore._engine.values.iso_text cimport TextForm, parse_infinity, parse_iso
 from avrocore._engine.values.text cimport is_utf8
 from avrocore._engine.values.uuids cimport UUID_SIZE, UUID_TEXT_SIZE, format_uuid, parse_any_uuid
 from avrocore._engine.values.wide_decimals cimport WIDEST_DECIMAL, widen_decimal
+
+from avrocore._model.logical.vendors import INFINITIES
+
+cdef int64_t MINUS_INFINITY = INFINITIES[0], INFINITY = INFINITIES[1]
 
 
 cdef inline int stop(Reading* reading, const Node* node) noexcept nogil:
@@ -238,7 +242,9 @@ cdef inline int store_fixed_width(
     elif code == Code.TEMPORAL_TEXT:
         if read_bytes(cursor, &data, &number) == 0:
             if not parse_iso(data, number, <TextForm>node.text_form, &other):
-                return refuse(reading, node, UNFIT_VALUE, 0)
+                if not (node.out_of_range and parse_infinity(data, number, &other)):
+                    return refuse(reading, node, UNFIT_VALUE, 0)
+                other >>= 64 - 8 * width
             return store_number(node, to, width, reading, other)
     elif code == Code.UUID_TEXT:
         if read_bytes(cursor, &data, &number) == 0:
@@ -284,6 +290,8 @@ cdef inline int store_number(
         elif -(INT64_MAX // node.multiplier) <= number <= INT64_MAX // node.multiplier:
             number *= node.multiplier
         else:
+            return refuse(reading, node, UNFIT_VALUE, number)
+        if node.refuses_infinity and not MINUS_INFINITY < number < INFINITY:
             return refuse(reading, node, UNFIT_VALUE, number)
         if node.units_per_day and not 0 <= number < node.units_per_day:
             return refuse(reading, node, UNFIT_VALUE, number)

@@ -11,6 +11,7 @@ from avrocore._engine.program cimport (
     Child,
     Code,
     Op,
+    OutOfRange,
     new_collection,
     new_op,
     new_record,
@@ -105,10 +106,11 @@ def uuid_as_text(fixed, target):
     return aimed(new_op(Code.UUID_AS_TEXT, fixed), target)
 
 
-def read_scaled(writer, target, *, int added_scale=0, units_per_day=0):
+def read_scaled(writer, target, *, int added_scale=0, units_per_day=0, refuses_infinity=False):
     """An integer times 10**added_scale. With `units_per_day`, it must be a time of day."""
     cdef Op op = new_op(Code.SCALED, writer)
     op.node.bits, op.node.units_per_day = bits_of(writer), units_per_day
+    op.node.refuses_infinity = refuses_infinity
     op.node.multiplier = <object>10 ** max(added_scale, 0)
     op.node.divisor = <object>10 ** max(-added_scale, 0)
     return aimed(op, target)
@@ -129,9 +131,10 @@ def read_variable_decimal(writer, target, *, precision, scale):
     return op
 
 
-def read_temporal_text(type, target):
-    """A date or a timestamp that is stored as text."""
+def read_temporal_text(type, target, *, takes_infinity):
+    """A date or a timestamp that is stored as text. Infinity becomes the end of the range."""
     cdef Op op = new_op(Code.TEMPORAL_TEXT, type)
+    op.node.out_of_range = OutOfRange.CLAMP if takes_infinity else OutOfRange.REFUSE
     op.node.text_form = form_of(type.logical)
     return aimed(op, target)
 

@@ -52,7 +52,7 @@ from avrocore._engine.shims cimport (
     unlikely,
 )
 from avrocore._engine.rows.skip cimport skip
-from avrocore._engine.values.iso_text cimport TextForm, parse_iso
+from avrocore._engine.values.iso_text cimport TextForm, parse_infinity, parse_iso
 from avrocore._engine.values.map_keys cimport MapKeys, map_key
 from avrocore._engine.values.temporal cimport temporal_value
 from avrocore._engine.values.text cimport ascii_text, is_ascii, wide_text
@@ -337,7 +337,9 @@ cdef object decode_converted(const Node* node, Cursor* cursor):
         return decimal_value(node, data, number, other)
     elif code == Code.TEMPORAL_TEXT:
         check(cursor, read_bytes(cursor, &data, &number))
-        if not parse_iso(data, number, <TextForm>node.text_form, &other):
+        if not parse_iso(data, number, <TextForm>node.text_form, &other) and not (
+            node.children.out_of_range and parse_infinity(data, number, &other)
+        ):
             text = data[:min(number, 100)].decode("utf-8", "replace")
             cause = f"Python cannot hold the {(<object>node.type).logical} {text!r}"
             raise ValueRangeError(cause).advising(UNDERLYING_VALUES)

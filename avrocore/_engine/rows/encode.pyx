@@ -107,6 +107,7 @@ cdef int encode_rest(const Node* node, const Node* leaf, value, State* state) ex
     """Go on from `encode`, which for a nullable node has chosen `leaf` and written its index."""
     cdef Code code = leaf.code
     if code == Code.RECORD and type(value) is dict:
+        count_loss(state, RESPELLED, state.in_object)  # It may read back as an instance.
         return encode_dict(leaf, value, state)
     if code == Code.RECORD and (layout := layout_of(leaf, value)) is not None:
         return encode_object(leaf, value, layout, state)
@@ -236,13 +237,23 @@ cdef int encode_object(const Node* node, instance, Layout layout, State* state) 
     if unlikely(layout.needs_dict or (
         layout.has_extras and (state.trials or node.refuses_extra_values)
     )):
-        status = encode_dict(node, layout.as_dict(instance), state)
+        status = encode_as_dict(node, instance, layout, state)
     else:
         entries = PyObject_GenericGetDict(instance, NULL) if layout.has_entries else None
         with cython.critical_section(instance if entries is None else entries):
             status = encode_record(node, entries, layout.sources, instance, state)
     state.in_object = was_in_object
     return status
+
+
+cdef int encode_as_dict(const Node* node, instance, Layout layout, State* state) except -1:
+    """In a trial, what the record lacks is a loss, which a branch that holds it does not have."""
+    values, objection = layout.as_dict(instance)
+    if objection is not None:
+        if values is None or not state.trials:
+            return refuse_unfit(state, node, instance, objection)
+        state.unwritten += 1
+    return encode_dict(node, values, state)
 
 
 cdef int encode_record(

@@ -4,6 +4,7 @@ from avrocore._engine.program cimport (
     Child,
     Code,
     Op,
+    OutOfRange,
     new_collection,
     new_op,
     new_record,
@@ -26,6 +27,9 @@ cdef dict TEMPORAL_CODES = {
     logical.TIMESTAMP: Code.TIMESTAMP,
     logical.LOCAL_TIMESTAMP: Code.LOCAL_TIMESTAMP,
 }
+cdef dict OUT_OF_RANGE = {
+    "error": OutOfRange.REFUSE, "clamp": OutOfRange.CLAMP, "null": OutOfRange.TO_NULL
+}
 cdef MapKeys MAP_KEYS = MapKeys()
 
 # Scalars, for reading and writing. For writing, `coerce` gets what the loop does not take.
@@ -45,11 +49,13 @@ def underlying(type, *, coerce=None, bytes error_handler=None):
     return op
 
 
-def temporal(type, *, coerce=None):
+def temporal(type, *, coerce=None, out_of_range="error"):
     """A date, a time of day or a timestamp."""
     cdef Op op = new_scalar(TEMPORAL_CODES[type.logical.family], type, coerce)
     op.node.bits = 32 if type.kind == "int" else 64
     op.node.units_per_second = 10**type.logical.scale
+    op.node.out_of_range = OUT_OF_RANGE[out_of_range]
+    op.node.naive_is_utc = type.vendor is not None
     return op
 
 
@@ -95,11 +101,11 @@ def read_enum(enum, tuple values not None):
     return op
 
 
-def temporal_text(type):
+def temporal_text(type, *, out_of_range="error"):
     """A date or a timestamp that is stored as text."""
     cdef Op op = new_op(Code.TEMPORAL_TEXT, type)
     op.node.text_form = form_of(type.logical)
-    op.adopt(temporal(type))
+    op.adopt(temporal(type, out_of_range=out_of_range))
     return op
 
 

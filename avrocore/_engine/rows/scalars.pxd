@@ -61,6 +61,7 @@ cdef inline int put_common(const Node* node, value, State* state) except -1:
             return 1
     elif node.code == Code.ENUM:
         if likely(type(value) is str):
+            count_loss(state, RESPELLED, state.in_object)  # It may read back as a member.
             index = look_up(node.symbols, value)
             return put_integer(<object>index, True, state) if likely(index != NULL) else 0
         known = symbol_index(<Members>node.members, value)
@@ -116,6 +117,11 @@ cdef inline int put_uncommon(const Node* node, value, State* state) except -1:
 cdef inline int put_temporal(const Node* node, value, State* state) except -1:
     cdef int64_t number = 0
     if type(value) is int:
+        # A vendor's time may be a span, as MySQL's is. Postgres has 24:00:00.
+        if node.code == Code.TIME and not node.stays_underlying and (
+            not 0 <= value <= 86_400 * node.units_per_second
+        ):
+            return 0
         count_loss(state, RESPELLED, not node.stays_underlying)
         return put_integer(value, node.bits == 32, state)
     cdef int fit = temporal_number(node, value, &number)

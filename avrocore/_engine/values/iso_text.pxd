@@ -8,6 +8,7 @@ cdef enum TextForm:
 
 
 cdef TextForm form_of(logical) except *
+cdef bint parse_infinity(const uint8_t* data, Py_ssize_t size, int64_t* number) noexcept nogil
 cdef bint parse_iso(
     const uint8_t* data, Py_ssize_t size, TextForm form, int64_t* number
 ) noexcept nogil

@@ -1,5 +1,8 @@
 """Dates and timestamps that are stored as ISO 8601 text, for rows and columns alike."""
 
+from libc.stdint cimport INT64_MAX, INT64_MIN
+from libc.string cimport memcmp
+
 from avrocore._engine.values.temporal cimport days_since_1970
 
 from avrocore._model.logical import DATE, TIMESTAMP
@@ -65,6 +68,13 @@ cdef int64_t read_micros(Text* text) noexcept nogil:
             micros += unit * digits(text, 1, 0, 9 if unit else 0)
             unit //= 10
     return micros
+
+
+cdef bint parse_infinity(const uint8_t* data, Py_ssize_t size, int64_t* number) noexcept nogil:
+    """The least or the greatest number, for the texts with which Postgres ends time."""
+    cdef bint is_negative = size == 9 and data[0] == c"-"
+    number[0] = INT64_MIN if is_negative else INT64_MAX
+    return size - is_negative == 8 and memcmp(data + is_negative, b"infinity", 8) == 0
 
 
 cdef bint parse_iso(

@@ -27,12 +27,12 @@ from cpython.datetime cimport (
 )
 from libc.stdint cimport INT64_MAX, INT64_MIN, uint32_t
 
-from avrocore._engine.program cimport Code
+from avrocore._engine.program cimport Code, OutOfRange
 
 from datetime import UTC as _UTC
 from datetime import timedelta
 
-from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
+from avrocore.errors import OUT_OF_RANGE, ValueRangeError
 
 import_datetime()
 cdef object UTC = _UTC
@@ -89,12 +89,28 @@ cdef object temporal_value(const Node* node, int64_t number):
             )
         if days == 0:
             return time_new(seconds // 3600, seconds // 60 % 60, seconds % 60, <int>micros, None)
+    if node.out_of_range == OutOfRange.TO_NULL:
+        return None
+    if node.out_of_range == OutOfRange.CLAMP:
+        return temporal_value(node, first_number(node) if number < 0 else last_number(node))
     cause = f"Python cannot hold the {(<object>node.type).logical} {number}"
-    raise ValueRangeError(cause).advising(UNDERLYING_VALUES)
+    raise ValueRangeError(cause).advising(OUT_OF_RANGE)
 
 
 cdef inline int64_t units_a_day(const Node* node) noexcept:
     return DAY * node.units_per_second
+
+
+cdef int64_t first_number(const Node* node) noexcept:
+    if node.code == Code.TIME:
+        return 0
+    return FIRST_DAY if node.code == Code.DATE else FIRST_DAY * units_a_day(node)
+
+
+cdef int64_t last_number(const Node* node) noexcept:
+    if node.code == Code.DATE:
+        return LAST_DAY
+    return (1 if node.code == Code.TIME else LAST_DAY + 1) * units_a_day(node) - 1
 
 
 cdef int temporal_number(const Node* node, value, int64_t* number) except -1:
@@ -129,7 +145,7 @@ cdef int temporal_number(const Node* node, value, int64_t* number) except -1:
             micros -= timedelta_microseconds(offset) + MILLION * (
                 <int64_t>DAY * timedelta_days(offset) + timedelta_seconds(offset)
             )
-        else:
+        elif not node.naive_is_utc:
             try:
                 micros = MILLION * local_seconds(value) + PyDateTime_DATE_GET_MICROSECOND(value)
             except (OverflowError, OSError, ValueError):

@@ -5,16 +5,18 @@ import struct
 from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any
 
-from avrocore._model.fit import UNFIT, Coerced, Loss
+from avrocore._model.fit import UNFIT, Coerced, Loss, Unfit
 from avrocore._model.logical.family import Family, Logical
 from avrocore._model.scalars import as_bytes, numpy_scalar_kind
 from avrocore.duration import Duration, DurationParts
-from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
+from avrocore.errors import OUT_OF_RANGE, ValueRangeError
 
 if TYPE_CHECKING:
     from avrocore._model.types import Type
 
-_PARTS = struct.Struct("<III")
+PARTS = struct.Struct("<III")
+_DERIVED_NAME = "avrocore.Duration"
+LONGEST = Duration(0, dt.timedelta.max.days, 86_399_999)
 
 
 class Interval:
@@ -31,13 +33,13 @@ class Interval:
 
 class _Duration(Family):
     def types(self) -> list[Logical]:
-        return [Logical("duration", "fixed", self, size=_PARTS.size)]
+        return [Logical("duration", "fixed", self, size=PARTS.size)]
 
     def value_class(self) -> type:
         return dt.timedelta
 
     def derived_schemas(self) -> dict[type, dict[str, Any]]:
-        schema = {"type": "fixed", "name": "avrocore.Duration", "size": _PARTS.size}
+        schema = {"type": "fixed", "name": _DERIVED_NAME, "size": PARTS.size}
         return dict.fromkeys((dt.timedelta, Duration), schema | {"logicalType": "duration"})
 
     def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
@@ -47,7 +49,7 @@ class _Duration(Family):
             micros = value.seconds * 10**6 + value.microseconds
             finer = getattr(value, "nanoseconds", 0)  # pandas.Timedelta
             months, days, nanoseconds = 0, value.days, 1000 * micros + finer
-        elif isinstance(value, Interval):
+        elif isinstance(value, Interval) or type(value).__name__ == "MonthDayNano":  # Of pyarrow.
             months, days, nanoseconds = value.months, value.days, value.nanoseconds
         elif numpy_scalar_kind(value) == "m":
             nanoseconds = int((fine := value.astype("m8[ns]")).astype("int64"))
@@ -63,18 +65,20 @@ class _Duration(Family):
         else:
             return logical.underlying(as_bytes(expected, value))
         milliseconds, rest = divmod(nanoseconds, 10**6)
+        if rest and expected.label == _DERIVED_NAME:  # Nobody asked a derived schema to round.
+            return Unfit(f"a duration counts whole milliseconds, and {value!r} is finer")
         try:
-            return _PARTS.pack(months, days, milliseconds), Loss.NARROWED if rest else None
+            return PARTS.pack(months, days, milliseconds), Loss.NARROWED if rest else None
         except struct.error:
             return UNFIT
 
     def to_value(self, logical: Logical, underlying: Any) -> Any:
-        months, days, milliseconds = _PARTS.unpack(underlying)
+        months, days, milliseconds = PARTS.unpack(underlying)
         try:
             return Duration(months, days, milliseconds)
         except OverflowError:
             cause = f"Python cannot hold a duration of {months} months and {days} days"
-            raise ValueRangeError(cause).advising(UNDERLYING_VALUES) from None
+            raise ValueRangeError(cause).advising(OUT_OF_RANGE) from None
 
     def to_json(self, value: Any) -> Any:
         if not isinstance(value, Duration):
@@ -91,7 +95,7 @@ class _Duration(Family):
         return Interval(months, days, milliseconds * 10**6)
 
     def sample(self, logical: Logical, random: Any) -> Any:
-        return _PARTS.pack(*map(random.randrange, (120, 31, 86_400_000)))
+        return PARTS.pack(*map(random.randrange, (120, 31, 86_400_000)))
 
 
 DURATION = _Duration()

@@ -18,6 +18,7 @@ class Logical(NamedTuple):
         scale: A stored number counts units of 10**-scale: of a second, or of one for a decimal.
         has_values: Whether Python has a class that holds its values.
         by_default: Whether readers give those values unasked. It is so wherever fastavro does.
+        has_infinity: Whether the ends of its range, which Python could hold, stand for infinity.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Logical(NamedTuple):
     precision: int = 0
     has_values: bool = True
     by_default: bool = True
+    has_infinity: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}({self.precision}, {self.scale})" if self.precision else self.name

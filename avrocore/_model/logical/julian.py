@@ -24,7 +24,7 @@ def too_early(first: dt.date) -> ValueRangeError:
     ).advising(UNDERLYING_VALUES)
 
 
-def checked_gregorian(value: dt.date) -> dt.date:
-    if value < (first := first_agreed(is_instant=isinstance(value, dt.datetime))):
+def checked_gregorian(value: dt.date | None) -> dt.date | None:
+    if value and value < (first := first_agreed(is_instant=isinstance(value, dt.datetime))):
         raise too_early(first)
     return value

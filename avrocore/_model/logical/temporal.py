@@ -5,7 +5,7 @@ import re
 from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any
 
-from avrocore._model.fit import UNFIT, Coerced, Loss
+from avrocore._model.fit import UNFIT, Coerced, Loss, Unfit
 from avrocore._model.logical.family import Family, Logical
 from avrocore._model.scalars import as_integer, numpy_scalar_kind
 
@@ -135,7 +135,11 @@ class _Time(_Temporal):
 
     def coerce(self, expected: "Type", logical: Logical, value: Any) -> Coerced:
         if not isinstance(value, dt.time):
-            return self.count(expected, logical, value)
+            coerced = self.count(expected, logical, value)
+            is_number = logical.by_default and type(coerced) is tuple
+            if is_number and coerced and not 0 <= coerced[0] <= 86_400 * 10**logical.scale:  # type: ignore[operator]
+                return Unfit(f"the {logical} {brief(value)} lies outside a day")
+            return coerced
         plain = dt.time(value.hour, value.minute, value.second, value.microsecond, value.tzinfo)
         return plain, Loss.NARROWED if getattr(value, "nanosecond", 0) else None
 
@@ -177,7 +181,8 @@ class _Timestamp(_Temporal):
         if not nanoseconds or logical.scale < 9:
             return plain, Loss.NARROWED if nanoseconds else None
         is_local = self is LOCAL_TIMESTAMP
-        moment = plain.replace(tzinfo=dt.UTC) if is_local else plain.astimezone(dt.UTC)
+        is_wall_clock = is_local or (zone is None and expected.vendor is not None)
+        moment = plain.replace(tzinfo=dt.UTC) if is_wall_clock else plain.astimezone(dt.UTC)
         micros = (moment - dt.datetime.fromtimestamp(0, dt.UTC)) // dt.timedelta(microseconds=1)
         if is_local == (zone is None):
             return 1000 * micros + nanoseconds, None

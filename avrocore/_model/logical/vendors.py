@@ -15,12 +15,14 @@ from avrocore._model.logical.decimals import DECIMAL
 from avrocore._model.logical.family import Family, Logical
 from avrocore._model.logical.temporal import DATE, LOCAL_TIMESTAMP, TIME, TIMESTAMP
 from avrocore._model.logical.uuids import UUID
-from avrocore.errors import UNDERLYING_VALUES, SchemaParseException, ValueRangeError
+from avrocore.errors import UNDERLYING_VALUES, ValueRangeError
 
 if TYPE_CHECKING:
     from avrocore._model.types import Field, Type
 
 _CONNECT_PRECISION = 64  # What Confluent's converter takes for a decimal that states none.
+# Debezium stores Postgres's infinities as these numbers of its JDBC driver, or as those beyond.
+INFINITIES = -9_223_372_036_832_400_000, 9_223_372_036_825_200_000
 
 
 class _VendorFamily(Family):
@@ -108,7 +110,13 @@ VARIABLE_DECIMAL, ZONED_TIME, SECONDS = _VariableDecimal(), _ZonedTime(), _Secon
 def _table(rows: Iterable[tuple[str, str, Family, int]]) -> dict[tuple[str, str], Logical]:
     return {
         (name, kind): Logical(
-            name, kind, family, scale=scale, has_values=scale < 9, by_default=False
+            name,
+            kind,
+            family,
+            scale=scale,
+            has_values=scale < 9,
+            by_default=False,
+            has_infinity=name == "io.debezium.time.NanoTimestamp",
         )
         for name, kind, family, scale in rows
     }
@@ -143,7 +151,17 @@ _BY_LOGICAL_TYPE = _table(
         ("dataclasses-avroschema-timedelta", "double", SECONDS, 0),
     ]
 )
-VENDOR_TYPES = [*_BY_CONNECT_NAME.values(), *_BY_LOGICAL_TYPE.values()]
+_ICEBERG = _table(
+    (f"timestamp-{unit} without a zone", "long", LOCAL_TIMESTAMP, scale)
+    for unit, scale in (("millis", 3), ("micros", 6), ("nanos", 9))
+)
+VENDOR_TYPES = [*_BY_CONNECT_NAME.values(), *_BY_LOGICAL_TYPE.values(), *_ICEBERG.values()]
+
+
+def iceberg_logical(standard: Logical, attributes: dict[str, Any]) -> Logical | None:
+    """Iceberg marks a timestamp that has no zone. No other mark counts beside a logical type."""
+    is_marked = attributes.get("adjust-to-utc") is False
+    return _ICEBERG.get((f"{standard.name} without a zone", standard.kind)) if is_marked else None
 
 
 def vendor_logical(kind: str, attributes: dict[str, Any]) -> Logical | None:
@@ -157,11 +175,12 @@ def vendor_logical(kind: str, attributes: dict[str, Any]) -> Logical | None:
 
 
 def _connect_decimal(logical: Logical, parameters: Any) -> Logical | None:
-    with suppress(TypeError, LookupError, ValueError, SchemaParseException):
+    """Unlike Avro's, its scale may be negative or above its precision, as in Oracle."""
+    with suppress(TypeError, LookupError, ValueError):
         scale = int(parameters["scale"])
         precision = int(parameters.get("connect.decimal.precision", _CONNECT_PRECISION))
-        sized = DECIMAL.with_parameters(logical, {"precision": precision, "scale": scale})
-        return sized._replace(by_default=False)
+        if precision > 0 and abs(scale) < 2**31:
+            return logical._replace(scale=scale, precision=precision)
     return None
 
 

@@ -1,0 +1,109 @@
+"""A column that was read, as the Python objects that rows would hold, for pandas."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from avrocore._columns.kinds import SCALES, is_uuid, underlying_arrow_type
+from avrocore._columns.logical import logical_schema
+from avrocore._compile.cache import compile_schema
+from avrocore._compile.logical_ops import read_logical, value_maker
+from avrocore._compile.options import OutOfRange
+from avrocore._engine.columns import python_objects
+from avrocore._engine.program import Op
+from avrocore._engine.rows import operations
+from avrocore._model.logical import LOGICAL_TYPES
+from avrocore._model.logical.durations import PARTS
+from avrocore._model.logical.vendors import INFINITIES
+from avrocore._model.types import PRIMITIVES
+from avrocore.errors import OUT_OF_RANGE, UNDERLYING_VALUES, AvroError, ValueRangeError
+
+_KINDS = {underlying_arrow_type(type): type for kind, type in PRIMITIVES.items() if kind != "null"}
+_YEARS_1_TO_9999 = -62_135_596_800, 253_402_300_800  # In seconds since 1970.
+_NOT_A_TIME = -(2**63)
+
+
+class Objects:
+    """`out_of_range` is as for rows. With `vendor`, a count of nanoseconds may be infinity."""
+
+    def __init__(self, out_of_range: OutOfRange, *, vendor: bool) -> None:
+        self._out_of_range, self._vendor = out_of_range, vendor
+
+    def of(self, array: pa.Array) -> list[Any]:
+        type = array.type
+        if types.is_null(type) or not len(array):
+            return [None] * len(array)
+        if types.is_struct(type):
+            names = tuple(field.name for field in type)
+            children = map(self._below, (f".{name}" for name in names), array.flatten())
+            return python_objects.records(array, names, list(children))
+        if types.is_nested(type):
+            first, end = array.offsets[0].as_py(), array.offsets[-1].as_py()
+            items = array.values.slice(first, end - first)
+            if not types.is_map(type):
+                return python_objects.collections(array, self._below("[]", items), None)
+            keys, values = (self._below("[]", items.field(index)) for index in (0, 1))
+            return python_objects.collections(array, values, keys)
+        if types.is_interval(type):
+            make = value_maker(LOGICAL_TYPES["fixed-duration"], self._out_of_range)
+            parts = array.to_pylist()
+            return [one and make(PARTS.pack(one[0], one[1], one[2] // 10**6)) for one in parts]
+        if getattr(type, "unit", None) == "ns":
+            return self._of_nanoseconds(array)
+        width = 0 if type in (pa.string(), pa.binary()) else _bits(type) // 8
+        return python_objects.scalars(array, self._op(array), width)
+
+    def _below(self, step: str, array: pa.Array) -> list[Any]:
+        try:
+            return self.of(array)
+        except AvroError as error:
+            raise error.within(step) from None
+
+    def _op(self, array: pa.Array) -> Op:
+        type = array.type
+        if type in _KINDS:
+            return operations.underlying(_KINDS[type])
+        if types.is_dictionary(type):
+            return operations.read_enum(PRIMITIVES["int"], tuple(self.of(array.dictionary)))  # type: ignore[arg-type]
+        fixed = {"type": "fixed", "name": "F", "size": _bits(type) // 8}
+        if types.is_fixed_size_binary(type):
+            return operations.underlying(compile_schema(fixed).root)
+        schema = fixed | {"logicalType": "uuid"} if is_uuid(type) else logical_schema(type)
+        return read_logical(compile_schema(schema).root, self._out_of_range)
+
+    def _of_nanoseconds(self, array: pa.Array) -> list[Any]:
+        if types.is_timestamp(array.type):
+            series = self.in_range(array).to_pandas()
+            return list(series.astype(object).where(series.notna(), None))
+        try:
+            return self.of(array.cast(pa.time64("us")))
+        except pa.ArrowInvalid:
+            cause = "Python cannot hold a time of day with nanoseconds"
+            raise ValueRangeError(cause).advising(UNDERLYING_VALUES) from None
+
+    def in_range(self, times: Any) -> Any:
+        """Timestamps for pandas, which holds any but the least: that is its own NaT."""
+        counts, scale = times.cast(pa.int64()), SCALES[times.type.unit]
+        first, last = _NOT_A_TIME + 1, 2**63 - 1
+        if self._out_of_range != "error" and scale < 9:
+            first, last = (seconds * 10**scale for seconds in _YEARS_1_TO_9999)
+            last -= 1
+        elif self._out_of_range != "error" and self._vendor and not times.type.tz:
+            first, last = INFINITIES[0] + 1, INFINITIES[1] - 1
+        least, most = pc.min_max(counts).as_py().values()
+        if least is None or first <= least <= most <= last:
+            return times
+        if self._out_of_range == "error":
+            cause = f"pandas cannot hold the timestamp {least}, which it would take for NaT"
+            raise ValueRangeError(cause).advising(OUT_OF_RANGE)
+        clamped = pc.if_else(pc.less(counts, first), first, counts)
+        clamped = pc.if_else(pc.greater(counts, last), last, clamped)
+        if self._out_of_range == "null":
+            clamped = pc.if_else(pc.equal(clamped, counts), counts, None)
+        return clamped.cast(times.type)
+
+
+def _bits(type: pa.DataType) -> int:
+    return int(getattr(type, "storage_type", type).bit_width)

@@ -1,0 +1,103 @@
+"""The Avro types that a frame was read with, for as long as its columns fit them exactly."""
+
+import io
+import sys
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import types
+
+from avrocore._columns.derive import columns_as_read, without_columns
+from avrocore._columns.encoders import Rows, encoder_for
+from avrocore._columns.kinds import inner_type, is_list, is_wrapped, value_class
+from avrocore._columns.row_writers import ColumnOptions
+from avrocore._columns.tables import SCHEMA_KEY
+from avrocore._columns.validity import SharedParts
+from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
+from avrocore._compile.schema_json import standard_text
+from avrocore._container.sink import Sink, new_header
+from avrocore._model.render import render
+from avrocore._model.types import Record, branches_of
+from avrocore.errors import AvroError
+from avrocore.limits import DEFAULT_LIMITS
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+class Remembered:
+    """`text` is the schema in a frame's `attrs`, if it has one."""
+
+    def __init__(self, text: Any) -> None:
+        self._schema: CompiledSchema | None = None
+        self._forgotten: set[str] = set()
+        with suppress(AvroError):
+            self._schema = (
+                compile_foreign(text.encode(), DEFAULT_LIMITS) if type(text) is str else None
+            )
+
+    def columns(self, name: str) -> list[pa.Field]:
+        """What reading gave for the column, by default and with vendors' types."""
+        return (
+            list(dict.fromkeys(columns_as_read(self._schema, name, DEFAULT_LIMITS)))
+            if self._schema
+            else []
+        )
+
+    def holds(
+        self, as_read: pa.Field, type: pa.DataType, array: Any, cells: list[Any] | None
+    ) -> bool:
+        """Whether the column, an array or else objects of that type, is stored with no change."""
+        assert self._schema
+        if not _are_alike(type, as_read.type):
+            return False
+        if array is not None and type == as_read.type and types.is_primitive(type):
+            return True
+        root = self._schema.root
+        fields = root.fields if isinstance(root, Record) else ()
+        stored = next((field.type for field in fields if field.name == as_read.name), root)
+        branches = render(stored) if stored.kind == "union" else [render(stored)]
+        has_null = any(branch.kind == "null" for branch in branches_of(stored))
+        is_lone_branch = stored.kind == "union" and len(branches) == 1  # Null changes its column.
+        schema = compile_schema(
+            branches + ["null"] * (not (has_null or is_lone_branch)), any_default=True
+        )
+        column = pa.nulls(len(cells)) if cells is not None else array
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        rows = Rows(pa.StructArray.from_arrays([column], [""]), {} if cells is None else {0: cells})
+        options = ColumnOptions(DEFAULT_LIMITS, exact=True)
+        sink = Sink(io.BytesIO(), new_header(schema, "null"), None, DEFAULT_LIMITS)
+        encoder = encoder_for(schema, rows.columns.type, frozenset(rows.objects), options)
+        for start in range(0, len(column), _ROWS_AT_ONCE):
+            encoder.blocks(rows.slice(start, _ROWS_AT_ONCE), SharedParts(), sink, sys.maxsize, 0)
+        return True
+
+    def forget(self, name: str) -> None:
+        self._forgotten.add(name)
+
+    def metadata(self) -> dict[bytes, str] | None:
+        """That of a table which remembers the types of the other columns."""
+        schema = self._schema
+        if schema is None or ("value" in self._forgotten and not isinstance(schema.root, Record)):
+            return None
+        return {SCHEMA_KEY: standard_text(without_columns(schema, self._forgotten))}
+
+
+def _are_alike(now: pa.DataType, before: pa.DataType) -> bool:
+    """Whether values of the one type would read back as such from the other."""
+    now, before = (inner_type(one) if is_wrapped(one) else one for one in (now, before))
+    if types.is_null(now):
+        return True
+    if types.is_struct(now) and types.is_struct(before):
+        children = {field.name: field.type for field in before}
+        is_whole = {field.name for field in now} == children.keys()
+        return is_whole and all(_are_alike(field.type, children[field.name]) for field in now)
+    if types.is_map(now) and types.is_map(before):
+        return _are_alike(now.item_type, before.item_type)
+    if is_list(now) and is_list(before):
+        return _are_alike(now.value_type, before.value_type)
+    kinds = [
+        (value_class(one), types.is_time(one), types.is_interval(one), not getattr(one, "tz", None))
+        for one in (now, before)
+    ]
+    return kinds[0] == kinds[1] and not (types.is_nested(now) or types.is_nested(before))

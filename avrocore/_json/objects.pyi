@@ -1,0 +1,3 @@
+from typing import Any
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]: ...
