@@ -1,5 +1,6 @@
 """The Avro schema for Arrow data that comes without one."""
 
+import datetime as dt
 import json
 from collections.abc import Container, Iterator
 from contextlib import suppress
@@ -23,6 +24,7 @@ from avrocore._columns.shapes import Converted, Shapes
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
 from avrocore._compile.lint import findings_in
+from avrocore._model.logical import DURATION
 from avrocore._model.render import Renderer, outline
 from avrocore._model.types import ORIGINAL_NAME, Field, Json, Record, fields_by_column, takes_null
 from avrocore.errors import AvroError, EncodeError
@@ -187,6 +189,10 @@ class _Deriver:
             raise EncodeError(f"the keys of an Avro map are strings, not {type.key_type}")
         if is_list(type):
             return {"type": "array", "items": self._field(type.value_field, name)}
+        if types.is_duration(type) and (self._wanted.sanitize_names or self._wanted.time_unit):
+            # Such a schema is passed to the writer, for which only this duration does not round.
+            exact = DURATION.derived_schemas()[dt.timedelta]
+            return self._renderer.render(compile_schema(exact).root)
         schema = logical_schema(self._in_unit(type)) or _plain(type)
         is_fixed = isinstance(schema, dict) and schema["type"] == "fixed"
         return {"type": "fixed", "name": self._unique(name)} | schema if is_fixed else schema

@@ -36,7 +36,7 @@ def type_of_objects(values: list[Any], like: pa.DataType | None = None) -> pa.Da
     if all(isinstance(one, Mapping) for one in samples):
         return _type_of_dicts(values, like)
     if all(map(_is_array, samples)):
-        return _type_of_lists(list(chain.from_iterable(values)), like)
+        return _type_of_lists(values, like)
     return _type_of_scalars(values, samples)
 
 
@@ -88,11 +88,12 @@ def _type_of_dicts(dicts: list[Any], like: pa.DataType | None) -> pa.DataType:
     return pa.struct(fields)
 
 
-def _type_of_lists(items: list[Any], like: pa.DataType | None) -> pa.DataType:
-    """pyarrow gives a map as pairs. Pairs of text have always passed for arrays too."""
+def _type_of_lists(lists: list[Any], like: pa.DataType | None) -> pa.DataType:
+    """pyarrow gives a map as pairs. Pairs of text whose keys repeat can be arrays instead."""
+    items = list(chain.from_iterable(lists))
     if items and all(type(one) is tuple and len(one) == 2 and type(one[0]) is str for one in items):
         values = type_of_objects([value for _, value in items])
-        if values != pa.string() or (like is not None and types.is_map(like)):
+        if values != pa.string() or sum(len(dict(one)) for one in lists) == len(items):
             return pa.map_(pa.string(), values)
     return pa.list_(
         type_of_objects(items, like.value_type if like is not None and is_list(like) else None)

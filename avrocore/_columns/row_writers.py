@@ -143,6 +143,8 @@ class ObjectWriters(_CellWriters):
     def __init__(self, options: ColumnOptions, *, may_repeat: bool) -> None:
         super().__init__(options)
         self._may_repeat = may_repeat
+        if options.exact and not options.ignore_extra:  # Nobody chose the record's fields.
+            self.extra_keys = ExtraKeys(refuses_values=True, advice=IGNORE_EXTRA)
 
     def build(self, type: Type) -> Op:
         """Only a number's branch would take NaN before null does, and only an array's a tuple."""

@@ -23,15 +23,17 @@ from avrocore.errors import AvroError, EncodeError, EncodeTypeError
 
 
 class KeyColumn:
-    """`field` is that of the caller's schema, or else is derived from the column."""
+    """`field` is that of the caller's schema, or else is derived. It names the folders."""
 
     def __init__(self, name: str, source: Source, settings: Settings) -> None:
         self.name, self._options = name, settings.column_options()
         root = given.root if (given := settings.given()) else None
-        if not (field := isinstance(root, Record) and fields_by_column(root, {name}).get(name)):
-            field = _derived(name, source, settings)
+        if field := isinstance(root, Record) and fields_by_column(root, {name}).get(name):
+            key = field.name
+        else:
+            key, field = name, _derived(name, source, settings)
             self._options = self._options._replace(exact=True)
-        self.field = Field(name, field.type, field.default, (), field.attributes | {"name": name})
+        self.field = Field(key, field.type, field.default, (), field.attributes | {"name": key})
         self._type = type_of(self.field)
         self._spelling = self._type.derive(KeyText, True)
         if not self._spelling.is_possible:
@@ -59,7 +61,7 @@ class KeyColumn:
         except ValueError as error:
             cause = f"the value {underlying!r} cannot name a folder: {error}"
             raise EncodeError(cause).within(f".{self.name}") from None
-        return folder_name(self.name, text)
+        return folder_name(self.field.name, text)
 
 
 def _derived(name: str, source: Source, settings: Settings) -> Field:

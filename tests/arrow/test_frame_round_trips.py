@@ -94,6 +94,8 @@ def test_a_generated_frame_comes_back(tmp_path, seed):
         ([{"a": 1}, {"b": "x"}], "record", [{"a": 1, "b": None}, {"a": None, "b": "x"}]),
         ([{"a": 1}, {"a": 2}], "record", [{"a": 1}, {"a": 2}]),
         ([[("a", 1)], []], "map", [{"a": 1}, {}]),
+        ([[("a", "x")], [("a", "y")]], "map", [{"a": "x"}, {"a": "y"}]),
+        ([[("a", "x"), ("a", "y")]], "array", [[["a", "x"], ["a", "y"]]]),
         ([{}, {}], "record", [{}, {}]),
     ],
 )
@@ -107,6 +109,20 @@ def test_the_type_that_a_file_has_wins(tmp_path):
         out.write(pd.DataFrame({"x": [{"a": 1}, {}]}))
         out.write(pd.DataFrame({"x": [{"b": 2}]}))
     assert read_avro(tmp_path)["x"].tolist() == [{"a": 1}, {}, {"b": 2}]
+
+
+@pytest.mark.parametrize("first", [{"a": 1}, {}])
+def test_a_later_frame_loses_no_key_to_a_derived_record(tmp_path, first):
+    later = pd.DataFrame({"x": [{"b": 2}]})
+    with arrow.Writer(path := tmp_path / "a.avro") as out:
+        out.write(pd.DataFrame({"x": [first]}))
+        with pytest.raises(errors.EncodeError, match=r"\$\.x.*: b"):
+            out.write(later)
+    with arrow.Writer(path, append=True) as out, pytest.raises(errors.EncodeError, match=": b"):
+        out.write(later)
+    with arrow.Writer(path, append=True, ignore_extra=True) as out:
+        out.write(later)
+    assert read_avro(path)["x"].tolist() == [first, dict.fromkeys(first)]
 
 
 SCHEMA = record(
@@ -266,7 +282,18 @@ def test_a_time_unit_changes_the_types_that_a_table_remembers(tmp_path):
 
 def test_a_key_is_found_by_its_original_name(tmp_path):
     table = pa.table({"n": [1], "the day": ["7"]})
-    arrow.write_dataset(
-        table, tmp_path, "the day", schema=arrow.schema_of(table, sanitize_names=True)
-    )
-    assert arrow.read_table(tmp_path) == table
+    schema = arrow.schema_of(table, sanitize_names=True)
+    arrow.write_dataset(table, tmp_path, "the day", schema=schema)
+    for reader_schema in (None, schema):
+        found = arrow.read_table(tmp_path, reader_schema=reader_schema)
+        assert found.to_pylist() == [{"n": 1, "the_day": "7"}]
+
+
+def test_a_schema_for_warehouses_rounds_no_duration():
+    def frame(unit):
+        return pd.DataFrame(dict.fromkeys("ab", pd.to_timedelta([1500], unit=unit)))
+
+    schema = arrow.schema_of(frame("ms"), sanitize_names=True, time_unit="us")
+    assert load(saved(frame("ms"), schema=schema)) == [dict.fromkeys("ab", dt.timedelta(0, 1.5))]
+    with pytest.raises(errors.EncodeError, match="whole milliseconds"):
+        saved(frame("us"), schema=schema)

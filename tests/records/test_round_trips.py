@@ -304,3 +304,32 @@ def test_each_validator_runs_once(parent, shape):
     read = trip(schema_of(cls), {"price": price}, type=cls).price
     assert calls == [dict, "after", "field"]
     assert type(read if shape == "union" else next(iter(read))) is Net
+
+
+class Wrapped(BaseModel):
+    @model_serializer(mode="wrap")
+    def as_usual(self, usual):
+        return usual(self)
+
+
+def test_a_serializer_does_not_hide_the_fields_of_a_subclass():
+    base = pydantic.create_model("Base", a=(int, ...))
+    child = pydantic.create_model("Child", __base__=base, b=(int, 0))
+    holder = pydantic.create_model("H", __base__=Wrapped, x=(list[base], ...))
+    value, wider = holder(x=[child(a=1, b=2)]), record("H", x=kit.array(schema_of(child)))
+    with pytest.raises(errors.EncodeError, match="no field for Child.b"):
+        encode(schema_of(holder), value)
+    assert encode(schema_of(holder), value, ignore_extra=True) == b"\2\2\0"
+    with pytest.raises(errors.EncodeError, match="SerializeAsAny"):
+        encode(wider, value)
+    items = list[pydantic.SerializeAsAny[base]]
+    holder = pydantic.create_model("H", __base__=Wrapped, x=(items, ...))
+    assert trip(wider, holder(x=value.x)) == {"x": [{"a": 1, "b": 2}]}
+
+
+def test_a_named_tuple_stays_a_record_under_a_serializer():
+    class Point(NamedTuple):
+        x: int
+
+    holder = pydantic.create_model("H", __base__=Wrapped, p=(Point, ...))
+    assert trip(schema_of(holder), holder(p=Point(1))) == {"p": {"x": 1}}

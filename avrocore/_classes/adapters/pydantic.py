@@ -4,7 +4,7 @@ import dataclasses
 import enum
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Optional, TypeVar, get_args
 
 import pydantic
@@ -158,9 +158,8 @@ class Validated(Adapter):
         left_out = {one.name for one in plain}
 
         def dumped(instance: Any) -> Any:
-            values = _with_classes(
-                instance, dump(instance, exclude=left_out or None, by_alias=False)
-            )
+            values = dump(instance, exclude=left_out or None, by_alias=False)
+            values = _with_classes(serializers.classes, instance, values)
             return values | {one.name: one.value_in(instance) for one in plain} if plain else values
 
         return dumped
@@ -180,23 +179,42 @@ def _parts(part: Any) -> Iterator[Any]:
         yield from _parts(one)
 
 
-def _with_classes(original: Any, dumped: Any) -> Any:
+class _Cut:
+    """Stands for a field that a dump lacks, so that it is neither dropped nor guessed."""
+
+    def __repr__(self) -> str:
+        return "(needs SerializeAsAny)"
+
+
+def _with_classes(declared: set[type], original: Any, dumped: Any) -> Any:
     """The dump, in which each dict that an instance became says of what class that was."""
-    adapter = adapter_for(type(original))
+    adapter, inner = adapter_for(type(original)), partial(_with_classes, declared)
     if isinstance(adapter, Model) and adapter.cls.__pydantic_root_model__:
-        return dumped_class(adapter.cls)(root=_with_classes(original.root, dumped))
+        return dumped_class(adapter.cls)(root=inner(original.root, dumped))
     if isinstance(dumped, dict) and (adapter or isinstance(original, Mapping)):
         part = (lambda key: getattr(original, str(key), None)) if adapter else original.get
-        parts = {key: _with_classes(part(key), value) for key, value in dumped.items()}
-        return dumped_class(adapter.cls)(parts) if adapter else parts
+        parts = {key: inner(part(key), value) for key, value in dumped.items()}
+        return (
+            dumped_class(adapter.cls)(_cut_fields(declared, adapter) | parts) if adapter else parts
+        )
     are_arrays = all(isinstance(one, list | tuple | deque) for one in (original, dumped))
     if not are_arrays or hasattr(dumped, "_fields"):
         return dumped
     if len(original) == len(dumped):
-        return list(map(_with_classes, original, dumped))
+        is_named = hasattr(original, "_fields") and isinstance(dumped, tuple)
+        return (original._make if is_named else list)(map(inner, original, dumped))
     if len(set(map(type, original))) == 1:  # Whichever items are left, they were of this class.
-        return [_with_classes(original[0], item) for item in dumped]
+        return [inner(original[0], item) for item in dumped]
     return dumped
+
+
+def _cut_fields(declared: set[type], adapter: Adapter) -> dict[str, _Cut]:
+    """pydantic dumps an instance of a subclass as the base that the annotation names."""
+    base = next((adapter_for(cls) for cls in adapter.cls.__mro__ if cls in declared), None)
+    if base is None or base.cls is adapter.cls:
+        return {}
+    added = {one.name for one in adapter.attributes if one.is_written}
+    return dict.fromkeys(sorted(added - {one.name for one in base.attributes}), _Cut())
 
 
 def _has_path(alias: Any) -> bool:

@@ -1,6 +1,7 @@
 """What a pydantic class's core schema says of its serializers and of the validators in it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
@@ -41,7 +42,7 @@ class Serializers:
     """
 
     def __init__(self, cls: Any) -> None:
-        node = cls.__pydantic_core_schema__
+        node = self._top = cls.__pydantic_core_schema__
         self._definitions = {one["ref"]: one for one in node.get("definitions", ())}
         self.of_whole = self.of_others = False
         self.of_fields: set[str] = set()
@@ -56,6 +57,16 @@ class Serializers:
         self.of_fields = {name for name, field in named.items() if self._reaches_one(field)}
         others = _nodes_in([node.get("computed_fields"), node.get("extras_schema")])
         self.of_others = any(map(self._reaches_one, others))
+
+    @cached_property
+    def classes(self) -> set[type]:
+        """Those that the annotations name, at any depth."""
+        found, pending = set(), [self._top]
+        while pending:
+            if (node := pending.pop())["type"] in _CLASSES:
+                found.add(node["cls"])
+            pending += _nodes_in(node)
+        return found
 
     def _reaches_one(self, first: Node) -> bool:
         pending, seen = [first], set()
