@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from typing import IO, Any, NamedTuple
@@ -17,6 +18,9 @@ from avrocore.limits import DEFAULT_LIMITS, Limits
 
 _CUT_OFF = "the compressed data is cut off"
 _XZ_DICTIONARIES = (1, 4, 8, 16, 16, 32, 32, 64, 128, 256)  # Of each preset, in units of 256 KiB.
+_BLOCK_TYPE, _FIXED_CODE = 0b110, 0b010  # In deflate's first byte.
+_TINY_BLOCK = 512
+_USUAL_BLOCK = 80_000  # Most writers end a block with the record that passes 64 kB or less.
 _per_thread = threading.local()  # Zstandard's contexts are costly to make, and cannot be shared.
 
 
@@ -39,6 +43,23 @@ def _inflate(stored: bytes, cap: int, wbits: int = -15) -> bytes:
         raise _TooLargeError
     if not inflater.eof:  # Bytes after the end are let be: some writers leave a checksum there.
         raise ValueError(_CUT_OFF)
+    return data
+
+
+def _inflate_block(stored: bytes, cap: int) -> bytes:
+    """libdeflate is faster, but must be given room in advance and does not say why it fails.
+
+    It also takes the unused symbols of the fixed Huffman code, and of a code with only one symbol,
+    as tiny blocks have. zlib knows those for damage.
+    """
+    libdeflate, state = _loaded("deflate"), vars(_per_thread)
+    room = max(state.get("inflated", 0) * 5 // 4, 4 * len(stored), _USUAL_BLOCK)
+    data = None
+    if min(len(stored), cap) >= _TINY_BLOCK and stored[0] & _BLOCK_TYPE != _FIXED_CODE:
+        with suppress(libdeflate.DeflateError):  # Too little room, or damage: zlib tells which.
+            data = bytes(libdeflate.deflate_decompress(stored, min(room, cap, 2**31 - 1)))
+    data = _inflate(stored, cap) if data is None else data
+    state["inflated"] = len(data)
     return data
 
 
@@ -201,7 +222,7 @@ _BUILT_IN = {
     codec.name: codec
     for codec in (
         Codec("null", lambda data, _level: data, lambda stored, _cap: stored),
-        Codec("deflate", _deflate, _inflate),
+        Codec("deflate", _deflate, _inflate_block),
         Codec("snappy", _snappy, _unsnappy),
         Codec("zstandard", _zstandard, _unzstandard),
         Codec("bzip2", _bzip2, _unbzip2),
