@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from avrocore._columns.kinds import is_binary
 from avrocore._columns.tables import BATCH, Budget, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
 from avrocore._dataset.versions import merged
-from avrocore._engine.columns.batches import BatchBuilder
+from avrocore._engine.columns.batches import BatchBuilder, PackedMessages
 from avrocore._engine.program import Program
 from avrocore._model.types import Record
 from avrocore._plan.matching import match
-from avrocore.errors import READER_SCHEMA, AvroError, SchemaResolutionError
+from avrocore.errors import READER_SCHEMA, AvroError, SchemaResolutionError, UsageError
 
 
 class Batch(NamedTuple):
@@ -100,7 +101,7 @@ class MixedTable:
 def table_of(
     table: TableReader,
     programs: Any,
-    buffers: list[Any],
+    buffers: list[Any] | PackedMessages,
     starts: list[int] | None,
     bad: dict[int, AvroError] | None = None,
 ) -> pa.Table:
@@ -120,12 +121,29 @@ def table_of(
     return pa.Table.from_batches(batches, table.schema)
 
 
+def messages_in(column: Any) -> list[Any] | PackedMessages:
+    """Those of an Arrow array or chunked array. Bytes stay in Arrow's memory."""
+    if not is_binary(column.type):
+        return list(column.to_pylist())
+    try:
+        column.validate(full=True)
+    except (pa.ArrowInvalid, pa.ArrowIndexError) as error:
+        raise UsageError(f"the Arrow array of messages is not valid: {error}") from None
+    column = column.cast(pa.large_binary())
+    return PackedMessages(column if isinstance(column, pa.Array) else column.combine_chunks())
+
+
 def table_with_nulls(
-    writer: CompiledSchema, reader: CompiledSchema, options: TableOptions, buffers: list[Any]
+    writer: CompiledSchema,
+    reader: CompiledSchema,
+    options: TableOptions,
+    buffers: list[Any] | PackedMessages,
 ) -> pa.Table:
-    """Every column is nullable, and None gives a row of nulls."""
+    """Every column is nullable, and a null message gives a row of nulls."""
     table = reader.derive(TableReader, options._replace(nullable=True))
     program = table.program(writer)
+    if isinstance(buffers, PackedMessages):
+        return table_of(table, program, buffers, None)
     return table_of(table, [None if one is None else program for one in buffers], buffers, None)
 
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.options import LogicalTypes
-from avrocore._dataset.messages import concatenated_table, table_of, table_with_nulls
+from avrocore._dataset.messages import concatenated_table, messages_in, table_of, table_with_nulls
+from avrocore._engine.columns.batches import PackedMessages
 from avrocore.errors import UsageError
 from avrocore.limits import Limits
 from avrocore.types import Schema
@@ -37,7 +38,13 @@ def decode_messages(
     reader = compile_schema(reader_schema, limits) if reader_schema else writer
     options = TableOptions.of(columns, logical_types, limits)
     table = reader.derive(TableReader, options)
-    if hasattr(messages, "to_pylist"):
+    if isinstance(messages, pa.Array | pa.ChunkedArray) and not concatenated:
+        if messages.null_count:
+            return table_with_nulls(writer, reader, options, messages_in(messages))
+        if isinstance(found := messages_in(messages), PackedMessages):
+            return table_of(table, table.program(writer), found, None)
+        messages = found
+    elif hasattr(messages, "to_pylist"):
         messages = messages.to_pylist()
     elif isinstance(messages, bytes | bytearray | memoryview) and concatenated:
         messages = [messages]

@@ -1,7 +1,6 @@
 """A column of messages as a column of their values."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +10,7 @@ from pyspark.sql.functions import arrow_udf
 from avrocore._columns.layouts import as_type
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema
-from avrocore._dataset.messages import table_with_nulls
+from avrocore._dataset.messages import messages_in, table_with_nulls
 from avrocore._extras import require
 from avrocore._model.types import Record
 from avrocore.errors import UsageError
@@ -51,7 +50,7 @@ def from_avro(column: Any, schema: Any = None, *, registry: Any = None, topic: s
     def values(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
         decode = _decoder(reader, registry, topic)
         for messages in batches:
-            table = decode(messages.to_pylist())
+            table = decode(messages)
             pairs = zip(table.columns, for_spark(table.schema).types, strict=True)
             columns = [as_type(column.combine_chunks(), type) for column, type in pairs]
             if is_record:
@@ -72,10 +71,10 @@ def _connected(registry: Any) -> Any:
     return registry() if callable(registry) else registry
 
 
-def _decoder(reader: CompiledSchema, registry: Any, topic: str) -> Callable[[list[Any]], pa.Table]:
+def _decoder(reader: CompiledSchema, registry: Any, topic: str) -> Callable[[pa.Array], pa.Table]:
     if registry is not None:
         deserializer = Deserializer(_connected(registry), reader)
         return lambda messages: finish(
-            deserializer._to_table(messages, Context(topic), (), None, _OPTIONS)
+            deserializer._to_table(messages.to_pylist(), Context(topic), (), None, _OPTIONS)
         )
-    return partial(table_with_nulls, reader, reader, _OPTIONS)
+    return lambda messages: table_with_nulls(reader, reader, _OPTIONS, messages_in(messages))

@@ -4,6 +4,7 @@ import io
 import itertools
 import random
 
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.generate import Generator
@@ -59,6 +60,20 @@ def test_messages_give_the_table_of_a_file(made):
     values, newer = [made.value(named=True) for _ in range(5)], made.changed()
     table = arrow.decode_messages([encode(made.schema, one) for one in values], made.schema, newer)
     assert table == arrow.read_table(io.BytesIO(dump(made.schema, values)), reader_schema=newer)
+
+
+@given(
+    st.lists(st.none() | st.sampled_from([0, 1, 20, 200, 3000]), max_size=20),
+    st.sampled_from([pa.binary(), pa.large_binary(), pa.binary_view()]),
+    st.integers(0, 9),
+    st.sampled_from([1, 150]),
+)
+def test_an_arrow_array_of_messages_gives_what_their_list_does(sizes, type, start, times):
+    bodies = [size if size is None else encode("string", "é" * size) for size in sizes] * times
+    whole = pa.array(bodies, type)
+    for column in (whole[start:], pa.chunked_array([whole[start:], whole[:0], whole[:start]])):
+        expected = arrow.decode_messages(column.to_pylist(), "string")
+        assert arrow.decode_messages(column, "string") == expected
 
 
 @given(st.sampled_from(CODECS), st.integers(1, 2000), st.lists(st.floats(0, 1), max_size=8))

@@ -208,6 +208,20 @@ def test_a_bad_message_is_named():
     ]:
         with pytest.raises(avrocore.AvroError, match=f"message 5000.*{message}"):
             decode_messages([*[good] * 5000, bad], ROW)
+        if bad != 1:
+            with pytest.raises(avrocore.AvroError, match=f"message 5000.*{message}"):
+                decode_messages(pa.array([*[good] * 5000, bad, good]), ROW)
+
+
+def test_odd_arrays_of_messages():
+    assert decode_messages(pa.array([b""] * 2), "null").num_rows == 2
+    assert decode_messages(pa.chunked_array([], pa.binary()), "long").num_rows == 0
+    assert decode_messages(pa.array([b"\2"], pa.binary(1)), "long")["value"].to_pylist() == [1]
+    coded = pa.array([b"\2", None]).dictionary_encode()
+    assert decode_messages(coded, "long")["value"].to_pylist() == [1, None]
+    buffers = [None, pa.array([0, 9, 1], pa.int32()).buffers()[1], pa.py_buffer(b"\2")]
+    with pytest.raises(avrocore.AvroError, match="not valid"):
+        decode_messages(pa.Array.from_buffers(pa.binary(), 2, buffers), "long")
 
 
 def test_a_polled_batch_with_mixed_ids():

@@ -4,6 +4,11 @@ from typing import Any, Self, final
 from avrocore._engine.program import Program
 
 @final
+class PackedMessages:
+    def __new__(cls, array: Any) -> Self: ...
+    def __len__(self) -> int: ...
+
+@final
 class BatchBuilder:
     rows: int
     size: int
@@ -20,7 +25,7 @@ class BatchBuilder:
     def fill(self) -> bool: ...
     def add_messages(
         self,
-        buffers: list[Any],
+        buffers: list[Any] | PackedMessages,
         first: int,
         programs: Program | list[Program | None],
         starts: list[int] | None,

@@ -55,6 +55,30 @@ cdef struct Message:
 
 
 @cython.final
+cdef class PackedMessages:
+    """Messages in an Arrow array of `large_binary`, which must have passed its full validation."""
+
+    cdef object array
+    cdef const uint8_t* validity
+    cdef const int64_t* offsets
+    cdef const char* data
+    cdef Py_ssize_t first, count
+
+    def __cinit__(self, array):
+        validity, offsets, data = [one.address if one else 0 for one in array.buffers()]
+        self.array, self.first, self.count = array, array.offset, len(array)
+        self.validity, self.offsets = <uint8_t*><size_t>validity, <int64_t*><size_t>offsets
+        self.data = <char*><size_t>data
+
+    def __len__(self):
+        return self.count
+
+    cdef inline bint is_null(self, Py_ssize_t at) noexcept:
+        at += self.first
+        return self.validity != NULL and not self.validity[at >> 3] >> (at & 7) & 1
+
+
+@cython.final
 cdef class BatchBuilder:
     """Decodes into one batch of columns after another. One thread may use it at a time.
 
@@ -198,15 +222,23 @@ cdef class BatchBuilder:
             self.data = None
         return self.left == 0
 
-    def add_messages(self, list buffers not None, Py_ssize_t first, programs, list starts):
+    def add_messages(self, buffers, Py_ssize_t first, programs, list starts):
         """Decode some messages from `buffers[first]` on, and return the index of the next.
 
         `programs` is one for all, or a list with one for each, or None for a row of nulls. `starts`
-        says where each body starts, unless it is None.
+        says where each body starts, unless it is None. `buffers` is a list, or `PackedMessages`
+        with one program and no starts.
         """
         cdef Py_ssize_t count, done = 0, i
-        with cython.critical_section(buffers):  # It may be the caller's.
-            count = self.gather(buffers, first, programs, starts)
+        rewind(&self.bodies, 0)
+        self.forget_old_programs()
+        if type(buffers) is PackedMessages:
+            count = self.gather_packed(buffers, first, programs)
+        else:
+            with cython.critical_section(buffers):  # It may be the caller's.
+                count = self.gather(<list?>buffers, first, programs, starts)
+        reserve(&self.bodies, LOOKAHEAD)
+        memset(self.bodies.pos, 0, LOOKAHEAD)
         cdef Reading* reading = &self.reading
         cdef int64_t taken = self.taken
         cdef int status
@@ -235,8 +267,6 @@ cdef class BatchBuilder:
         cdef const char* body
         cdef bint mixed = type(programs) is list
         cdef PyObject* buffer
-        rewind(&self.bodies, 0)
-        self.forget_old_programs()
         if not mixed:
             self.use(programs)
         while at < min(total, first + GROUP) and taken < GROUP_SIZE:
@@ -255,16 +285,32 @@ cdef class BatchBuilder:
                 if start < 0 or size < 0:
                     raise UsageError(f"the start {start} lies outside message {at}")
                 body, taken = PyBytes_AS_STRING(<object>buffer) + start, taken + size
-                if size < LONG_MESSAGE:
-                    put_message(&self.bodies, body, size)
-                    body = NULL
-                else:
+                if size >= LONG_MESSAGE:
                     self.long_messages.append(<object>buffer)
-                self.messages[at - first] = Message(self.start, size, <const uint8_t*>body)
+                self.hold(at - first, body, size)
             at += 1
-        reserve(&self.bodies, LOOKAHEAD)
-        memset(self.bodies.pos, 0, LOOKAHEAD)
         return at - first
+
+    cdef Py_ssize_t gather_packed(self, PackedMessages packed, Py_ssize_t first, program) except -1:
+        cdef Py_ssize_t at = first, size, taken = 0
+        cdef const int64_t* offsets = packed.offsets + packed.first
+        self.use(program)
+        while at < min(packed.count, first + GROUP) and taken < GROUP_SIZE:
+            if packed.is_null(at):
+                self.messages[at - first] = Message(NULL, 0, NULL)
+            else:
+                size = offsets[at + 1] - offsets[at]
+                self.hold(at - first, packed.data + offsets[at] if size else <char*>"", size)
+                taken += size
+            at += 1
+        return at - first
+
+    cdef inline int hold(self, Py_ssize_t index, const char* body, Py_ssize_t size) except -1:
+        if size < LONG_MESSAGE:
+            put_message(&self.bodies, body, size)
+            body = NULL
+        self.messages[index] = Message(self.start, size, <const uint8_t*>body)
+        return 0
 
     cdef int decode_messages(self, Py_ssize_t count, Py_ssize_t* done) except -1 nogil:
         cdef Reading* reading = &self.reading
