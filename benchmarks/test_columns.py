@@ -113,6 +113,19 @@ def test_read_table(measure, case, library):
     measure(table, "read", name, library, "fastavro", lambda: READERS[library](path))
 
 
+@pytest.mark.parametrize("codec", ["deflate", "snappy", "zstandard"])
+@pytest.mark.parametrize("library", READERS)
+def test_compressed_columns(measure, workload, tmp_path, library, codec):
+    name, shape, records = workload
+    path = tmp_path / "rows.avro"
+    avrocore.writer(path, shape.schema, records, codec, sync_interval=64_000)
+    if library == "avrocore":
+        check(READERS[library](path), path)
+    else:
+        assert attempt(lambda: READERS[library](path)) is not None
+    measure("compressed", codec, name, library, "fastavro", lambda: READERS[library](path))
+
+
 @pytest.mark.parametrize("library", READERS)
 def test_one_field(measure, workload, path, library):
     name, shape, _ = workload
