@@ -1,5 +1,6 @@
 """Avro as Parquet, and all that Parquet holds, where pyarrow alone would change or omit some."""
 
+import io
 import json
 from contextlib import suppress
 from typing import IO, Any
@@ -42,9 +43,11 @@ def _with_stand_ins(schema: CompiledSchema, has_keys: bool) -> Any:
 
 def original_schema(columns: pa.Schema) -> CompiledSchema | None:
     """The schema that `layout_for` gave these columns for, if they are unchanged."""
-    with suppress(AvroError, KeyError):
+    with suppress(AvroError, KeyError, pa.ArrowException, OSError):
         schema = compile_foreign((columns.metadata or {})[SCHEMA_KEY], DEFAULT_LIMITS)
-        return schema if layout_for(Plan([], schema), True).schema.equals(columns) else None
+        # They are compared as Parquet gives them back: old pyarrow reads a map's enums as text.
+        pq.ParquetWriter(empty := io.BytesIO(), layout_for(Plan([], schema), True).schema).close()
+        return schema if pq.ParquetFile(empty).schema_arrow.equals(columns) else None
     return None
 
 
