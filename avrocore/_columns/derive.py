@@ -24,11 +24,12 @@ from avrocore._columns.shapes import Converted, Shapes
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
 from avrocore._compile.lint import findings_in
+from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._model.logical import DURATION
-from avrocore._model.render import Renderer, outline
+from avrocore._model.render import Renderer, made_optional, outline, with_null
 from avrocore._model.types import ORIGINAL_NAME, Field, Json, Record, fields_by_column, takes_null
 from avrocore.errors import AvroError, EncodeError
-from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.limits import Limits
 
 _AS_READ = Converted(), Converted(vendor=True)
 
@@ -72,7 +73,7 @@ def without_columns(schema: CompiledSchema, columns: Container[str]) -> Compiled
         return schema
     kept = (field for field in root.fields if field not in dropped)
     fields = Renderer(lambda type: type is root).fields(kept, root.namespace)
-    return compile_foreign(json.dumps(outline(root) | {"fields": fields}).encode(), DEFAULT_LIMITS)
+    return compile_as_foreign(outline(root) | {"fields": fields})
 
 
 def columns_as_read(schema: CompiledSchema, name: str, limits: Limits) -> Iterator[pa.Field]:
@@ -167,12 +168,12 @@ class _Deriver:
         if column.nullable and not (
             takes_null(field.type) or column.name in self._wanted.without_nulls
         ):
-            entry |= {"type": _with_null(entry["type"]), "default": None}
+            entry = made_optional(entry)
         return entry
 
     def _field(self, field: pa.Field, name: str) -> Json:
         schema = self._type(field.type, name)
-        return _with_null(schema) if field.nullable or isinstance(schema, list) else schema
+        return with_null(schema) if field.nullable or isinstance(schema, list) else schema
 
     def _type(self, type: pa.DataType, name: str) -> Json:
         if is_wrapped(type):
@@ -204,11 +205,6 @@ def _value_field(type: Json) -> Field:
 
 def _branches(schema: Json) -> list[Json]:
     return schema if isinstance(schema, list) else [schema]
-
-
-def _with_null(schema: Json) -> Json:
-    others = [branch for branch in _branches(schema) if branch != "null"]
-    return ["null", *others] if others else "null"
 
 
 def _plain(type: pa.DataType) -> Json:

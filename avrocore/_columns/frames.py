@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._columns.encoders import Rows
-from avrocore._columns.inference import no_one_type, type_of_objects
+from avrocore._columns.inference import inferred_array, type_of_objects
 from avrocore._columns.remembered import Remembered
 from avrocore._columns.tables import SCHEMA_KEY
 from avrocore._model.types import Record, Type, fields_by_column, takes_null
@@ -151,10 +151,7 @@ def _array(name: str, column: Any, nan_is_null: bool) -> pa.Array:
 
 
 def _plain_array(column: Any, nan_is_null: bool) -> pa.Array:
-    try:
-        return pa.array(column if nan_is_null else column.to_numpy(), from_pandas=nan_is_null)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
-        raise no_one_type(str(error)) from None
+    return inferred_array(column if nan_is_null else column.to_numpy(), nan_is_null=nan_is_null)
 
 
 def _counted(name: str, column: Any) -> Any:
@@ -171,25 +168,22 @@ def _counted(name: str, column: Any) -> Any:
 
 
 def _field(name: str, column: Any, remembered: Remembered) -> pa.Field:
-    is_objects = column.dtype == object
-    has_nulls = column.dtype.kind != "f" and bool(column.isna().any())
-    cells = _cells(column, True) if is_objects else None
-    array = (
-        None
-        if is_objects
-        else _plain_array(
-            column if remembered.columns(name) else column.iloc[:0], column.dtype.kind != "f"
-        )
-    )
-    for as_read in remembered.columns(name):
+    before, is_real = remembered.columns(name), column.dtype.kind == "f"
+    array, cells = None, None
+    if column.dtype == object:
+        cells = _cells(column, True)
+    else:
+        array = _plain_array(column if before else column.iloc[:0], not is_real)
+    for as_read in before:
         with suppress(AvroError):
             type = array.type if array is not None else type_of_objects(cells or [], as_read.type)
             if remembered.holds(as_read, type, array, cells):
-                return as_read.with_nullable(as_read.nullable or has_nulls)
+                is_nullable = as_read.nullable or (not is_real and bool(column.isna().any()))
+                return as_read.with_nullable(is_nullable)
     remembered.forget(name)
     if array is not None:
         return pa.field(name, array.type)
-    for as_read in remembered.columns(name):  # A map stays one, even with other values.
+    for as_read in before:  # A map stays one, even with other values.
         with suppress(AvroError):
             return pa.field(name, type_of_objects(cells or [], as_read.type))
     return pa.field(name, type_of_objects(cells or []))

@@ -19,7 +19,7 @@ _DURATIONS = ("MonthDayNano", "DateOffset")
 _NUMBERS = {"int", "float"}, {"int", "decimal"}
 
 
-def no_one_type(why: str) -> EncodeError:
+def _no_one_type(why: str) -> EncodeError:
     return EncodeError(f"its values have no one type; pass a schema: {why}")
 
 
@@ -29,7 +29,6 @@ def type_of_objects(values: list[Any], like: pa.DataType | None = None) -> pa.Da
     if any(cls.__name__ in ("NoneType", "NAType", "NaTType", "float") for cls in classes):
         has_reals = classes <= {float, type(None)}
         values = [one for one in values if not _is_missing(one) or (has_reals and one is not None)]
-        classes = set(map(type, values))
     if not values:
         return pa.null()
     samples = list(dict(zip(map(type, values), values, strict=True)).values())
@@ -59,7 +58,7 @@ def _type_of_dicts(dicts: list[Any], like: pa.DataType | None) -> pa.DataType:
         like is not None and is_it(like) for is_it in (types.is_map, types.is_struct)
     )
     if not (was_map or all(isinstance(key, str) for key in keys)):
-        raise no_one_type("the keys of a dict must be strings")
+        raise _no_one_type("the keys of a dict must be strings")
     are_alike = sum(map(len, dicts)) == len(keys) * len(dicts)
     if was_map or not (was_record or (are_alike and all(map(is_simple_name, keys)))):
         try:
@@ -84,7 +83,7 @@ def _type_of_dicts(dicts: list[Any], like: pa.DataType | None) -> pa.DataType:
             raise error.within(f".{key}") from None
     # An absent key is null, which a record that was read may have a default in place of.
     if before and not are_alike:
-        raise no_one_type("the dicts no longer have the same keys")
+        raise _no_one_type("the dicts no longer have the same keys")
     return pa.struct(fields)
 
 
@@ -105,15 +104,15 @@ def _type_of_scalars(values: list[Any], samples: list[Any]) -> pa.DataType:
     found = {_type_of_one(one) for one in samples}
     classes = {"duration" if types.is_interval(one) else value_class(one) for one in found}
     if len(classes) > 1 and classes not in _NUMBERS:
-        raise no_one_type(" and ".join(sorted(type(one).__name__ for one in samples)))
+        raise _no_one_type(" and ".join(sorted(type(one).__name__ for one in samples)))
     if classes == {"datetime"} and all(isinstance(one, dt.datetime) for one in samples):
         if len(zones := {one.tzinfo is None for one in values}) > 1:
-            raise no_one_type("some times have a zone, and some have none")
+            raise _no_one_type("some times have a zone, and some have none")
         is_fine = any(getattr(one, "nanosecond", 0) for one in values)
         return pa.timestamp("ns" if is_fine else "us", None if zones.pop() else "UTC")
     if len(found) == 1 and classes != {"decimal"}:
         return found.pop()
-    return _inferred(values)
+    return inferred_array(values).type
 
 
 def _type_of_one(value: Any) -> pa.DataType:
@@ -123,11 +122,12 @@ def _type_of_one(value: Any) -> pa.DataType:
         return pa.uuid()
     if isinstance(value, dt.timedelta) or type(value).__name__ in _DURATIONS:
         return pa.month_day_nano_interval()
-    return pa.float64() if type(value) is float else _inferred([value])
+    return pa.float64() if type(value) is float else inferred_array([value]).type
 
 
-def _inferred(values: list[Any]) -> pa.DataType:
+def inferred_array(values: Any, *, nan_is_null: bool = True) -> pa.Array:
+    """The values in the type that pyarrow finds for them."""
     try:
-        return pa.array(values, from_pandas=True).type
+        return pa.array(values, from_pandas=nan_is_null)
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
-        raise no_one_type(str(error)) from None
+        raise _no_one_type(str(error)) from None

@@ -18,7 +18,7 @@ from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_sch
 from avrocore._compile.schema_json import standard_text
 from avrocore._container.sink import Sink, new_header
 from avrocore._model.render import render
-from avrocore._model.types import Record, branches_of
+from avrocore._model.types import Record, takes_null
 from avrocore.errors import AvroError
 from avrocore.limits import DEFAULT_LIMITS
 
@@ -57,10 +57,9 @@ class Remembered:
         fields = root.fields if isinstance(root, Record) else ()
         stored = next((field.type for field in fields if field.name == as_read.name), root)
         branches = render(stored) if stored.kind == "union" else [render(stored)]
-        has_null = any(branch.kind == "null" for branch in branches_of(stored))
         is_lone_branch = stored.kind == "union" and len(branches) == 1  # Null changes its column.
         schema = compile_schema(
-            branches + ["null"] * (not (has_null or is_lone_branch)), any_default=True
+            branches + ["null"] * (not (takes_null(stored) or is_lone_branch)), any_default=True
         )
         column = pa.nulls(len(cells)) if cells is not None else array
         column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -4,13 +4,24 @@ import json
 from copy import deepcopy
 from typing import Any
 
-from avrocore._compile.cache import CompiledSchema, StoredDict, StoredList, compile_schema
+from avrocore._compile.cache import (
+    CompiledSchema,
+    StoredDict,
+    StoredList,
+    compile_foreign,
+    compile_schema,
+)
 from avrocore._compile.parsed import tracked
 from avrocore._model.names import NAMED_KEY, PARSED_KEY
 from avrocore._model.render import Renderer, outline, render
 from avrocore._model.types import Json, Record, Union, branches_of
 from avrocore.errors import SchemaParseException
-from avrocore.limits import Limits
+from avrocore.limits import DEFAULT_LIMITS, Limits
+
+
+def compile_as_foreign(schema: Json) -> CompiledSchema:
+    """For JSON that is made of parts of other writers' schemas, and is parsed as leniently."""
+    return compile_foreign(json.dumps(schema).encode(), DEFAULT_LIMITS)
 
 
 def parsed_form(

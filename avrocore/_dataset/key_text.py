@@ -3,7 +3,9 @@
 import datetime as dt
 import json
 import re
+from collections.abc import Callable
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from avrocore._compile.cache import CompiledSchema
@@ -102,13 +104,16 @@ class KeyText:
         if self._family in _TEMPORAL:
             return self._iso(underlying)
         if self._family:
-            type = self._type
-            read = converter(write_underlying(type), read_logical(type), type, DEFAULT_LIMITS)
-            value = read(underlying)
+            value = self._to_logical(underlying)
             return f"{value:f}" if self._family is logical.DECIMAL else str(value)
         if isinstance(underlying, bytes):
             return underlying.decode()
         return json.dumps(underlying) if isinstance(underlying, bool) else str(underlying)
+
+    @cached_property
+    def _to_logical(self) -> Callable[[Any], Any]:
+        type = self._type
+        return converter(write_underlying(type), read_logical(type), type, DEFAULT_LIMITS)
 
     def _iso(self, count: int) -> str:
         scale = self._scale()

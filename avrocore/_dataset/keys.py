@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from avrocore._compile.cache import CompiledSchema, compile_foreign, compile_schema
 from avrocore._compile.options import ReadOptions
+from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._container.header import Header
 from avrocore._dataset.hive import Partition, are_longs
 from avrocore._dataset.key_text import KeyText
-from avrocore._dataset.merging import made_optional
 from avrocore._engine.rows.streams import from_bytes
 from avrocore._json.avro_writing import json_forms
-from avrocore._model.render import Renderer, outline, render
+from avrocore._model.render import Renderer, made_optional, outline, render
 from avrocore._model.types import Field, Json, Named, Record, Type, branches_of, takes_null
 from avrocore._plan.changes import first_loss
 from avrocore._plan.resolution import field_targets
 from avrocore.errors import AvroError, CorruptFileError, SchemaResolutionError, UsageError
-from avrocore.limits import DEFAULT_LIMITS, Limits
+from avrocore.limits import Limits
 
 STORED_TYPES = "avrocore.partition"  # The header's entry: a record with a field for each key.
 
@@ -83,11 +83,7 @@ def _datum(type: CompiledSchema, is_stored: bool, text: str | None) -> bytes:
 
 
 def type_of(field: Field) -> CompiledSchema:
-    return _compiled(render(field.type))
-
-
-def _compiled(type: Json) -> CompiledSchema:
-    return compile_foreign(json.dumps(type).encode(), DEFAULT_LIMITS)
+    return compile_as_foreign(render(field.type))
 
 
 def _fields_by_any_name(schema: CompiledSchema | None) -> dict[str, Field]:
@@ -103,14 +99,14 @@ def typed_keys(partitions: Sequence[Partition], stored: CompiledSchema | None) -
     for name in dict.fromkeys(name for partition in partitions for name in partition):
         spellings.setdefault(fields[name].name if name in fields else name, []).append(name)
     for name, folder_names in spellings.items():
-        untyped = Key(name, tuple(folder_names), _compiled("null"))
+        untyped = Key(name, tuple(folder_names), compile_as_foreign("null"))
         texts = set(map(untyped.text_in, partitions))
         if field := fields.get(name):
             entry = field.attributes | {"type": render(field.type)}
             entry = made_optional(entry) if None in texts and not takes_null(field.type) else entry
         else:
             entry = made_optional({"type": "long" if are_longs(texts) else "string"})
-        type = _compiled(entry.pop("type"))
+        type = compile_as_foreign(entry.pop("type"))
         keys.append(
             untyped._replace(type=type, attributes=json.dumps(entry), is_stored=bool(field))
         )

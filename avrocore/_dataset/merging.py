@@ -3,14 +3,13 @@
 It only proposes types. Whether one holds another's values is for resolution to say.
 """
 
-import json
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 
-from avrocore._compile.cache import compile_foreign
+from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._dataset.renames import final_names
 from avrocore._model.logical import DECIMAL
-from avrocore._model.render import render
+from avrocore._model.render import made_optional, render
 from avrocore._model.types import (
     ELEMENT_KEYS,
     NO_DEFAULT,
@@ -25,7 +24,6 @@ from avrocore._model.types import (
 )
 from avrocore._plan.changes import first_loss
 from avrocore.errors import READER_SCHEMA, LimitError
-from avrocore.limits import DEFAULT_LIMITS
 
 Versions = dict[Type, str]  # The types at one place, each with a file that has it.
 _MOST_TYPES, _DEEPEST = 100_000, 120
@@ -131,7 +129,7 @@ class Merger:
         if len(types) == 1:
             return render(types[0])
         for proposal in _proposals(types):
-            type = compile_foreign(json.dumps(proposal).encode(), DEFAULT_LIMITS).root
+            type = compile_as_foreign(proposal).root
             if not any(first_loss(one, type, vendor=self._vendor) for one in types):
                 return proposal
         return None
@@ -142,13 +140,6 @@ class Merger:
             f"{type.vendor or type} in {versions[type]}" for type in next(at_odds, types[:2])
         )
         return f"${''.join(way)} is {first} but {second}, and no type holds both without loss"
-
-
-def made_optional(field: Json) -> Json:
-    """A field's JSON with null as its first branch and as its default."""
-    type = field["type"]
-    others = [one for one in (type if isinstance(type, list) else [type]) if one != "null"]
-    return field | {"type": ["null", *others] if others else "null", "default": None}
 
 
 def _likeness(type: Type) -> Hashable:

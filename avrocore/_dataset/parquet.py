@@ -1,7 +1,6 @@
 """Avro as Parquet, and all that Parquet holds, where pyarrow alone would change or omit some."""
 
 import io
-import json
 from contextlib import suppress
 from typing import IO, Any
 
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 from avrocore._columns.layouts import leaves
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions
 from avrocore._compile.cache import CompiledSchema, compile_foreign
+from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._dataset.layout import Layout, Query
 from avrocore._dataset.plan import Plan
 from avrocore._dataset.sources import with_range_index
@@ -38,7 +38,7 @@ def _with_stand_ins(schema: CompiledSchema, has_keys: bool) -> Any:
     for definition in renderer.definitions.values():
         if definition.get("fields") == [] and not (has_keys and definition is whole):
             definition["fields"] = [_STAND_IN]
-    return compile_foreign(json.dumps(whole).encode(), DEFAULT_LIMITS)
+    return compile_as_foreign(whole)
 
 
 def original_schema(columns: pa.Schema) -> CompiledSchema | None:

@@ -179,7 +179,8 @@ class Scan:
             return max(2, int(workers * _WAITING / (self._task_size * self._expansion + 1)))
 
         with self._stack:
-            workers = 1 if self._is_brief and thread_count(threads) else thread_count(threads)
+            workers = thread_count(threads)
+            workers = 1 if self._is_brief else workers
             tasks = self._tasks(workers)
             pieces = in_order(tasks, workers, most_ahead) if is_stream else in_order(tasks, workers)
             with closing(pieces):

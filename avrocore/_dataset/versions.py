@@ -7,11 +7,11 @@ from typing import NamedTuple
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.defaults import Defaults
 from avrocore._compile.options import ReadOptions
-from avrocore._dataset.merging import Merger, made_optional
+from avrocore._dataset.merging import Merger
 from avrocore._engine.rows.streams import from_bytes
 from avrocore._json.avro_writing import json_forms_between
 from avrocore._model.parser import Parser
-from avrocore._model.render import render
+from avrocore._model.render import made_optional, render
 from avrocore._model.types import Json, Record
 from avrocore._plan.changes import first_loss
 from avrocore._plan.selection import selection_of

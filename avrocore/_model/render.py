@@ -81,3 +81,14 @@ def render(type: Type) -> Json:
 def outline(type: Named) -> Json:
     """One definition, with every named type in it as a reference."""
     return Renderer(lambda _: True).define(type)
+
+
+def with_null(type: Json) -> Json:
+    """A type's JSON with null as its first branch."""
+    others = [one for one in (type if isinstance(type, list) else [type]) if one != "null"]
+    return ["null", *others] if others else "null"
+
+
+def made_optional(field: Json) -> Json:
+    """A field's JSON with null as its first branch and as its default."""
+    return field | {"type": with_null(field["type"]), "default": None}

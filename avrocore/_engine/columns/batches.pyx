@@ -8,6 +8,7 @@ from libc.stdint cimport INT64_MIN, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from avrocore._engine.columns.arena cimport Arena
+from avrocore._engine.columns.arrays cimport bit_at
 from avrocore._engine.columns.column cimport Column, Columns, add_rows
 from avrocore._engine.cursor cimport Cursor, aim
 from avrocore._engine.columns.decode cimport STOPPED, Reading, decode_rows
@@ -74,8 +75,7 @@ cdef class PackedMessages:
         return self.count
 
     cdef inline bint is_null(self, Py_ssize_t at) noexcept:
-        at += self.first
-        return self.validity != NULL and not self.validity[at >> 3] >> (at & 7) & 1
+        return self.validity != NULL and not bit_at(self.validity, self.first + at)
 
 
 @cython.final

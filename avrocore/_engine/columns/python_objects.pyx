@@ -7,6 +7,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_Copy, PyDict_SetItem
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from avrocore._engine.columns.arrays cimport bit_at
 from avrocore._engine.program cimport Code, Node, Op
 from avrocore._engine.values.decimals cimport decimal_value
 from avrocore._engine.values.temporal cimport temporal_value
@@ -22,7 +23,7 @@ cdef const uint8_t* buffer_of(array, int index) except? NULL:
 
 
 cdef inline bint is_set(const uint8_t* bits, Py_ssize_t row) noexcept:
-    return bits == NULL or bits[row >> 3] >> (row & 7) & 1
+    return bits == NULL or bit_at(bits, row)
 
 
 def scalars(array, Op op not None, Py_ssize_t width):
