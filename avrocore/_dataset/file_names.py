@@ -1,19 +1,25 @@
 """The names of the files in a dataset. They sort by the time of their commit.
 
 A write's file is `part-<time>-<task>-<number>-<id>.avro`, or with a base name
-`<basename>.<time>-<task>-<number>-<id>.avro`. The id is random, so no name is used twice.
+`<basename>.<time>-<task>-<number>-<id>.avro`. The id is the commit's. It is random, so no name is
+used twice. If the commit removes files, the name ends with `.replacing-<id>.avro`, and the file of
+a compaction ends with `.compacted-<id>.avro`.
 """
 
 import datetime as dt
 import re
+from typing import NamedTuple
 
 from avrocore.errors import UsageError
 
-_NUMBERS = r"(?:\d+|empty)-\d{6,}-[0-9a-f]{12}"
+_END = r"(?:\.replacing)?-(?P<id>[0-9a-f]{12})\.avro\Z"
 _TIME = r"\d{8}T\d{12}"
-_NAMED = re.compile(rf"(.+)\.{_TIME}-{_NUMBERS}\.avro", re.DOTALL)
+_WRITTEN = re.compile(
+    rf"(?:part-|(?P<basename>.+)\.)(?P<time>{_TIME})-(?:\d+|empty)-\d{{6,}}{_END}", re.DOTALL
+)
 _COMPACTED = re.compile(r"\.compacted-[0-9a-f]{12}\.avro\Z")
-_OURS = re.compile(rf"-\d+-\d{{6,}}-[0-9a-f]{{12}}\.avro\Z|{_COMPACTED.pattern}")
+_REPLACING = re.compile(r"\.(compacted|replacing)-[0-9a-f]{12}\.avro\Z")
+_OURS = re.compile(rf"-\d+-\d{{6,}}{_END}|{_COMPACTED.pattern}")
 _EMPTY = re.compile(rf"part-({_TIME}-)?empty-")
 _BASENAME = re.compile(r"""[^_.\x00-\x1f"*/:<>?\\|][^\x00-\x1f"*/:<>?\\|]*""")
 _LONGEST_BASENAME = 150  # In bytes. A file system takes 255, and compacting adds to a name.
@@ -35,8 +41,31 @@ def name_start(basename: str | None) -> str:
     return f"part-{now}" if basename is None else f"{basename}.{now}"
 
 
+def name_end(id: str, *, is_replacing: bool) -> str:
+    """Return the suffix for the names of a commit's files."""
+    return f".replacing-{id}.avro" if is_replacing else f"-{id}.avro"
+
+
+class Write(NamedTuple):
+    """What the names of one write's files have in common."""
+
+    basename: str | None
+    time: str
+    id: str
+
+
+def write_of(name: str) -> Write | None:
+    """Return the write that made a file, or None for a compacted file or another program's."""
+    return Write(*found.groups()) if (found := _WRITTEN.match(name)) else None
+
+
 def basename_of(name: str) -> str | None:
-    return found[1] if (found := _NAMED.fullmatch(name)) else None
+    return write.basename if (write := write_of(name)) else None
+
+
+def has_replaced(name: str) -> bool:
+    """Return whether the commit that added this file removed others."""
+    return bool(_REPLACING.search(name))
 
 
 def compacted_names(first: str, id: str) -> list[str]:

@@ -11,11 +11,9 @@ from avrocore._container.header import Header
 from avrocore._container.source import Split
 from avrocore._dataset.file_names import is_placeholder
 from avrocore._dataset.hive import Partition, partition_of
-from avrocore._dataset.open_commits import (
-    Sightings,
-    listed_between_commits,
-)
+from avrocore._dataset.open_commits import Sightings
 from avrocore._dataset.parallel import side_by_side
+from avrocore._dataset.steady_listing import Found, listed_between_commits
 from avrocore._dataset.table_formats import check_above, check_below
 from avrocore._storage.folders import Entry, Way, files_in, search
 from avrocore._storage.locations import NOTHING, Location, StorageOptions, locate
@@ -64,7 +62,7 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
     places = [locate(one, storage_options) for one in _flat(source)]
     if len(places) == 1 and not places[0].filesystem and os.path.isfile(places[0].name or ""):
         return [File(places[0])]
-    results, sightings = listed_between_commits(partial(_searched, places))
+    results, _ = listed_between_commits(partial(_searched, places))
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
         return [File(location) for location in named]
@@ -75,10 +73,7 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
         if place.name is None:
             files[number] = File(place)
             continue
-        if isinstance(found, Location):
-            entries = [Entry(found, ("",))]
-        else:
-            entries = data_among(sightings.without_hidden(found))
+        entries = [Entry(found, ("",))] if isinstance(found, Location) else data_among(found)
         if not entries:
             raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
         for identity, entry in identities.distinct(entries):
@@ -88,10 +83,13 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
     return list(files.values())
 
 
-def _searched(places: list[Location], sightings: Sightings) -> list[list[Entry] | Location]:
+def _searched(places: list[Location], sightings: Sightings) -> Found:
     inspect = partial(_inspect, sightings, set())
-    results = [place if place.name is None else search(place, inspect) for place in places]
-    for found in results:
+    results = []
+    for place in places:
+        results.append(
+            found := place if place.name is None else search(place, inspect, sightings.watch)
+        )
         if isinstance(found, list):
             sightings.look_around([entry for entry in found if entry.is_matched])
     return results
@@ -112,19 +110,26 @@ def visible_files(
 
     Files that an open commit hides are left out. `listed` maps the paths of folders that were just
     listed to their hidden names, which saves listing them again.
+
+    This is for writers. They need no second listing of a store to be sure of the first, since one
+    that removes files lists again once its note is written.
     """
 
-    def list_files(sightings: Sightings) -> list[Entry]:
+    def list_files(sightings: Sightings) -> Found:
+        if folder.filesystem:
+            folder.filesystem.invalidate_cache()
         try:
-            return files_in(folder, inspect=partial(_inspect, sightings, set()))
+            inspect = partial(_inspect, sightings, set())
+            return [files_in(folder, inspect=inspect, watch=sightings.watch)]
         except FileNotFoundError:
             sightings.look_above(folder)
-            return []
+            return [[]]
 
-    if folder.filesystem:
-        folder.filesystem.invalidate_cache()
-    entries, sightings = listed_between_commits(list_files, listed)
-    return sightings.without_hidden(entries), sightings
+    [entries], sightings = listed_between_commits(
+        list_files, listed, is_checked_later=bool(folder.filesystem)
+    )
+    assert isinstance(entries, list)
+    return entries, sightings
 
 
 def data_among(entries: list[Entry]) -> list[Entry]:

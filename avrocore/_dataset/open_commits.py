@@ -1,18 +1,16 @@
-"""Finds the commits that have not ended, and lists a dataset as it is before or after each."""
+"""Finds the commits that have not ended, and the files that their notes hide from readers."""
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from avrocore._dataset.commit_notes import DONE, CommitFiles, Note, commit_files_among
 from avrocore._storage.edited_folder import EditedFolder
 from avrocore._storage.folders import Entry, Way, names_in
 from avrocore._storage.locations import Location
-
-T = TypeVar("T")
-_MOST_LISTINGS = 5
+from avrocore._storage.watching import Watch
 
 
 class OpenCommit(NamedTuple):
@@ -53,6 +51,7 @@ class Sightings:
         commits: The commits that have a note, by the folder's path and the commit's id.
         every: All commits, including those that have yet to write a note or have removed it. Each
             comes with whether its note or outcome was seen.
+        watch: Tells whether the listing saw its folders at one moment.
     """
 
     def __init__(self, listed: Mapping[str, list[str]] | None = None) -> None:
@@ -60,9 +59,12 @@ class Sightings:
         self.commits: dict[tuple[str, str], CommitFiles] = {}
         self.every: dict[tuple[str, str], tuple[CommitFiles, bool]] = {}
         self._hidden_paths: set[str] = set()
+        self._may_have_notes: dict[str, Location] = {}
+        self.watch = Watch()
 
     def see_below(self, folder: Location, ways: Iterable[Way]) -> None:
         """Collect the commits among `ways`, the paths that a listing of `folder` found."""
+        self._may_have_notes[folder.target] = folder
         for way in ways:
             if way[-1].startswith("_"):
                 self._see(_below(folder, way[:-1]), way[-1:])
@@ -79,21 +81,38 @@ class Sightings:
 
     def look_around(self, matches: list[Entry]) -> None:
         """Look in the folders that a glob passed on its way to these files, and above them."""
+        passed: dict[str, tuple[Location, bool]] = {}  # Each folder, and whether it is a partition.
         for entry in {entry.way[:-1]: entry for entry in matches}.values():
             folder, paths = entry.location, posixpath if entry.location.filesystem else os.path
             for depth in reversed(range(len(entry.way))):
                 folder = Location(paths.dirname(folder.target) or ".", folder.filesystem)
-                # In a store, each partition would cost a request.
-                if not (folder.filesystem and depth and "=" in entry.way[depth - 1]):
-                    self.look_in(folder)
-            self.look_above(folder)
+                passed[folder.target] = folder, bool(depth) and "=" in entry.way[depth - 1]
+        # A store's partitions are many, and each would cost a request. But the glob has just listed
+        # them, and fsspec keeps those listings until `look_in` asks for a fresh one.
+        others = []
+        for folder, is_partition in passed.values():
+            if folder.filesystem and is_partition:
+                self._see(folder, _hidden_in(folder, may_be_cached=True))
+            else:
+                others.append((folder, is_partition))
+        for folder, is_partition in others:
+            self.look_in(folder)
+            if not is_partition:
+                self.look_above(folder)
 
     def look_in(self, folder: Location) -> None:
+        self._may_have_notes[folder.target] = folder
         if folder.target not in self._listed:
-            self._listed[folder.target] = []
-            with suppress(FileNotFoundError, PermissionError):  # A reader may see only its part.
-                self._listed[folder.target] = hidden_among(names_in(folder))
+            if folder.filesystem:
+                self.watch.add_requests()
+            self._listed[folder.target] = _hidden_in(folder)
         self._see(folder, self._listed[folder.target])
+
+    def look_again(self) -> None:
+        """Look for new commits in each folder that was named, was looked in, or had a commit."""
+        self._listed.clear()
+        for folder in list(self._may_have_notes.values()):
+            self.look_in(folder)
 
     def _see(self, folder: Location, names: Iterable[str]) -> None:
         for id, kind in commit_files_among(names):
@@ -102,6 +121,7 @@ class Sightings:
                 self.every[key] = files, kind != "alive"
             if kind == "note":
                 self.commits[key] = files
+                self._may_have_notes[folder.target] = folder
 
     def read(self) -> list[OpenCommit]:
         """Read the outcome and the note of each commit, and remember which files they hide.
@@ -113,10 +133,15 @@ class Sightings:
         self._hidden_paths = {path for one in commits for path in one.hidden_paths()}
         return commits
 
-    def without_hidden(self, entries: list[Entry]) -> list[Entry]:
-        """Return the entries that no commit hides, going by the last call of `read`."""
-        hidden = self._hidden_paths
-        return [one for one in entries if _path_of(one) not in hidden] if hidden else entries
+    def is_visible(self, entry: Entry) -> bool:
+        """Return whether no commit hides the file, going by the last call of `read`."""
+        return not (self._hidden_paths and _path_of(entry) in self._hidden_paths)
+
+
+def _hidden_in(folder: Location, *, may_be_cached: bool = False) -> list[str]:
+    with suppress(FileNotFoundError, PermissionError):  # A reader may see only its part.
+        return hidden_among(names_in(folder, may_be_cached=may_be_cached))
+    return []
 
 
 def hidden_among(names: list[str]) -> list[str]:
@@ -126,26 +151,6 @@ def hidden_among(names: list[str]) -> list[str]:
 def _below(folder: Location, way: Way) -> Location:
     join = posixpath.join if folder.filesystem else os.path.join
     return Location(join(folder.target, *way), folder.filesystem)
-
-
-def listed_between_commits(
-    list_files: Callable[[Sightings], T], listed: Mapping[str, list[str]] | None = None
-) -> tuple[T, Sightings]:
-    """Call `list_files`, and return its result and the commits seen, which may hide some files.
-
-    While a commit is undecided, all the old files are there, and once it is done all the new ones.
-    A listing during which it was decided may have neither set whole, and is made again. `listed`
-    maps the paths of folders that were just listed to their hidden names, for the first attempt.
-    """
-    done_before: set[str] = set()
-    for _ in range(_MOST_LISTINGS):
-        listing = list_files(sightings := Sightings(listed))
-        commits = sightings.read()
-        done = {one.files.id for one in commits if one.is_done}
-        if done <= done_before and all(one.note is not None for one in commits):
-            break
-        done_before, listed = done, None
-    return listing, sightings
 
 
 def _path_of(entry: Entry) -> str:

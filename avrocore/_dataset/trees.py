@@ -13,9 +13,8 @@ from avrocore._columns.encoders import Rows
 from avrocore._columns.shapes import Converted
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.sink import Sink
-from avrocore._dataset.commit_notes import new_id
 from avrocore._dataset.committing import Commit
-from avrocore._dataset.file_names import name_start
+from avrocore._dataset.file_names import name_end, name_start
 from avrocore._dataset.fitting import Choice, Fitter
 from avrocore._dataset.folder_schema import FolderSchema
 from avrocore._dataset.grouping import by_partition, chunks
@@ -212,11 +211,14 @@ class Tree:
                 files = [
                     one._replace(folders=spellings.one(one.folders, one.keys)) for one in files
                 ]
-            start, id = name_start(policy.basename), new_id()
-            moves = [(f.hidden_way, (*f.folders, f"{start}-{f.label}-{id}.avro")) for f in files]
             reached = Reached(list({(file.folders, file.keys): None for file in files}))
             change = policy.change(reached)
-            removed = change.removed() if moves else []
+            removed = change.removed() if files else []
+            start, end = (
+                name_start(policy.basename),
+                name_end(commit.id, is_replacing=bool(removed)),
+            )
+            moves = [(f.hidden_way, (*f.folders, f"{start}-{f.label}{end}")) for f in files]
             if policy.mode != "append":
                 check_none_missed(scans, [commit.folder.location(*way) for way in removed])
             check = partial(self._check_again, files) if self._adds else None

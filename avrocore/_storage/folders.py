@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from avrocore._storage.locations import Location
 from avrocore._storage.remote import as_os_error, modified_time, uncached
+from avrocore._storage.watching import Watch
 from avrocore._storage.web import is_web
 
 _HIDDEN = "_", "."
 _FOLDER_MARKER = "_$folder$"  # Hadoop's stand-in for a folder, in an object store.
-_MOST_LISTINGS = 5  # How often a folder that keeps changing is listed.
 Way = tuple[str, ...]
 # A callback for each folder that is listed. It gets the folder, and the ways (the relative paths,
 # as tuples of names) of the visible files and the hidden entries below it.
@@ -80,7 +80,7 @@ def _status(place: Location) -> tuple[str | None, int | None]:
     return "directory" if info["type"] == "directory" else "file", info.get("size")
 
 
-def search(place: Location, inspect: Inspector) -> list[Entry] | Location:
+def search(place: Location, inspect: Inspector, watch: Watch) -> list[Entry] | Location:
     """Return the visible files below a folder or matching a glob, sorted by path.
 
     If `place` is neither a folder nor a glob, return it as the location of a single file.
@@ -91,49 +91,48 @@ def search(place: Location, inspect: Inspector) -> list[Entry] | Location:
         uncached(place.filesystem).invalidate_cache()  # A cached listing would miss newer files.
     kind, size = _status(place)
     if kind == "directory":
-        return files_in(place, inspect=inspect)
+        return files_in(place, inspect=inspect, watch=watch)
     if kind is None and glob.has_magic(os.fspath(place.target)):
-        return _matches(place, inspect)
-    if size == 0 and (entries := files_in(place, inspect=inspect)):
+        return _matches(place, inspect, watch)
+    if size == 0 and (entries := files_in(place, inspect=inspect, watch=watch)):
         return entries  # An empty object may stand for a folder.
     return place if size is None else place._replace(listed_size=size)
 
 
-def names_in(folder: Location) -> list[str]:
+def names_in(folder: Location, *, may_be_cached: bool = False) -> list[str]:
     if not folder.filesystem:
         return os.listdir(folder.target)
     with as_os_error(folder.url):
-        uncached(folder.filesystem).invalidate_cache()
+        if not may_be_cached:
+            uncached(folder.filesystem).invalidate_cache()
         paths = uncached(folder.filesystem).ls(folder.target, detail=False)
     return [path.rstrip("/").rpartition("/")[2] for path in paths]
 
 
 def files_in(
-    folder: Location, hidden: tuple[str, ...] = _HIDDEN, inspect: Inspector | None = None
+    folder: Location,
+    hidden: tuple[str, ...] = _HIDDEN,
+    inspect: Inspector | None = None,
+    watch: Watch | None = None,
 ) -> list[Entry]:
     """Return the visible files at any depth of a folder, sorted by path.
 
     `hidden` holds the prefixes of the names to skip. It applies only to a local folder.
     """
+    listing = _Listing(hidden, watch or Watch())
     if folder.filesystem:
-        (listing := _Listing(hidden)).add_remote(folder)
+        listing.add_remote(folder)
     else:
         path = os.fspath(folder.target)
-        # List again if a commit ran meanwhile. Each step of a commit changes the top folder's
-        # modification time, whichever subfolder its files go to.
-        for _ in range(_MOST_LISTINGS):
-            listing, before = _Listing(hidden), os.stat(path).st_mtime_ns
-            listing.add_local(path, (), (os.path.join(os.path.realpath(path), ""),))
-            if os.stat(path).st_mtime_ns == before:
-                break
+        listing.add_local(path, (), (os.path.join(os.path.realpath(path), ""),))
     if inspect:
         inspect(folder, [*listing.hidden_ways, *(entry.way for entry in listing.entries)])
     return sorted(listing.entries, key=attrgetter("way"))
 
 
 class _Listing:
-    def __init__(self, hidden: tuple[str, ...]) -> None:
-        self._hidden = hidden
+    def __init__(self, hidden: tuple[str, ...], watch: Watch) -> None:
+        self._hidden, self._watch = hidden, watch
         self.entries: list[Entry] = []
         self.hidden_ways: set[Way] = set()
 
@@ -142,6 +141,7 @@ class _Listing:
         base = folder.target.rstrip("/")
         with as_os_error(folder.url):
             found = uncached(folder.filesystem).find(base, detail=True)
+        self._watch.add_tree(uncached(folder.filesystem), len(found))
         for path, info in found.items():
             way = tuple(path.removeprefix(base).removeprefix("/").split("/"))
             if name := next(_hidden_names(way), None):
@@ -155,6 +155,7 @@ class _Listing:
 
         `above` has the real paths of this folder and those above it, to detect a cycle of links.
         """
+        self._watch.add_local(folder)
         with os.scandir(folder) as listing:
             children = list(listing)
         for child in children:
@@ -183,14 +184,25 @@ def _split_glob(place: Location) -> tuple[str, list[str]]:
     return "".join(f"{name}/" for name in names[:at]), list(filter(None, names[at:]))
 
 
-def _matches(place: Location, inspect: Inspector) -> list[Entry]:
+def _folders_searched(base: str, patterns: list[str]) -> Iterator[str]:
+    """Yield the local folders that a glob will list, each before those in it are looked for."""
+    yield base or "."
+    for depth in range(1, len(patterns) + (patterns[-1] == "**")):
+        folders = glob.escape(base) + "/".join(patterns[:depth]) + "/"
+        yield from glob.iglob(folders, recursive=True, include_hidden=True)
+
+
+def _matches(place: Location, inspect: Inspector, watch: Watch) -> list[Entry]:
     base, patterns = _split_glob(place)
     pattern = glob.escape(base) + "/".join(patterns)
     found: dict[str, dict[str, Any]]  # Each matching path, with its details as fsspec gives them.
     if place.filesystem:
+        watch.add_requests()
         with as_os_error(place.url):
             found = uncached(place.filesystem).glob(pattern, detail=True)
     else:
+        for folder in _folders_searched(base, patterns):
+            watch.add_local(folder)
         paths = glob.glob(pattern, recursive=True, include_hidden=True)
         found = {path: {"type": "directory" if os.path.isdir(path) else "file"} for path in paths}
     asked_for = [one for one in patterns if is_hidden(one, is_folder=False)]
@@ -206,6 +218,9 @@ def _matches(place: Location, inspect: Inspector) -> list[Entry]:
             file = Location(path, place.filesystem, info.get("size"))
             entries[way] = Entry(file, way, is_matched=True, modified=modified_time(info))
         elif patterns[-1] != "**":  # `**` has already matched the files in the folder.
-            for inner in files_in(Location(path, place.filesystem), inspect=inspect):
-                entries.setdefault(way + inner.way, inner._replace(way=way + inner.way))
+            with suppress(FileNotFoundError):  # A commit removes the folders that it empties.
+                for inner in files_in(
+                    Location(path, place.filesystem), inspect=inspect, watch=watch
+                ):
+                    entries.setdefault(way + inner.way, inner._replace(way=way + inner.way))
     return [entries[way] for way in sorted(entries)]

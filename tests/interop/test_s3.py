@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from moto.core import DEFAULT_ACCOUNT_ID
+from moto.s3.models import s3_backends
 from moto.server import DomainDispatcherApplication, create_backend_app
 from support.kit import dump, record
 from support.lakes import Lake
@@ -16,6 +18,7 @@ from werkzeug.serving import make_server
 import avrocore
 import avrocore.dask
 from avrocore import arrow
+from avrocore._dataset.listing import find_files
 
 BLOB = record("Blob", n="long", data="bytes")
 
@@ -67,8 +70,8 @@ def store():
 def s3(store, aws_environment):
     traffic, options = store
 
-    def save(files):
-        lake = Lake(f"s3://lake/{os.urandom(4).hex()}[1]", **options)
+    def save(files, ending="[1]"):
+        lake = Lake(f"s3://lake/{os.urandom(4).hex()}{ending}", **options)
         for name, data in files.items():
             lake.filesystem.pipe_file(f"{lake.path}/{name}", data)
         traffic.reset()
@@ -147,3 +150,33 @@ def test_an_object_that_is_replaced_while_it_is_read(s3, fetches):
     other.filesystem.pipe_file(f"{other.path}/a.avro", blobs(9000))
     with pytest.raises(OSError, match="replaced while it was read.*a.avro"):
         batches.read_all()
+
+
+@pytest.mark.parametrize("glob", ["*/*.avro", "k=*/*.avro", "**/*.avro"])
+def test_a_glob_finds_the_note_in_a_partition_at_no_cost(s3, glob):
+    (save, traffic, options), data, requests = s3, blobs(1), []
+    note = {"k=0/_temporary-0123456789ab.note": b'{"added": ["a.avro"], "removed": []}'}
+    for count in (2, 12):
+        root = save({f"k={n}/a.avro": data for n in range(count)} | note, ending="")
+        assert len(find_files(f"{root}/{glob}", options["storage_options"])) == count - 1
+        requests.append(len(traffic.requests))
+    # The glob is made twice, and s3fs lists each folder for a single star.
+    assert requests[1] - requests[0] <= (0 if "**" in glob else 2 * 10)
+
+
+def test_a_commit_between_two_pages_of_a_listing_is_not_seen_in_part(s3, store, monkeypatch):
+    def app(environ, start_response):
+        if "continuation-token" in environ["QUERY_STRING"] and not is_written:
+            is_written.append(True)
+            for key in "az":
+                backend.put_object("lake", f"{folder}/k={key}/{name}", b"")
+        return served(environ, start_response)
+
+    save, traffic, options = s3
+    root, backend, is_written = save({}), s3_backends[DEFAULT_ACCOUNT_ID]["aws"], []
+    folder, name = root.rpartition("/")[2], "part-20260101T000000000000-0-000000-0123456789ab.avro"
+    for number in range(1001):
+        backend.put_object("lake", f"{folder}/k=m/{number}.avro", b"")
+    served = traffic.app
+    monkeypatch.setattr(traffic, "app", app)
+    assert len(find_files(root, options["storage_options"])) == 1003
