@@ -21,8 +21,6 @@ from avrocore.errors import UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
 SCHEMA_KEY = b"avro.schema"
-# In the metadata of a table in which some rows stand for Kafka tombstones.
-TOMBSTONES_KEY = b"avrocore.tombstones"
 # A batch ends after a block once its input and its columns come to this many bytes.
 BATCH = 6 << 20
 _BYTE = pa.uint8()

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from avrocore._columns.tables import SCHEMA_KEY, TOMBSTONES_KEY, TableOptions
+from avrocore._columns.tables import SCHEMA_KEY, TableOptions
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.frames import sized
 from avrocore._message_tables.decoding import Batch, MixedTable
@@ -20,6 +20,7 @@ from avrocore.errors import (
 from avrocore.kafka.failures import is_fault_of_message
 from avrocore.kafka.formats import GlueFormat, shown_id
 from avrocore.kafka.protocol import Context, Registry, field_of
+from avrocore.kafka.tombstones import TOMBSTONES_KEY, TablesMade
 from avrocore.kafka.unchanged_values import check_all_sent, is_from_connect
 
 _HEADER = pa.struct([pa.field("key", pa.string(), False), ("value", pa.binary())])
@@ -147,7 +148,9 @@ class PolledBatch:
             buffers.append(buffer)
             starts.append(start)
 
-    def table(self, reader: CompiledSchema | None, options: TableOptions) -> pa.Table:
+    def table(
+        self, reader: CompiledSchema | None, options: TableOptions, made: TablesMade
+    ) -> pa.Table:
         bad: dict[int, AvroError] = {}
         if options.converted.vendor:
             self._check_changes(reader, options, bad)
@@ -160,8 +163,11 @@ class PolledBatch:
             raise
         for place, fault in bad.items():
             self._fail(self._indexes[place], fault)
+        has_tombstone = None in self._batch.writers
+        root = mixed.schema.root if mixed.schema else None
+        made.add(root, set(table.column_names), has_tombstone=has_tombstone)
         table = self._with_extras(table, mixed.schema) if self._include else table
-        if None not in self._batch.writers:
+        if not has_tombstone:
             return table
         marked = (table.schema.metadata or {}) | {TOMBSTONES_KEY: b"1"}
         if table.num_columns:

@@ -23,6 +23,7 @@ from avrocore.kafka.schemas import (
     name_of,
     subject_for,
 )
+from avrocore.kafka.tombstones import TablesMade
 from avrocore.kafka.unchanged_values import check_all_sent, is_from_connect
 from avrocore.kafka.waiting import NotYetError, Work, answer, finish
 from avrocore.limits import DEFAULT_LIMITS, Limits
@@ -92,7 +93,7 @@ class _Deserializing(Generic[Read]):
         self._requests = Requests(registry, is_async=self._is_async)
         self.registry: Registry = self._requests.registry
         self._unframe = self.registry.unframe
-        self._strategy = subject_strategy
+        self._strategy, self._tables_made = subject_strategy, TablesMade()
         self._limits, self._logical_types = limits or DEFAULT_LIMITS, logical_types
         self._reader = None
         if reader_schema is not None:
@@ -205,7 +206,7 @@ class _Deserializing(Generic[Read]):
 
         batch = PolledBatch(messages, ctx, include, keeps_going=on_error is not None)
         await batch.unframe(self.registry, self._writer)
-        table = batch.table(await self._reader_schema(), options)
+        table = batch.table(await self._reader_schema(), options, self._tables_made)
         for message, error in batch.failures() if on_error else ():
             assert on_error
             outcome = on_error(message, error)

@@ -10,6 +10,7 @@ from avrocore._extras import require
 from avrocore._model.types import Record
 from avrocore.errors import AvroError, UsageError
 from avrocore.kafka.protocol import Frame, RegisteredSchema
+from avrocore.kafka.tombstones import may_hold_tombstones
 from avrocore.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
@@ -72,7 +73,6 @@ class Route:
                 default that `Serializer.from_table` describes.
         """
         pa = require("pyarrow", "arrow")
-        from avrocore._columns.tables import TOMBSTONES_KEY
         from avrocore._dataset.writing import Settings
         from avrocore._message_tables.encoding import message_arrays
 
@@ -81,9 +81,7 @@ class Route:
         if not isinstance(schema.root, Record):
             null_rows = null_rows or "tombstone"
         elif null_rows is None:
-            metadata = getattr(getattr(data, "schema", None), "metadata", None)
-            is_in_doubt = isinstance(metadata, dict) and TOMBSTONES_KEY in metadata
-            null_rows = "error" if is_in_doubt else "record"
+            null_rows = "error" if may_hold_tombstones(data, schema.root) else "record"
         settings = Settings(schema, **{name: one for name, one in self._options.items() if one})
         try:
             if not (self._raw_bytes or self.frame.pack or self._transcoder()):

@@ -197,8 +197,8 @@ class Serializer(_Serializing):
             ctx: The context of all the messages. If the schema id goes in a header, produce each
                 message with `ctx.headers`.
             null_rows: Whether a row that is null in every column is a `"tombstone"`, which gives
-                None, or a `"record"`. By default it is a record, but it is refused if the table
-                comes from a `Deserializer.to_table` call that met a tombstone.
+                None, or a `"record"`. By default it is refused if `Deserializer.to_table` has met a
+                tombstone among messages with these fields, and is otherwise a record.
         """
         return self._from_table(data, ctx, null_rows)
 

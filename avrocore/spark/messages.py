@@ -171,7 +171,7 @@ def to_avro(
             if registry is None:
                 parts = list(message_arrays(table, Settings(taken, **options)))
             else:
-                parts = serializer._route_for(ctx).messages(table, taken)
+                parts = serializer._route_for(ctx).messages(table, taken, "record")
             made = pa.chunked_array(parts, pa.large_binary()).combine_chunks().cast(pa.binary())
             places = pc.subtract(pc.cumulative_sum(values.is_valid().cast(pa.int64())), 1)
             yield (

@@ -5,8 +5,10 @@ import io
 import json
 import math
 import random
+from functools import partial
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -17,9 +19,14 @@ from support.generate import Generator
 from support.kit import dump, encode, logical, mapping, optional, record
 
 from avrocore import arrow, errors
-from avrocore.kafka import AsyncSerializer, Context, Deserializer, Serializer
+from avrocore.kafka import AsyncSerializer, Context, Deserializer, Serializer, tombstones
 
 CTX = Context("t")
+
+
+@pytest.fixture(autouse=True)
+def no_tombstone_met(monkeypatch):
+    monkeypatch.setattr(tombstones, "_fields_in_doubt", set())
 
 
 def mock():
@@ -91,8 +98,47 @@ def test_a_tombstone_does_not_come_back_as_a_record():
     with pytest.raises(errors.EncodeError, match="record 2.*null_rows"):
         write.from_table(table, CTX)
     assert write.from_table(table, CTX, null_rows="tombstone") == messages
-    assert write.from_table(table, CTX, null_rows="record")[1] == (nulls := write({}, CTX))
-    assert write.from_table(Deserializer(client).to_table([nulls]), CTX) == [nulls]
+    assert write.from_table(table, CTX, null_rows="record")[1] == write({}, CTX)
+    tombstones._fields_in_doubt.clear()  # As in another process.
+    with pytest.raises(errors.EncodeError, match="null_rows"):
+        write.from_table(table, CTX)
+
+
+def test_a_record_of_nulls_is_written_where_no_tombstone_was_met():
+    write = Serializer(client := mock(), record("R", a=optional("long")))
+    other = Serializer(client, record("Other", b=optional("long")))
+    Deserializer(client).to_table([other({}, Context("u")), None])
+    assert write.from_table(Deserializer(client).to_table([nulls := write({}, CTX)]), CTX) == [
+        nulls
+    ]
+
+
+JOINS = {
+    "polars": lambda tables: pl.from_arrow(joined(tables)),
+    "polars and back": lambda tables: pl.from_arrow(joined(tables)).to_arrow(),
+    "pandas": lambda tables: joined(tables).to_pandas(),
+    "concat_tables": lambda tables: joined(tables),
+}
+
+
+def joined(tables):
+    return pa.concat_tables(tables, promote_options="default")
+
+
+@pytest.mark.parametrize("fields", ["a", "ab", "abc"])
+@pytest.mark.parametrize("is_alone", [False, True])
+@pytest.mark.parametrize("join", JOINS)
+def test_a_tombstone_is_known_after_the_metadata_has_gone(join, is_alone, fields):
+    def schema(names):
+        return record("R", **dict.fromkeys(names, optional("double")))
+
+    message = Serializer(client := mock(), schema("ab"))({"a": 1.0}, CTX)
+    read = partial(Deserializer(client).to_table, include=["schema_id"])
+    tables = [read([message]), read([None] if is_alone else [None, message])]
+    rows, write = JOINS[join](tables), Serializer(mock(), schema(fields), ignore_extra=True)
+    with pytest.raises(errors.EncodeError, match="record 2.*null_rows"):
+        write.from_table(rows, CTX)
+    assert write.from_table(rows, CTX, null_rows="tombstone")[:2] == [write({"a": 1.0}, CTX), None]
 
 
 @pytest.mark.parametrize(
