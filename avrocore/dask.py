@@ -16,8 +16,9 @@ import pyarrow as pa  # noqa: E402
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
+from avrocore._dataset.digests import WithDigest  # noqa: E402
 from avrocore._dataset.layout import Query, TableLayout  # noqa: E402
-from avrocore._dataset.listing import File, find_files  # noqa: E402
+from avrocore._dataset.listing import File, files_and_digest  # noqa: E402
 from avrocore._dataset.modes import Mode  # noqa: E402
 from avrocore._dataset.plan import OnError  # noqa: E402
 from avrocore._dataset.splits import SPLIT_SIZE, scan_parts, split_up  # noqa: E402
@@ -49,7 +50,7 @@ def _read_part(
 
     Dask prunes columns through the parameter that is named `columns`. It also reuses the result of
     a call with equal arguments, although the files may have changed. To prevent that, each call of
-    `read_avro` passes a unique token as `reading`.
+    `read_avro` passes a unique token as `reading`. It carries the listing's digest to `to_avro`.
     """
     return _frame(scan_parts(layout, [part] if part else [], columns, on_error).table(threads))
 
@@ -87,21 +88,27 @@ def read_avro(
     # pandas cannot hold Arrow's uuid inside a struct or list.
     options = options.converting(without=[UUID])
     query = Query(options, filter, filename)
-    layout, parts = split_up(
-        find_files(urls, storage_options), size, reader_schema, query, on_error
-    )
+    files, digest = files_and_digest(urls, storage_options)
+    layout, parts = split_up(files, size, reader_schema, query, on_error)
     meta = dd.utils.clear_known_categories(_frame(pa.Table.from_batches([], layout.schema)))
     every_part: list[File | None] = [*parts] or [None]  # Dask needs a partition.
     return dd.from_map(
         _read_part,
         every_part,
         layout=layout,
-        reading=uuid4().hex,
+        reading=WithDigest.of(uuid4().hex, digest),
         on_error=on_error,
         threads=threads,
         meta=meta,
         label="read-avro",
     )
+
+
+def _digests(frame: Any) -> list[bytes | None]:
+    """Return the digest of each call of `read_avro` that the frame is computed from."""
+    arguments = (one for step in frame.expr.walk() for one in step.operands)
+    readings = (one.get("reading") for one in arguments if isinstance(one, dict))
+    return [one.digest for one in readings if isinstance(one, WithDigest)]
 
 
 def _write_part(frame: pd.DataFrame, tree: Tree, task: str) -> list[Staged]:
@@ -164,6 +171,7 @@ def to_avro(
         Destination(folder, keys, max_rows_per_file, mode, basename, storage_options), settings
     )
     tree.check(sample)
+    tree.fed_by(_digests(frame))
     shared = dask.delayed(lambda: tree, name=f"tree-{tree.commit.id}")()
     digits = max(5, len(str(frame.npartitions)))  # So that names sort as the partitions do.
     written = [

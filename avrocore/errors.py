@@ -318,7 +318,7 @@ class DestinationExistsError(AvroError, FileExistsError):
 
 
 class AlreadyCompactedError(DestinationExistsError):
-    """An append repeats a `basename` whose rows `compact` has moved into another file."""
+    """An append repeats a `basename` whose rows a compaction or a backfill has moved."""
 
 
 class ConcurrentWriteError(AvroError, OSError):

@@ -20,8 +20,9 @@ from avrocore._columns.objects import Objects  # noqa: E402
 from avrocore._columns.remembered import Remembered  # noqa: E402
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes, OutOfRange, check_out_of_range  # noqa: E402
+from avrocore._dataset.digests import WithDigest  # noqa: E402
 from avrocore._dataset.layout import Query  # noqa: E402
-from avrocore._dataset.listing import find_files  # noqa: E402
+from avrocore._dataset.listing import files_and_digest  # noqa: E402
 from avrocore._dataset.modes import Mode  # noqa: E402
 from avrocore._dataset.notes import as_entries, notes_in  # noqa: E402
 from avrocore._dataset.plan import OnError  # noqa: E402
@@ -65,7 +66,7 @@ def read_avro(
     check_out_of_range(out_of_range)
     options = TableOptions.of(columns, logical_types, limits)
     query = Query(options.converting(takes_any_time=out_of_range != "error"), filter, filename)
-    files = find_files(source, storage_options)
+    files, digest = files_and_digest(source, storage_options)
     scan = Scan.once(files, reader_schema, query, n_rows, on_error, needs_headers=True)
     table, notes = scan.table(threads), notes_in(scan.plan.metadata)
     untyped = {key.name for key in scan.plan.keys if not (key.is_stored or key.is_field)}
@@ -77,7 +78,8 @@ def read_avro(
         except AvroError as error:
             raise error.within(f".{name}") from None
     frame = _indexed(pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=False), notes)
-    frame.attrs[SCHEMA_KEY.decode()] = table.schema.metadata[SCHEMA_KEY].decode()
+    text = table.schema.metadata[SCHEMA_KEY].decode()
+    frame.attrs[SCHEMA_KEY.decode()] = WithDigest.of(text, digest) if digest else text
     return frame
 
 

@@ -17,8 +17,7 @@ from avrocore._columns.layouts import batch_as  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
 from avrocore._compile.options import LogicalTypes  # noqa: E402
 from avrocore._dataset.layout import Query, Rescans, TableLayout, plan_columns  # noqa: E402
-from avrocore._dataset.listing import find_files  # noqa: E402
-from avrocore._dataset.missed_files import Listing  # noqa: E402
+from avrocore._dataset.listing import files_and_digest  # noqa: E402
 from avrocore._dataset.modes import Mode  # noqa: E402
 from avrocore._dataset.plan import OnError  # noqa: E402
 from avrocore._dataset.scan import Scan, checked_row_count  # noqa: E402
@@ -52,11 +51,9 @@ def scan_avro(
     """
     options = TableOptions.of(columns, logical_types, limits)
     options = options.converting(without=(UUID, DURATION), has_common_decimals=True)
-    found, query = find_files(source, storage_options), Query(options, filter, filename)
-    scans = Rescans(
-        plan_columns(found, reader_schema, query, on_error),
-        Listing.of(source, storage_options, found),
-    )
+    found, digest = files_and_digest(source, storage_options)
+    query = Query(options, filter, filename, digest)
+    scans = Rescans(plan_columns(found, reader_schema, query, on_error))
 
     def frames(
         wanted: list[str] | None, predicate: Any, n_rows: int | None, _: int | None

@@ -54,6 +54,8 @@ class Frame:
         counted: The names of the `timedelta64` columns to write as a `long` of nanoseconds.
     """
 
+    is_in_memory = True
+
     def __init__(
         self, frame: Any, fields: Container[str] = (), counted: Container[str] = ()
     ) -> None:
@@ -79,6 +81,9 @@ class Frame:
 
     def header_entries(self) -> dict[str, bytes]:
         return {}
+
+    def digest(self) -> bytes | None:
+        return getattr(self._remembered, "digest", None)
 
     def without_nulls(self) -> set[str]:
         return set()

@@ -34,7 +34,7 @@ class Remembered:
         self._forgotten: set[str] = set()
         with suppress(AvroError):
             self._schema = (
-                compile_foreign(text.encode(), DEFAULT_LIMITS) if type(text) is str else None
+                compile_foreign(text.encode(), DEFAULT_LIMITS) if isinstance(text, str) else None
             )
 
     def columns(self, name: str) -> list[pa.Field]:

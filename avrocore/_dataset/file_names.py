@@ -63,9 +63,19 @@ def basename_of(name: str) -> str | None:
     return write.basename if (write := write_of(name)) else None
 
 
+def commit_of(name: str) -> str | None:
+    """Return the id at the end of a name that avrocore has given."""
+    return name.removesuffix(".avro").rpartition("-")[2] if is_ours(name) else None
+
+
 def has_replaced(name: str) -> bool:
     """Return whether the commit that added this file removed others."""
     return bool(_REPLACING.search(name))
+
+
+def base_names_file(start: str, id: str) -> str:
+    """Name the file in which a backfill lists base names. It is read as a compacted file is."""
+    return f"{start}-basenames.compacted-{id}.avro"
 
 
 def compacted_names(first: str, id: str) -> list[str]:

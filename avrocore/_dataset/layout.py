@@ -13,10 +13,11 @@ from avrocore._columns.shapes import check_selected
 from avrocore._columns.tables import BATCH, SCHEMA_KEY, TableOptions, TableReader, column_of
 from avrocore._compile.cache import CompiledSchema, compile_schema
 from avrocore._compile.schema_json import standard_text
+from avrocore._dataset.digests import DIGEST_KEY
 from avrocore._dataset.filters import may_pass, tested_columns, tested_ways, verdicts
 from avrocore._dataset.keys import filename_key, with_keys
 from avrocore._dataset.listing import File
-from avrocore._dataset.missed_files import Listing, note_scan
+from avrocore._dataset.missed_files import note_scan
 from avrocore._dataset.notes import COUNTED_MARK, counted_columns
 from avrocore._dataset.opening import Headers
 from avrocore._dataset.plan import OnError, Plan, Request, plan_scan, plan_with
@@ -31,11 +32,16 @@ Values = dict[str, bytes]  # The encoded value of each column that a file's path
 
 
 class Query(NamedTuple):
-    """The columns, filter and `filename` column that a caller asks for, as in `read_table`."""
+    """The columns, filter and `filename` column that a caller asks for, as in `read_table`.
+
+    Attributes:
+        digest: The digest of the files' listing, for the result's metadata.
+    """
 
     options: TableOptions
     filter: Any = None
     filename: str | None = None
+    digest: bytes | None = None
 
 
 def plan_columns(
@@ -220,11 +226,12 @@ class TableLayout:
 
     def _schema(self, names: list[str]) -> pa.Schema:
         decoded, added = self.table().schema, self.places.added
+        digest = {DIGEST_KEY: self.query.digest} if self.query.digest else {}
         if not (added or self.plan.metadata):
-            return decoded
+            return decoded.with_metadata(decoded.metadata | digest) if digest else decoded
         entries = self.plan.metadata.items()
         metadata = {key.encode("utf-8", "surrogateescape"): value for key, value in entries}
-        metadata |= decoded.metadata
+        metadata |= decoded.metadata | digest
         typed = tuple(k for k in self.plan.keys if k.is_stored and is_simple_name(k.name))
         # Include the keys' stored types, so that writing the table back keeps them.
         if isinstance(self._reader.root, Record):
@@ -334,12 +341,11 @@ class Rescans:
     may change.
     """
 
-    def __init__(self, layout: TableLayout, listing: Listing) -> None:
+    def __init__(self, layout: TableLayout) -> None:
         self.layout = layout.with_files([one._replace(header=None) for one in layout.plan.files])
-        self._listing = listing
 
     def next(self) -> TableLayout:
-        note_scan(self._listing)
+        note_scan(self.layout.query.digest)
         layout = self.layout
         if any(file.location.listed_size is not None for file in layout.plan.files):
             files = [File(one.location.afresh(), one.partition) for one in layout.plan.files]

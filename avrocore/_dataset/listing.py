@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 from avrocore._container.frames import MAGIC
 from avrocore._container.header import Header
 from avrocore._container.source import Split
+from avrocore._dataset.digests import digest_of
 from avrocore._dataset.file_names import is_placeholder
 from avrocore._dataset.hive import Partition, partition_of
 from avrocore._dataset.open_commits import Sightings
@@ -59,14 +60,35 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
     A file that several folders or globs lead to comes once, with the most partition keys that any
     of them gives it.
     """
+    return _listed(source, storage_options)[0]
+
+
+def files_and_digest(
+    source: Any, storage_options: StorageOptions
+) -> tuple[list[File], bytes | None]:
+    """Return the files as `find_files` does, and the digest of any folders and globs."""
+    files, searches = _listed(source, storage_options)
+    return files, digest_of(searches)
+
+
+def files_at(place: Location) -> list[Entry]:
+    """Return the Avro files that a read of one folder or glob would find now."""
+    [found], _ = listed_between_commits(partial(_searched, [place]))
+    return [] if isinstance(found, Location) else data_among(found)
+
+
+def _listed(
+    source: Any, storage_options: StorageOptions
+) -> tuple[list[File], list[tuple[Location, list[Entry]]]]:
+    """Return a source's files, and each of its folders and globs with the files found there."""
     places = [locate(one, storage_options) for one in _flat(source)]
     if len(places) == 1 and not places[0].filesystem and os.path.isfile(places[0].name or ""):
-        return [File(places[0])]
+        return [File(places[0])], []
     results, _ = listed_between_commits(partial(_searched, places))
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
-        return [File(location) for location in named]
-    identities = _Identities()
+        return [File(location) for location in named], []
+    identities, searches = _Identities(), []
     # Keyed by real path or URL. A stream has neither, so its key is its index among the sources.
     files: dict[str | int, File] = {}
     for number, (place, found) in enumerate(zip(places, results, strict=True)):
@@ -76,11 +98,13 @@ def find_files(source: Any, storage_options: StorageOptions = None) -> list[File
         entries = [Entry(found, ("",))] if isinstance(found, Location) else data_among(found)
         if not entries:
             raise FileNotFoundError(f"no file matches {place.name}, or is Avro in it")
+        if isinstance(found, list):
+            searches.append((place, entries))
         for identity, entry in identities.distinct(entries):
             file = File(entry.location, partition_of(entry.way[:-1]), modified=entry.modified)
             if len(file.partition) > len(files.setdefault(identity, file).partition):
                 files[identity] = file
-    return list(files.values())
+    return list(files.values()), searches
 
 
 def _searched(places: list[Location], sightings: Sightings) -> Found:

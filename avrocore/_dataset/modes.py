@@ -1,23 +1,21 @@
 """What each mode of a write does with the files that are in its folder already."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, get_args
 
-from avrocore._container.header import Header
-from avrocore._dataset.absorbed import absorbed_names
+from avrocore._dataset.absorbed import absorbed_names, header_of
 from avrocore._dataset.committing import Commit, changed_meanwhile
+from avrocore._dataset.digests import folder_hash, names_by_folder
 from avrocore._dataset.file_names import basename_of, check_basename, is_compacted
 from avrocore._dataset.listing import data_among
 from avrocore._dataset.partition_values import Keys, Spellings, values_of
 from avrocore._storage.folders import Entry, Way
-from avrocore._storage.locations import NOTHING
 from avrocore.errors import AlreadyCompactedError, DestinationExistsError, UsageError
 from avrocore.limits import Limits
 
 Mode = Literal["error", "append", "overwrite", "overwrite_partitions"]
-Fingerprints = dict[Way, bytes]  # For each folder, a hash of the names of its files.
+Fingerprints = dict[Way, str]  # For each folder, a hash of the names of its files.
 OTHER_DATA = (".parquet", ".orc", ".arrow", ".feather")
 _ATTEMPTS = 20
 # On a disk, up to this many partitions are listed one by one, instead of the whole dataset.
@@ -114,10 +112,7 @@ class _Overwriting:
 
 def _fingerprints(ways: Sequence[Way]) -> Fingerprints:
     """Hash the file names of each folder. Workers get a copy, and hashes are smaller than names."""
-    names: dict[Way, list[str]] = {}
-    for way in ways:
-        names.setdefault(way[:-1], []).append(way[-1])
-    return {way: hashlib.sha256(ascii(one).encode()).digest()[:12] for way, one in names.items()}
+    return {way: folder_hash(way, names) for way, names in names_by_folder(ways).items()}
 
 
 def _avro_files(commit: Commit, entries: list[Entry]) -> list[Way]:
@@ -170,12 +165,10 @@ class _Appending:
         return [entry for way in ways for entry in commit.listed(way)]
 
     def _check_not_absorbed(self, entry: Entry) -> None:
-        with entry.location.open(NOTHING) as stream:
-            names = absorbed_names(Header.read(stream, self._limits))
-        if self._basename in names:
+        if self._basename in absorbed_names(header_of(entry.location, self._limits)):
             raise AlreadyCompactedError(
-                f"the rows of {self._basename} are in {entry.location.name} already, where a "
-                "second write cannot replace them"
+                f"the rows of {self._basename} have been compacted or backfilled already, so a "
+                f"second write cannot replace them: see the header of {entry.location.name}"
             )
 
     def clashes_with(self, added: Way) -> bool:

@@ -135,7 +135,7 @@ class Sightings:
 
     def is_visible(self, entry: Entry) -> bool:
         """Return whether no commit hides the file, going by the last call of `read`."""
-        return not (self._hidden_paths and _path_of(entry) in self._hidden_paths)
+        return not (self._hidden_paths and path_of(entry) in self._hidden_paths)
 
 
 def _hidden_in(folder: Location, *, may_be_cached: bool = False) -> list[str]:
@@ -153,6 +153,7 @@ def _below(folder: Location, way: Way) -> Location:
     return Location(join(folder.target, *way), folder.filesystem)
 
 
-def _path_of(entry: Entry) -> str:
+def path_of(entry: Entry) -> str:
+    """Return a file's path as a commit spells it: on a disk, with its folders' links resolved."""
     path = entry.location.target
     return str(path) if entry.location.filesystem else entry.real_path or real_place(path)

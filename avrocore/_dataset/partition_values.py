@@ -1,6 +1,6 @@
 """Matches partitions by their values, which other writers escape and spell in other ways."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from avrocore._compile.cache import CompiledSchema
@@ -61,7 +61,7 @@ def _kept(_type: CompiledSchema, _names: Way) -> list[_Known]:
 Keys = tuple[WrittenKey, ...]
 
 
-def values_of(folders: Way, keys: Keys) -> Hashable:
+def values_of(folders: Way, keys: Keys) -> tuple[bytes | None, ...]:
     """Return the encoded value of each key, from the first `key=value` names in `folders`."""
     named = (folder for folder in folders if folder.find("=") > 0)
     return tuple(key.value_in(folder) for key, folder in zip(keys, named, strict=False))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.header import SPARK_LEGACY, SPARK_VERSION
 from avrocore._dataset.absorbed import ABSORBED
+from avrocore._dataset.digests import DIGEST_KEY
 from avrocore._dataset.keys import (
     STORED_TYPES,
     Key,
@@ -28,6 +29,7 @@ from avrocore._storage.locations import Location
 from avrocore.errors import AvroError, UsageError
 from avrocore.limits import DEFAULT_LIMITS, Limits
 
+_NOT_SHARED = SPARK_VERSION, SPARK_LEGACY, STORED_TYPES, ABSORBED, DIGEST_KEY.decode()
 OnError = Callable[[Any, Exception], object]
 
 
@@ -277,9 +279,7 @@ def shared_metadata(files: list[File], schema: CompiledSchema | None) -> dict[st
     distinct = [next(alike) for _, alike in groupby(headers, attrgetter("meta"))]
     values: dict[str, set[bytes]] = {}
     for key, value in (entry for header in distinct for entry in header.meta.items()):
-        if not (
-            key.startswith("avro.") or key in (SPARK_VERSION, SPARK_LEGACY, STORED_TYPES, ABSORBED)
-        ):
+        if not (key.startswith("avro.") or key in _NOT_SHARED):
             values.setdefault(key, set()).add(value)
     shared = {key: found.pop() for key, found in values.items() if len(found) == 1}
     notes, keys = set(filter(is_note, shared)), {key for file in files for key in file.partition}

@@ -11,15 +11,22 @@ from avrocore._columns.frames import Frame, is_frame, unnamed_index_column
 from avrocore._columns.kinds import check_extensions
 from avrocore._columns.tables import SCHEMA_KEY
 from avrocore._columns.validity import check_outline
+from avrocore._dataset.digests import DIGEST_KEY
 from avrocore._dataset.notes import COUNTED_MARK, still_true
 from avrocore._model.types import Record, Type, fields_by_column
 from avrocore.errors import AvroError, UsageError
 
 
 class ColumnSource(Protocol):
-    """The data of one write. `names` are the names of its columns."""
+    """The data of one write.
+
+    Attributes:
+        names: The names of its columns.
+        is_in_memory: Whether it is a table or a pandas frame, and no stream.
+    """
 
     names: list[str]
+    is_in_memory: bool
 
     def arrow_schema(self, wanted: Container[str]) -> pa.Schema:
         """Return the Arrow schema of the `wanted` columns, to derive an Avro schema from."""
@@ -32,6 +39,9 @@ class ColumnSource(Protocol):
 
     def header_entries(self) -> dict[str, bytes]:
         """Return the header metadata of the Avro files that the data was read from."""
+
+    def digest(self) -> bytes | None:
+        """Return the digest of the listing that the data was read from, if it carries one."""
 
     def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
         """Yield the rows in at least one batch, so that even an empty table's columns are checked.
@@ -60,6 +70,7 @@ def source_of(
 class _Stream:
     def __init__(self, data: Any, fields: set[str] | None, ignore_extra: bool) -> None:
         self._data, self._reader = data, reader_of(data)
+        self.is_in_memory = isinstance(data, pa.Table | pa.RecordBatch)
         schema = self._reader.schema
         for name in _range_indexes(schema):
             if fields is None or name in fields or not ignore_extra:
@@ -76,7 +87,7 @@ class _Stream:
         return pa.schema([field for field in whole if field.name in wanted], whole.metadata)
 
     def without_nulls(self) -> set[str]:
-        if not isinstance(self._data, pa.Table | pa.RecordBatch) or not self._data.schema.metadata:
+        if not self.is_in_memory or not self._data.schema.metadata:
             return set()
         check_outline(self._data)  # Counting nulls trusts the buffers.
         columns = zip(self._data.schema.names, self._data.columns, strict=True)
@@ -91,11 +102,15 @@ class _Stream:
         entries = self._reader.schema.metadata or {}
         if SCHEMA_KEY not in entries:
             return {}
+        entries.pop(DIGEST_KEY, None)
         carried = {key.decode("utf-8", "surrogateescape"): value for key, value in entries.items()}
         marked = {
             field.name for field in self._reader.schema if COUNTED_MARK in (field.metadata or {})
         }
         return still_true(carried, marked)
+
+    def digest(self) -> bytes | None:
+        return (self._reader.schema.metadata or {}).get(DIGEST_KEY)
 
     def batches(self, root: Type, keys: Mapping[str, Type]) -> Iterator[Rows]:
         schema, is_empty = self._reader.schema, True

@@ -13,14 +13,15 @@ from avrocore._columns.encoders import Rows
 from avrocore._columns.shapes import Converted
 from avrocore._compile.cache import CompiledSchema
 from avrocore._container.sink import Sink
+from avrocore._dataset.backfills import stage_base_names
 from avrocore._dataset.committing import Commit
-from avrocore._dataset.file_names import name_end, name_start
+from avrocore._dataset.file_names import base_names_file, name_end, name_start
 from avrocore._dataset.fitting import Choice, Fitter
 from avrocore._dataset.folder_schema import FolderSchema
 from avrocore._dataset.grouping import by_partition, chunks
 from avrocore._dataset.key_columns import KeyColumn, key_field
 from avrocore._dataset.keys import STORED_TYPES, stored_entry
-from avrocore._dataset.missed_files import Listing, check_none_missed, watching_scans
+from avrocore._dataset.missed_files import Read, files_read, watching_scans
 from avrocore._dataset.modes import Mode, Policy, Reached
 from avrocore._dataset.notes import counted_columns
 from avrocore._dataset.partition_values import Spellings
@@ -81,6 +82,7 @@ class Tree:
             converted,
         )
         self._record_name = record_name
+        self._reads: list[Read] = []
         self._policy = Policy(self.commit, mode, basename, settings.limits)
         self._adds = mode in ("append", "overwrite_partitions")
         self._existing = FolderSchema.of(self.commit, settings.limits) if self._adds else None
@@ -88,9 +90,15 @@ class Tree:
     def write_all(self, data: Any) -> list[str]:
         """Write and commit the data in this process, and return the new files' names."""
         with self.commit.running():
-            with watching_scans() as scans:
-                files = self.write(data, "00000", even_if_empty=self.needs_a_file)
-            return self.publish(files, list(scans.values()))
+            with watching_scans() as scans, closing(self._settings.source(data)) as source:
+                files = self._write(source, "00000", even_if_empty=self.needs_a_file)
+                # Scans of other threads cannot have fed rows that were in memory already.
+                self.fed_by([source.digest(), *(() if source.is_in_memory else scans.copy())])
+            return self.publish(files)
+
+    def fed_by(self, digests: Iterable[bytes | None]) -> None:
+        """Note the digests of the listings that the rows were read from."""
+        self._reads = [Read.feeding(self.commit, one) for one in set(digests) if one]
 
     @property
     def needs_a_file(self) -> bool:
@@ -113,8 +121,12 @@ class Tree:
         `task` goes into the files' names, to set them apart from other tasks' and in order. With
         `even_if_empty`, data of no rows leaves one file, which has the partition keys as fields.
         """
+        with closing(self._settings.source(data)) as source:
+            return self._write(source, task, even_if_empty=even_if_empty)
+
+    def _write(self, source: ColumnSource, task: str, *, even_if_empty: bool) -> list[Staged]:
         settings = self._settings
-        with closing(settings.source(data)) as source, ExitStack() as stack:
+        with ExitStack() as stack:
             self.check(source)
             files = StagedFiles(self.commit, task, settings.sync_interval, stack)
             for (schema, keys), pairs in groupby(self._versioned(source), lambda pair: pair[0]):
@@ -198,11 +210,10 @@ class Tree:
                 yield (folders, number), rows.slice(start, count)
                 start += count
 
-    def publish(self, files: Sequence[Staged], scans: Sequence[Listing] = ()) -> list[str]:
+    def publish(self, files: Sequence[Staged]) -> list[str]:
         """Commit the files of all tasks, and return their names.
 
-        `scans` are the listings of the lazy scans that gave the rows. An overwrite is refused if it
-        would remove a file that one of them missed.
+        An overwrite is refused if it would remove a file that a read which fed it has missed.
         """
         commit, policy = self.commit, self._policy
         with commit.resumed():
@@ -219,10 +230,20 @@ class Tree:
                 name_end(commit.id, is_replacing=bool(removed)),
             )
             moves = [(f.hidden_way, (*f.folders, f"{start}-{f.label}{end}")) for f in files]
-            if policy.mode != "append":
-                check_none_missed(scans, [commit.folder.location(*way) for way in removed])
+            if policy.mode != "append" and (rewritten := files_read(commit, self._reads, removed)):
+                moves += self._base_names(rewritten, files, base_names_file(start, commit.id))
             check = partial(self._check_again, files) if self._adds else None
-            return commit.publish(moves, removed, change, check)
+            return commit.publish(moves, removed, change, check)[: len(files)]
+
+    def _base_names(
+        self, rewritten: list[Way], files: Sequence[Staged], name: str
+    ) -> list[tuple[Way, Way]]:
+        """Return the moves of the files that keep the base names of the `rewritten` files."""
+        if len(files[-1].keys) != len(self.keys):  # There are no rows, so none can be doubled.
+            return []
+        own, limits = self._policy.basename, self._settings.limits
+        staged = stage_base_names(self.commit, rewritten, files, own, limits)
+        return [(hidden, (*folders, name)) for hidden, folders in staged]
 
     def _check_again(self, files: Sequence[Staged], arriving: list[Entry]) -> None:
         """Check the staged files against the folder's schema once more, just before they move.

@@ -8,9 +8,9 @@ import pyarrow as pa
 from avrocore._columns.tables import TableOptions, column_names
 from avrocore._compile.options import LogicalTypes
 from avrocore._dataset.batch_reader import BatchReader
+from avrocore._dataset.digests import DIGEST_KEY
 from avrocore._dataset.layout import Query, Rescans, plan_columns
-from avrocore._dataset.listing import find_files
-from avrocore._dataset.missed_files import Listing
+from avrocore._dataset.listing import files_and_digest
 from avrocore._dataset.plan import OnError
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions
@@ -29,7 +29,10 @@ class Dataset:
 
     def __init__(self, scans: Rescans, on_error: OnError | None, threads: int | None) -> None:
         self._scans, self._on_error, self._threads = scans, on_error, threads
-        self.schema: pa.Schema = scans.layout.schema
+        # Other rows may be given this schema, and must not pass for rows of these files.
+        metadata = scans.layout.schema.metadata
+        metadata.pop(DIGEST_KEY, None)
+        self.schema: pa.Schema = scans.layout.schema.with_metadata(metadata)
 
     @property
     def files(self) -> list[str]:
@@ -86,7 +89,7 @@ def dataset(
     38 digits, since DuckDB refuses more.
     """
     options = TableOptions.of(columns, logical_types, limits).converting(has_common_decimals=True)
-    query = Query(options, filter, filename)
-    files = find_files(source, storage_options)
+    files, digest = files_and_digest(source, storage_options)
+    query = Query(options, filter, filename, digest)
     layout = plan_columns(files, reader_schema, query, on_error)
-    return Dataset(Rescans(layout, Listing.of(source, storage_options, files)), on_error, threads)
+    return Dataset(Rescans(layout), on_error, threads)

@@ -10,7 +10,7 @@ from avrocore._compile.options import LogicalTypes
 from avrocore._container.source import Split
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.layout import Query
-from avrocore._dataset.listing import File, find_files
+from avrocore._dataset.listing import File, files_and_digest
 from avrocore._dataset.plan import OnError
 from avrocore._dataset.scan import Scan
 from avrocore._storage.locations import StorageOptions, locate
@@ -51,8 +51,9 @@ def read_table(
             of Debezium, Kafka Connect and BigQuery.
         storage_options: Passed to fsspec for a URL.
     """
-    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
-    files = find_files(source, storage_options)
+    options = TableOptions.of(columns, logical_types, limits)
+    files, digest = files_and_digest(source, storage_options)
+    query = Query(options, filter, filename, digest)
     return Scan.once(files, reader_schema, query, n_rows, on_error).table(threads)
 
 
@@ -76,8 +77,9 @@ def read_batches(
     threads and closes its files. With `on_error`, a damaged file is not left out whole: the batches
     before the damage have been returned already.
     """
-    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
-    files = find_files(source, storage_options)
+    options = TableOptions.of(columns, logical_types, limits)
+    files, digest = files_and_digest(source, storage_options)
+    query = Query(options, filter, filename, digest)
     return BatchReader(Scan.once(files, reader_schema, query, n_rows, on_error), threads)
 
 

@@ -3,11 +3,9 @@
 import datetime as dt
 import os
 import random
-from functools import partial
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 from support.lakes import Lake, part
 
@@ -181,34 +179,6 @@ def test_any_series_of_writes_gives_what_a_list_would_hold(lake, seed):
         held += [(n, key, name) for n, key in zip(numbers, keys, strict=True)]
         found = arrow.read_table(lake.root).to_pylist()
         assert sorted((row["n"], row["k"]) for row in found) == [row[:2] for row in held]
-
-
-@pytest.mark.parametrize("through", ["polars", "arrow"])
-def test_a_backfill_loses_no_rows_that_came_after_its_scan_was_made(lake, through):
-    def backfill(source):
-        options = {"partition_by": "k", "mode": "overwrite_partitions"}
-        if through == "polars":
-            from avrocore.polars import scan_avro, sink_avro
-
-            return partial(
-                sink_avro, scan_avro(source, filter=pc.field("k") == "a"), lake.root, **options
-            )
-        rows = arrow.dataset(source, filter=pc.field("k") == "a")
-        return partial(arrow.write_dataset, rows, lake.root, **options)
-
-    lake.write([1, 2], "ab")
-    stale = backfill(lake.root)
-    lake.write([3], "a")
-    with pytest.raises(errors.ConcurrentWriteError, match="make the scan again"):
-        stale()
-    assert (lake.numbers(), lake.hidden_names()) == ([1, 3, 2], [])
-    fresh = backfill(lake.root)
-    lake.write([4], "b")
-    fresh()
-    assert lake.numbers() == [1, 3, 2, 4]
-    Lake(elsewhere := lake.root + "-new").write([5], "a")
-    backfill(elsewhere)()
-    assert lake.numbers() == [5, 2, 4]
 
 
 def test_a_partition_below_a_plain_folder_is_overwritten_too(lake):

@@ -16,6 +16,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import DoubleType, StringType, StructType, TimestampNTZType
 from support import kit
 from support.datasets import dataset
+from support.lakes import Lake
 from support.pages import ROOT, run_page
 from workloads import WORKLOADS
 
@@ -164,6 +165,23 @@ def test_dask_appends_and_backfills_with_the_folder_s_types(cluster, folder, tmp
     [task] = avrocore.dask.to_avro(plain, lake, mode="overwrite", compute=False)
     task.compute()
     assert arrow.read_table(lake)["id"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_a_dask_backfill_loses_and_doubles_no_row(cluster, tmp_path):
+    def backfill():
+        frame = avrocore.dask.read_avro(lake.root)
+        frame = frame[frame.n > 0].assign(n=frame.n * 10)
+        return lambda: avrocore.dask.to_avro(frame, lake.root, mode="overwrite")
+
+    (lake := Lake(tmp_path)).write([1], basename="x")
+    stale = backfill()
+    lake.write([2])
+    with pytest.raises(avrocore.ConcurrentWriteError):
+        stale()
+    backfill()()
+    with pytest.raises(avrocore.AlreadyCompactedError):
+        lake.write([1], basename="x")
+    assert sorted(lake.numbers()) == [10, 20]
 
 
 def test_a_failed_dask_task_leaves_no_file(cluster, tmp_path):

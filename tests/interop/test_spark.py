@@ -58,6 +58,10 @@ def test_spark_s_own_reader_agrees_after_each_mode(spark, tmp_path, writer):
     assert len(arrow.compact(tmp_path)) == 2
     check(1, 2, 5, 6, 9, 10)
     assert arrow.read_table(tmp_path)["n"].type == pa.int32()
+    write("append", [12], ["Gone"], "late")
+    kept = arrow.read_table(tmp_path).filter(pc.field("id") != 12)
+    arrow.write_dataset(kept, tmp_path, ["firm", "day"], mode="overwrite")
+    check(1, 2, 5, 6, 9, 10)
     write("overwrite", [11], ["Blue Sky"])
     check(11)
 
