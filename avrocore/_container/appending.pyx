@@ -9,7 +9,7 @@ import os
 from avrocore._container.header import Header
 from avrocore._engine.cursor import read_up_to
 from avrocore._storage.locks import FileLock
-from avrocore.errors import RECOVER, CorruptFileError, UsageError
+from avrocore.errors import RECOVER, ConcurrentWriteError, CorruptFileError, UsageError
 
 
 def header_to_append_to(stream, limits):
@@ -58,6 +58,11 @@ class SharedFile:
             status = os.fstat(self._descriptor)
             if self._has_name and status.st_nlink == 0:
                 raise UsageError("the file was deleted or replaced, so new records would be lost")
+            if self.lock.is_local and self._end >= 0 and status.st_size != self.lock.end:
+                raise ConcurrentWriteError(
+                    "another process is appending to the file, and its file system has no locks to "
+                    "keep their blocks apart: give each process a file of its own"
+                )
             if self.sync and status.st_size != self._end and self._stream.readable():
                 _check_end(self._stream, self.sync)  # Another writer may have died in a block.
             self._stream.seek(0, io.SEEK_END)
@@ -68,6 +73,6 @@ class SharedFile:
     def __exit__(self, *_):
         try:
             if not self._stream.closed:
-                self._end = self._stream.tell()
+                self._end = self.lock.end = self._stream.tell()
         finally:
             self.lock.__exit__()

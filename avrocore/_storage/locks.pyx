@@ -63,6 +63,7 @@ cdef class _Holder:
 
     cdef object threads
     cdef int depth
+    cdef object end
     cdef object __weakref__
 
     def __cinit__(self):
@@ -85,16 +86,28 @@ cdef _Holder holder_of(key):
 cdef class FileLock:
     """Locks a file, as a context manager that may be nested.
 
-    Where the file system has no locks, it keeps out only the other threads of this process.
+    Attributes:
+        is_local: Whether the file system has proved to have no locks, so that this keeps out only
+            the other threads of this process.
+        end: The file's size as this process last left it, or None. Its writers set and share it.
     """
 
     cdef object descriptor
     cdef _Holder holder
+    cdef readonly bint is_local
 
     def __init__(self, descriptor):
         status = os.fstat(descriptor)
         self.descriptor = descriptor
         self.holder = holder_of((os.getpid(), status.st_dev, status.st_ino))
+
+    @property
+    def end(self):
+        return self.holder.end
+
+    @end.setter
+    def end(self, size):
+        self.holder.end = size
 
     def __enter__(self):
         self.holder.threads.acquire()
@@ -124,4 +137,6 @@ cdef class FileLock:
         except OSError as error:  # Unlocking fails if it was never taken, or the file is closed.
             if locked and error.errno not in NO_LOCKS:
                 raise
+            if locked and change == lock_for_process:
+                self.is_local = True
         return 0

@@ -1,5 +1,6 @@
 """No record is lost or doubled by other writers, signals or forks."""
 
+import errno
 import io
 import os
 import signal
@@ -272,3 +273,26 @@ def test_the_library_installs_no_signal_handler():
 
     avrocore.writer("a.avro", "long", records())
     assert read("a.avro") == [1]
+
+
+def test_without_locks_only_one_process_may_append(monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.lockf", no_locks)
+    monkeypatch.setattr("fcntl.fcntl", no_locks)
+    first, second = (avrocore.Writer("a.avro", "long", append=True) for _ in range(2))
+    for number, writer in enumerate([first, second, first]):
+        writer.write(number)
+        writer.flush()
+    second.close()
+    alone("""
+        with avrocore.Writer("a.avro", "long", append=True) as writer:
+            writer.write(3)
+    """)
+    first.write(4)
+    with pytest.raises(avrocore.ConcurrentWriteError, match="no locks"):
+        first.close()
+    with avrocore.Writer("a.avro", "long", append=True) as writer:
+        writer.write(5)
+    assert read("a.avro") == [0, 1, 2, 3, 5]
