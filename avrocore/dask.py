@@ -15,7 +15,7 @@ import pyarrow as pa  # noqa: E402
 
 from avrocore._columns.frames import Frame  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
-from avrocore._compile.options import LogicalTypes  # noqa: E402
+from avrocore._compile.options import LogicalTypes, OutOfRange  # noqa: E402
 from avrocore._dataset.digests import WithDigest  # noqa: E402
 from avrocore._dataset.layout import Query, TableLayout  # noqa: E402
 from avrocore._dataset.listing import File, files_and_digest  # noqa: E402
@@ -66,6 +66,7 @@ def read_avro(
     blocksize: int | str | None = SPLIT_SIZE,
     threads: int | None = 1,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> Any:
@@ -84,7 +85,7 @@ def read_avro(
     """
     size = dask.utils.parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
     size = None if on_error else size
-    options = TableOptions.of(columns, logical_types, limits)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
     # pandas cannot hold Arrow's uuid inside a struct or list.
     options = options.converting(without=[UUID])
     query = Query(options, filter, filename)

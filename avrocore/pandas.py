@@ -19,7 +19,7 @@ from avrocore._columns.frames import Frame, index_columns, unnamed_index_column 
 from avrocore._columns.objects import Objects  # noqa: E402
 from avrocore._columns.remembered import Remembered  # noqa: E402
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions  # noqa: E402
-from avrocore._compile.options import LogicalTypes, OutOfRange, check_out_of_range  # noqa: E402
+from avrocore._compile.options import LogicalTypes, OutOfRange  # noqa: E402
 from avrocore._dataset.digests import WithDigest  # noqa: E402
 from avrocore._dataset.layout import Query  # noqa: E402
 from avrocore._dataset.listing import files_and_digest  # noqa: E402
@@ -63,14 +63,13 @@ def read_avro(
             gives the nearest one, and `"null"` gives a null. `"error"` keeps a value that pandas
             can hold, and raises for any other.
     """
-    check_out_of_range(out_of_range)
-    options = TableOptions.of(columns, logical_types, limits)
-    query = Query(options.converting(takes_any_time=out_of_range != "error"), filter, filename)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
+    query = Query(options, filter, filename)
     files, digest = files_and_digest(source, storage_options)
     scan = Scan.once(files, reader_schema, query, n_rows, on_error, needs_headers=True)
     table, notes = scan.table(threads), notes_in(scan.plan.metadata)
     untyped = {key.name for key in scan.plan.keys if not (key.is_stored or key.is_field)}
-    objects, series = Objects(out_of_range, vendor=options.converted.vendor), {}
+    objects, series = Objects(out_of_range), {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         try:
             column = _as_key(column, notes.get(f"key.{name}")) if name in untyped else column
@@ -178,7 +177,7 @@ def _series(column: Any, objects: Objects) -> Any:
     """
     type, types = column.type, pa.types
     if types.is_timestamp(type):
-        return objects.in_range(column).to_pandas()
+        return objects.without_nat(column).to_pandas()
     if types.is_integer(type) or types.is_boolean(type):
         name = "boolean" if types.is_boolean(type) else f"Int{type.bit_width}"
         mapper = (lambda _: pd.api.types.pandas_dtype(name)) if column.null_count else None

@@ -15,7 +15,7 @@ pa = require("pyarrow", "polars")
 from avrocore._columns.kinds import retyped  # noqa: E402
 from avrocore._columns.layouts import batch_as  # noqa: E402
 from avrocore._columns.tables import TableOptions  # noqa: E402
-from avrocore._compile.options import LogicalTypes  # noqa: E402
+from avrocore._compile.options import LogicalTypes, OutOfRange  # noqa: E402
 from avrocore._dataset.layout import Query, Rescans, TableLayout, plan_columns  # noqa: E402
 from avrocore._dataset.listing import files_and_digest  # noqa: E402
 from avrocore._dataset.modes import Mode  # noqa: E402
@@ -40,6 +40,7 @@ def scan_avro(
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> Any:
@@ -49,7 +50,7 @@ def scan_avro(
     read, during this call. A `uuid` or a `duration` keeps its underlying value, since polars has no
     type for it.
     """
-    options = TableOptions.of(columns, logical_types, limits)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
     options = options.converting(without=(UUID, DURATION), has_common_decimals=True)
     found, digest = files_and_digest(source, storage_options)
     query = Query(options, filter, filename, digest)

@@ -6,6 +6,7 @@ from avrocore._columns.logical import read_logical_column
 from avrocore._columns.shapes import Converted, Shape, field_types
 from avrocore._columns.skipping import Skipping
 from avrocore._columns.target import Steps, Target
+from avrocore._columns.time_ranges import range_of
 from avrocore._compile.options import ReadOptions
 from avrocore._compile.readers import Readers, invalid_default
 from avrocore._engine.columns import operations
@@ -70,7 +71,8 @@ class _Decoders:
                 )
         step = held_to_reader(step, self._converted.has(step.writer))
         column = shape.field.type if shape.logical else None
-        target = Target(step.reader, steps, (), column, self._converted.takes_any_time, step.writer)
+        is_limited = self._converted.out_of_range != "error" and bool(range_of(shape.logical))
+        target = Target(step.reader, steps, (), column, is_limited, step.writer)
         if isinstance(step, Mismatch):
             return _unresolved(step, steps)
         if isinstance(step, Branches):
@@ -150,7 +152,10 @@ def _underlying(step: Step, target: Target) -> ColumnOp:
         cause = f"a column of the bytes of a {reader} cannot take a {writer}"
         return _unresolved(Mismatch(writer, reader, cause, KEEP_LOGICAL_TYPE), target.steps)
     if isinstance(step, Rescale):
-        return operations.read_scaled(writer, target, added_scale=step.shift)
+        refuses = bool(writer.logical and writer.logical.has_infinity)
+        return operations.read_scaled(
+            writer, target, added_scale=step.shift, refuses_infinity=refuses
+        )
     if (writer.kind, reader.kind) == ("int", "long"):
         return operations.int_as_long(writer, target)
     if is_integer and reader.kind in ("float", "double"):

@@ -122,7 +122,9 @@ def _read_count(step: Step, target: Target) -> ColumnOp:
             step.reader, target, takes_infinity=target.takes_any_time
         )
     stored, added = step.writer.logical, _added_scale(step)
-    refuses = bool(stored and stored.has_infinity) and not target.takes_any_time
+    # In a coarser unit, an infinity in nanoseconds would pass for a time in 1677 or 2262.
+    is_replaced = target.takes_any_time and not (added and stored and stored.scale == 9)
+    refuses = bool(stored and stored.has_infinity) and not is_replaced
     if step.writer.kind == step.reader.kind and not (added or refuses):
         return operations.plain(step.reader, target)
     return operations.read_scaled(step.writer, target, added_scale=added, refuses_infinity=refuses)
@@ -142,11 +144,13 @@ def _units_per_day(time: Type) -> int:
 
 
 def _read_time(step: Step, target: Target) -> ColumnOp:
+    if target.takes_any_time:
+        return _read_count(step, target)
     return operations.read_scaled(
         step.writer,
         target,
         added_scale=_added_scale(step),
-        units_per_day=0 if target.takes_any_time else _units_per_day(step.reader),
+        units_per_day=_units_per_day(step.reader),
     )
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from avrocore._columns.kinds import SCALES, is_uuid, underlying_arrow_type
+from avrocore._columns.kinds import is_uuid, underlying_arrow_type
 from avrocore._columns.logical import logical_schema
 from avrocore._compile.cache import compile_schema
 from avrocore._compile.logical_ops import read_logical, value_maker
@@ -16,12 +16,10 @@ from avrocore._engine.program import Op
 from avrocore._engine.rows import operations
 from avrocore._model.logical import LOGICAL_TYPES
 from avrocore._model.logical.durations import PARTS
-from avrocore._model.logical.vendors import INFINITIES
 from avrocore._model.types import PRIMITIVES
 from avrocore.errors import OUT_OF_RANGE, UNDERLYING_VALUES, AvroError, ValueRangeError
 
 _KINDS = {underlying_arrow_type(type): type for kind, type in PRIMITIVES.items() if kind != "null"}
-_YEARS_1_TO_9999 = -62_135_596_800, 253_402_300_800  # In seconds since 1970.
 _NOT_A_TIME = -(2**63)
 
 
@@ -29,13 +27,12 @@ class Objects:
     """Converts Arrow arrays to lists of Python values.
 
     Args:
-        out_of_range: What to do with a value that Python cannot hold: `"error"`, `"clamp"` or
-            `"null"`.
-        vendor: Whether vendors' types were read, so that a count of nanoseconds may mean infinity.
+        out_of_range: The option that the columns were read with. It is applied here to what Arrow
+            holds and Python or pandas does not: a long duration, and pandas' NaT.
     """
 
-    def __init__(self, out_of_range: OutOfRange, *, vendor: bool) -> None:
-        self._out_of_range, self._vendor = out_of_range, vendor
+    def __init__(self, out_of_range: OutOfRange) -> None:
+        self._out_of_range = out_of_range
 
     def of(self, array: pa.Array) -> list[Any]:
         type = array.type
@@ -77,11 +74,11 @@ class Objects:
         if types.is_fixed_size_binary(type):
             return operations.underlying(compile_schema(fixed).root)
         schema = fixed | {"logicalType": "uuid"} if is_uuid(type) else logical_schema(type)
-        return read_logical(compile_schema(schema).root, self._out_of_range)
+        return read_logical(compile_schema(schema).root)
 
     def _of_nanoseconds(self, array: pa.Array) -> list[Any]:
         if types.is_timestamp(array.type):
-            series = self.in_range(array).to_pandas()
+            series = self.without_nat(array).to_pandas()
             return list(series.astype(object).where(series.notna(), None))
         try:
             return self.of(array.cast(pa.time64("us")))
@@ -89,30 +86,16 @@ class Objects:
             cause = "Python cannot hold a time of day with nanoseconds"
             raise ValueRangeError(cause).advising(UNDERLYING_VALUES) from None
 
-    def in_range(self, times: Any) -> Any:
-        """Apply `out_of_range` to a column of timestamps that is bound for pandas.
-
-        pandas holds any 64-bit count but the smallest, which is its NaT, so `"error"` refuses only
-        that. `"clamp"` and `"null"` also replace a vendor's infinity and years outside 1 to 9999.
-        """
-        counts, scale = times.cast(pa.int64()), SCALES[times.type.unit]
-        first, last = _NOT_A_TIME + 1, 2**63 - 1
-        if self._out_of_range != "error" and scale < 9:
-            first, last = (seconds * 10**scale for seconds in _YEARS_1_TO_9999)
-            last -= 1
-        elif self._out_of_range != "error" and self._vendor and not times.type.tz:
-            first, last = INFINITIES[0] + 1, INFINITIES[1] - 1
-        least, most = pc.min_max(counts).as_py().values()
-        if least is None or first <= least <= most <= last:
+    def without_nat(self, times: Any) -> Any:
+        """Apply `out_of_range` to the smallest count of a timestamp, which pandas takes for NaT."""
+        counts = times.cast(pa.int64())
+        if pc.min(counts).as_py() != _NOT_A_TIME:
             return times
         if self._out_of_range == "error":
-            cause = f"pandas cannot hold the timestamp {least}, which it would take for NaT"
+            cause = f"pandas cannot hold the timestamp {_NOT_A_TIME}, which it would take for NaT"
             raise ValueRangeError(cause).advising(OUT_OF_RANGE)
-        clamped = pc.if_else(pc.less(counts, first), first, counts)
-        clamped = pc.if_else(pc.greater(counts, last), last, clamped)
-        if self._out_of_range == "null":
-            clamped = pc.if_else(pc.equal(clamped, counts), counts, None)
-        return clamped.cast(times.type)
+        nearest = _NOT_A_TIME + 1 if self._out_of_range == "clamp" else None
+        return pc.if_else(pc.equal(counts, _NOT_A_TIME), nearest, counts).cast(times.type)
 
 
 def _bits(type: pa.DataType) -> int:

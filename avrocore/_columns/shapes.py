@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from avrocore._columns.kinds import underlying_arrow_type
 from avrocore._columns.logical import common_decimal_type, logical_arrow_type
+from avrocore._compile.options import OutOfRange
 from avrocore._engine.columns.column import BufferLayout
 from avrocore._model.logical import (
     DECIMAL,
@@ -84,14 +85,14 @@ class Converted(NamedTuple):
         names: The names of those logical types. None means all.
         vendor: Whether to convert the types that vendors mark, too.
         has_common_decimals: Whether to limit decimals to 38 digits, as most tools do.
-        takes_any_time: Whether to accept infinity and times outside a day, which the caller then
-            replaces.
+        out_of_range: What to do with infinity, a time outside a day, and a year outside 1 to 9999.
+            `"error"` refuses only the first two, since Arrow holds any year.
     """
 
     names: Container[str] | None = None
     vendor: bool = False
     has_common_decimals: bool = False
-    takes_any_time: bool = False
+    out_of_range: OutOfRange = "error"
 
     def has(self, type: Type) -> bool:
         """Return whether the type has a logical type that is converted."""

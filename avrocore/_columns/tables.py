@@ -9,8 +9,14 @@ import pyarrow as pa
 
 from avrocore._columns.decoders import column_program
 from avrocore._columns.shapes import Converted, Shapes
+from avrocore._columns.time_ranges import in_range
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import LogicalTypes, check_logical_types
+from avrocore._compile.options import (
+    LogicalTypes,
+    OutOfRange,
+    check_logical_types,
+    check_out_of_range,
+)
 from avrocore._compile.schema_json import standard_text
 from avrocore._engine.columns.batches import BatchBuilder
 from avrocore._engine.columns.blocks import BlockRows
@@ -47,10 +53,16 @@ class TableOptions(NamedTuple):
 
     @classmethod
     def of(
-        cls, columns: Sequence[str] | None, logical_types: LogicalTypes, limits: Limits | None
+        cls,
+        columns: Sequence[str] | None,
+        logical_types: LogicalTypes,
+        limits: Limits | None,
+        out_of_range: OutOfRange = "error",
     ) -> "TableOptions":
         check_logical_types(logical_types)
-        converted = Converted(None if logical_types else (), vendor=logical_types == "vendor")
+        check_out_of_range(out_of_range)
+        names, vendor = None if logical_types else (), logical_types == "vendor"
+        converted = Converted(names, vendor, out_of_range=out_of_range)
         return cls(column_names(columns), converted, limits or DEFAULT_LIMITS)
 
     def converting(self, *, without: Sequence[Family] = (), **changes: Any) -> "TableOptions":
@@ -112,7 +124,12 @@ class TableReader:
         )
         # The metadata carries the Avro schema, so that writing the table gives the same types.
         metadata = {SCHEMA_KEY: reader.derive(standard_text)}
-        self.schema = pa.schema([child.field for child in self._shape.children], metadata)
+        self.schema = self._built = pa.schema(self._shape.field.type, metadata)
+        self._in_range = None
+        if (out_of_range := options.converted.out_of_range) != "error":
+            self._in_range = in_range(self._shape, to_null=out_of_range == "null")
+        if self._in_range:
+            self.schema = pa.schema(self._in_range.field.type, metadata)
 
     def program(self, writer: CompiledSchema) -> ColumnProgram:
         return writer.derive(_program, self)
@@ -131,11 +148,15 @@ class TableReader:
             _idle.append((self, builder))
 
     def finish(self, builder: BatchBuilder) -> pa.RecordBatch:
-        return builder.finish(self._imported)
+        batch = builder.finish(self._imported)
+        if not self._in_range:
+            return batch
+        rows = self._in_range.convert(batch.to_struct_array())
+        return pa.RecordBatch.from_arrays(rows.flatten(), schema=self.schema)
 
     def _imported(self, address: int) -> pa.RecordBatch:
         # `__arrow_c_array__` would copy the schema twice for each batch.
-        return pa.RecordBatch._import_from_c(address, self.schema)
+        return pa.RecordBatch._import_from_c(address, self._built)
 
 
 def _program(writer: CompiledSchema, table: TableReader) -> ColumnProgram:

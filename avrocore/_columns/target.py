@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from avrocore._columns.time_ranges import range_of
 from avrocore._model.logical import DURATION, TIME
 from avrocore._model.types import Type
 from avrocore._plan.steps import Mismatch
-from avrocore.errors import SMALLER_SCALE, UNDERLYING_VALUES, ValueRangeError
+from avrocore.errors import OUT_OF_RANGE, SMALLER_SCALE, UNDERLYING_VALUES, ValueRangeError
 
 Steps = tuple[str, ...]
 COMMON_DIGITS = 38  # The highest precision of a decimal in polars, Spark and DuckDB.
@@ -20,7 +21,8 @@ class Target(NamedTuple):
         steps: The path to the value, innermost first, as in `(".price", "[]", ".items")`.
         mismatches: For an enum, one for each of the writer's symbols, or None where it resolves.
         column: The Arrow type, if the column holds logical values.
-        takes_any_time: Whether infinity and times outside a day are accepted.
+        takes_any_time: Whether infinity and times outside a day are accepted, for
+            `time_ranges` to replace.
         stored: The writer's type.
     """
 
@@ -38,7 +40,17 @@ class Target(NamedTuple):
             cause = f"a stored {logical} has more than the {digits} digits that its column holds"
             return ValueRangeError(cause).advising(SMALLER_SCALE)
         error = ValueRangeError(f"a stored value {', or '.join(self._causes())}")
-        return error.advising(None if self.column is None else UNDERLYING_VALUES)
+        if self.column is None:
+            return error
+        return error.advising(OUT_OF_RANGE if self._may_be_out_of_range() else UNDERLYING_VALUES)
+
+    def _may_be_out_of_range(self) -> bool:
+        """Return whether the option `out_of_range` could have let the value pass."""
+        wanted = self.expected.logical
+        stored = (self.stored and self.stored.logical) or wanted
+        if self.takes_any_time or not (stored and range_of(wanted)):
+            return False
+        return self.expected.kind == "string" or stored.family is TIME or stored.has_infinity
 
     def _causes(self) -> Iterator[str]:
         """Yield each way in which a value of these types can fail. Most types have only one."""

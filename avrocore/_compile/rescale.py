@@ -10,6 +10,7 @@ from avrocore._compile.logical_ops import read_logical, write_logical
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, to_bytes
+from avrocore._model.logical.vendors import INFINITIES
 from avrocore._model.types import Type
 from avrocore._plan.steps import Rescale
 from avrocore.errors import EncodeError, ValueRangeError
@@ -30,10 +31,14 @@ def rescaled_op(step: Rescale, as_logical: bool, limits: Limits) -> Op:
     """
     writer, reader = step.writer, step.reader
     is_count = writer.kind in ("int", "long")  # Or else a decimal, which carries its scale.
+    has_infinity = bool(writer.logical and writer.logical.has_infinity)
     wanted = read_logical(reader) if as_logical else operations.underlying(reader)
     stored = converter(write_logical(reader), wanted, reader, limits)
 
     def convert(value: Any) -> Any:
+        if has_infinity and not INFINITIES[0] < value < INFINITIES[1]:
+            cause = f"the {writer.logical} {value} is infinity, which has no other unit"
+            raise ValueRangeError(cause)
         number, lost = value, 0
         if is_count:
             number, lost = divmod(value * 10 ** max(step.shift, 0), 10 ** max(-step.shift, 0))

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from avrocore._columns.layouts import leaves
 from avrocore._columns.tables import SCHEMA_KEY, TableOptions
 from avrocore._compile.cache import CompiledSchema, compile_foreign
-from avrocore._compile.options import LogicalTypes
+from avrocore._compile.options import LogicalTypes, OutOfRange
 from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._dataset.layout import Query, TableLayout
 from avrocore._dataset.plan import Plan
@@ -25,12 +25,14 @@ from avrocore.limits import DEFAULT_LIMITS, Limits
 _STAND_IN = {"name": "_empty", "type": "null", "default": None}
 
 
-def layout_for(plan: Plan, logical_types: LogicalTypes, limits: Limits) -> TableLayout:
+def layout_for(
+    plan: Plan, logical_types: LogicalTypes, limits: Limits, out_of_range: OutOfRange = "error"
+) -> TableLayout:
     """Return the layout in which the plan's rows are written to Parquet.
 
     pyarrow writes no intervals, so a `duration` stays 12 bytes, which is Parquet's encoding too.
     """
-    options = TableOptions.of(None, logical_types, limits)
+    options = TableOptions.of(None, logical_types, limits, out_of_range)
     query = Query(options.converting(without=[DURATION]))
     assert plan.schema
     return TableLayout(

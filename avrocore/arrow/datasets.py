@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions, column_names
-from avrocore._compile.options import LogicalTypes
+from avrocore._compile.options import LogicalTypes, OutOfRange
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.digests import DIGEST_KEY
 from avrocore._dataset.layout import Query, Rescans, plan_columns
@@ -80,6 +80,7 @@ def dataset(
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> Dataset:
@@ -88,7 +89,9 @@ def dataset(
     The arguments are those of `read_table`, but a source cannot be a stream. A decimal has at most
     38 digits, since DuckDB refuses more.
     """
-    options = TableOptions.of(columns, logical_types, limits).converting(has_common_decimals=True)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range).converting(
+        has_common_decimals=True
+    )
     files, digest = files_and_digest(source, storage_options)
     query = Query(options, filter, filename, digest)
     layout = plan_columns(files, reader_schema, query, on_error)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions, TableReader
 from avrocore._compile.cache import CompiledSchema, compile_schema
-from avrocore._compile.options import LogicalTypes
+from avrocore._compile.options import LogicalTypes, OutOfRange
 from avrocore._dataset.writing import Settings
 from avrocore._datum import Decoder
 from avrocore._engine.columns.messages import PackedMessages
@@ -32,6 +32,7 @@ def decode_messages(
     concatenated: bool = False,
     on_error: Callable[[Any, AvroError], object] | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
 ) -> pa.Table:
     """Decode messages into a table, with one row for each message.
@@ -47,7 +48,7 @@ def decode_messages(
     """
     writer = compile_schema(writer_schema, limits)
     reader = compile_schema(reader_schema, limits) if reader_schema else writer
-    options = TableOptions.of(columns, logical_types, limits)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
     if on_error is None:
         try:
             return _decoded(messages, writer, reader, options, concatenated, None)

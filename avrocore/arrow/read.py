@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from avrocore._columns.tables import TableOptions
-from avrocore._compile.options import LogicalTypes
+from avrocore._compile.options import LogicalTypes, OutOfRange
 from avrocore._container.source import Split
 from avrocore._dataset.batch_reader import BatchReader
 from avrocore._dataset.layout import Query
@@ -29,6 +29,7 @@ def read_table(
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:
@@ -49,9 +50,12 @@ def read_table(
         threads: How many threads decode blocks at once; by default, one for each processor.
         logical_types: False gives columns of underlying values; `"vendor"` also converts the types
             of Debezium, Kafka Connect and BigQuery.
+        out_of_range: What to do with infinity, 24:00:00 and years outside 1 to 9999. `"clamp"`
+            gives the nearest time that Python can hold, and `"null"` gives a null. `"error"` keeps
+            any year, and raises for the other two.
         storage_options: Passed to fsspec for a URL.
     """
-    options = TableOptions.of(columns, logical_types, limits)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
     files, digest = files_and_digest(source, storage_options)
     query = Query(options, filter, filename, digest)
     return Scan.once(files, reader_schema, query, n_rows, on_error).table(threads)
@@ -68,6 +72,7 @@ def read_batches(
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.RecordBatchReader:
@@ -77,7 +82,7 @@ def read_batches(
     threads and closes its files. With `on_error`, a damaged file is not left out whole: the batches
     before the damage have been returned already.
     """
-    options = TableOptions.of(columns, logical_types, limits)
+    options = TableOptions.of(columns, logical_types, limits, out_of_range)
     files, digest = files_and_digest(source, storage_options)
     query = Query(options, filter, filename, digest)
     return BatchReader(Scan.once(files, reader_schema, query, n_rows, on_error), threads)
@@ -96,6 +101,7 @@ def read_split(
     reader_schema: Schema | None = None,
     threads: int | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:
@@ -108,6 +114,6 @@ def read_split(
     location = locate(source, storage_options)
     if location.name is None:
         source.seek(0)
-    query = Query(TableOptions.of(columns, logical_types, limits), filter, filename)
+    query = Query(TableOptions.of(columns, logical_types, limits, out_of_range), filter, filename)
     part = File(location, split=Split(start, end))
     return Scan.once([part], reader_schema, query, n_rows, on_error).table(threads)

@@ -93,7 +93,7 @@ def _add_fields_and_reader_schema(add: Any) -> None:
 
 
 def _add_out_of_range(add: Any) -> None:
-    help = "what to print for a time outside the years 1 to 9999: the nearest one, or null"
+    help = "what to give for a time outside the years 1 to 9999: the nearest one, or null"
     add("--out-of-range", choices=("error", "clamp", "null"), default="error", help=help)
 
 

@@ -40,8 +40,8 @@ def _format_of(args: Namespace) -> str:
     is_text = format in ("json", "csv")
     if is_text and (args.compression_level is not None or args.metadata):
         raise UsageError("only Avro and Parquet have a --compression-level and --metadata")
-    if not is_text and args.out_of_range != "error":
-        raise UsageError("only JSON and CSV have --out-of-range")
+    if format == "avro" and args.out_of_range != "error":
+        raise UsageError("only JSON, CSV and Parquet have --out-of-range")
     return str(format)
 
 

@@ -35,7 +35,7 @@ def to_parquet(plan: Plan, out: IO[bytes], codec: str, args: Namespace) -> None:
     from avrocore._dataset.scan import Scan
 
     layout, text = (
-        layout_for(plan, args.logical_types, args.limits),
+        layout_for(plan, args.logical_types, args.limits, args.out_of_range),
         standard_text(plan.whole_schema()),
     )
     columns = layout.schema.with_metadata(

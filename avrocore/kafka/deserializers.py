@@ -95,6 +95,7 @@ class _Deserializing(Generic[Read]):
         self._unframe = self.registry.unframe
         self._strategy, self._tables_made = subject_strategy, TablesMade()
         self._limits, self._logical_types = limits or DEFAULT_LIMITS, logical_types
+        self._out_of_range = out_of_range
         self._reader = None
         if reader_schema is not None:
             self._reader = GivenSchema(reader_schema, self.registry, self._limits, is_stored=False)
@@ -186,13 +187,15 @@ class _Deserializing(Generic[Read]):
         self,
         columns: Sequence[str] | None,
         logical_types: LogicalTypes | None,
+        out_of_range: OutOfRange | None,
         limits: Limits | None,
     ) -> "TableOptions":
         require("pyarrow", "arrow")
         from avrocore._columns.tables import TableOptions
 
         logical_types = self._logical_types if logical_types is None else logical_types
-        return TableOptions.of(columns, logical_types, limits or self._limits)
+        out_of_range = self._out_of_range if out_of_range is None else out_of_range
+        return TableOptions.of(columns, logical_types, limits or self._limits, out_of_range)
 
     async def _to_table(
         self,
@@ -261,6 +264,7 @@ class Deserializer(_Deserializing[Read]):
         on_error: OnError | None = None,
         columns: Sequence[str] | None = None,
         logical_types: LogicalTypes | None = None,
+        out_of_range: OutOfRange | None = None,
         limits: Limits | None = None,
     ) -> "pyarrow.Table":
         """Decode a polled batch into an Arrow table, with one row for each message, in order.
@@ -280,9 +284,10 @@ class Deserializer(_Deserializing[Read]):
             columns: The columns to read, in this order. `"after.id"` keeps the struct `after` with
                 only that child.
             logical_types: Overrides the deserializer's own setting for this call.
+            out_of_range: Overrides the deserializer's own setting for this call.
             limits: Overrides the deserializer's own limits for this call.
         """
-        options = self._table_options(columns, logical_types, limits)
+        options = self._table_options(columns, logical_types, out_of_range, limits)
         return finish(self._to_table(messages, Context(topic, field), include, on_error, options))
 
 
@@ -326,11 +331,12 @@ class AsyncDeserializer(_Deserializing[Read]):
         on_error: OnError | None = None,
         columns: Sequence[str] | None = None,
         logical_types: LogicalTypes | None = None,
+        out_of_range: OutOfRange | None = None,
         limits: Limits | None = None,
     ) -> "pyarrow.Table":
         """Decode a polled batch into an Arrow table, with one row for each message, in order.
 
         The arguments are those of `Deserializer.to_table`. `on_error` may be a coroutine function.
         """
-        options = self._table_options(columns, logical_types, limits)
+        options = self._table_options(columns, logical_types, out_of_range, limits)
         return await self._to_table(messages, Context(topic, field), include, on_error, options)

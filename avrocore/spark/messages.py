@@ -10,7 +10,7 @@ from pyspark.sql.functions import arrow_udf
 from avrocore._columns.layouts import as_type
 from avrocore._columns.tables import TableOptions, TableReader, column_names
 from avrocore._compile.cache import CompiledSchema
-from avrocore._compile.options import LogicalTypes, check_logical_types
+from avrocore._compile.options import LogicalTypes, OutOfRange, check_logical_types
 from avrocore._compile.schema_json import compile_as_foreign
 from avrocore._dataset.writing import Settings
 from avrocore._extras import require
@@ -39,11 +39,12 @@ def from_avro(
     reader_schema: Any = None,
     columns: Sequence[str] | None = None,
     logical_types: LogicalTypes = True,
+    out_of_range: OutOfRange = "error",
     limits: Limits | None = None,
 ) -> Any:
     """Decode a binary Spark column of messages into a column of their values. A null stays null.
 
-    `columns`, `logical_types` and `limits` are those of `avrocore.arrow.read_table`.
+    The arguments from `columns` on are those of `avrocore.arrow.read_table`.
 
     Args:
         schema: A schema or its JSON text. Without a registry, it is the writer schema of the bare
@@ -60,7 +61,8 @@ def from_avro(
     if str(mode).upper() not in ("FAILFAST", "PERMISSIVE"):
         raise UsageError(f'mode is "FAILFAST" or "PERMISSIVE", not {mode!r}')
     limits, ctx = limits or DEFAULT_LIMITS, _context(topic, field)
-    options = TableOptions(column_names(columns), converted_for(logical_types), limits, True)
+    converted = converted_for(logical_types, out_of_range)
+    options = TableOptions(column_names(columns), converted, limits, True)
     if registry is not None and schema is None:
         schema = reader_schema
     if schema is None:

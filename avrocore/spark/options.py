@@ -30,6 +30,7 @@ _OBEYED = (
         "columns",
         "arrowFilter",
         "filename",
+        "outOfRange",
         "splitSize",
         "ignoreCorruptFiles",
         "ignoreMissingFiles",

@@ -103,7 +103,7 @@ class AvrocoreSource(DataSource):  # type: ignore[misc]
             raise UsageError("the options leave no file to take a schema from: set avroSchema")
         table = TableOptions(
             options.names("columns") or None,
-            converted_for(options.logical_types()),
+            converted_for(options.logical_types(), (options.text("outOfRange") or "error").lower()),
             options.limits(),
         )
         query = Query(

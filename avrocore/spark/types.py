@@ -8,7 +8,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from avrocore._columns.kinds import retyped
 from avrocore._columns.shapes import Converted
-from avrocore._compile.options import LogicalTypes, check_logical_types
+from avrocore._compile.options import LogicalTypes, check_logical_types, check_out_of_range
 from avrocore._model.logical import (
     DATE,
     DECIMAL,
@@ -29,11 +29,14 @@ _NAMES = frozenset(
 )
 
 
-def converted_for(logical_types: LogicalTypes) -> Converted:
+def converted_for(logical_types: LogicalTypes, out_of_range: Any = "error") -> Converted:
     """Return which logical types to convert: none, or those that Spark has a type for."""
     check_logical_types(logical_types)
+    check_out_of_range(out_of_range)
     names = _NAMES if logical_types else frozenset()
-    return Converted(names, vendor=logical_types == "vendor", has_common_decimals=True)
+    return Converted(
+        names, vendor=logical_types == "vendor", has_common_decimals=True, out_of_range=out_of_range
+    )
 
 
 def for_spark(schema: pa.Schema) -> pa.Schema:

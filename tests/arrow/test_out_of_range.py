@@ -2,10 +2,12 @@
 
 import datetime as dt
 import io
+import random
 from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from support import kit
 from support.debezium import marked
@@ -44,6 +46,112 @@ def test_rows_and_pandas_refuse_clamp_or_null(type, stored, nearest, nest):
         assert read() == [{"a": [nearest] if nest else nearest}]
     for read in readers(data, out_of_range="null"):
         assert read()[0]["a"] in ([[None]] if nest else [None, pd.NaT])
+
+
+TIMES = [
+    *(kit.DATE, kit.MILLIS, kit.MICROS, kit.LOCAL_MICROS, kit.TIME_MILLIS, kit.TIME_MICROS),
+    *(marked("int", "Date"), marked("long", "Timestamp"), marked("long", "MicroTimestamp")),
+]
+# The ends of a day, of the years 1 to 9999 and of a number's own range, in each unit.
+EDGES = [0, 1, -719_162, 2_932_897]
+EDGES = [day * unit for day in EDGES for unit in (1, 86_400_000, 86_400_000_000)]
+EDGES = [edge + step for edge in (*EDGES, 2**31, -(2**31), 2**63, -(2**63)) for step in (-1, 0, 1)]
+
+
+def nested(time):
+    inner = record(
+        "Inner", text="string", at=kit.optional(time), nothing="null", mode=kit.enum("E", "A")
+    )
+    return record("R", at=time, inner=kit.optional(inner), by_name=kit.mapping(array(time)))
+
+
+@pytest.mark.parametrize("out_of_range", ["clamp", "null"])
+@pytest.mark.parametrize("time", TIMES, ids=str)
+def test_columns_give_the_times_that_rows_do(time, out_of_range):
+    def row(number):
+        inner = {"text": "a", "at": rng.choice([None, number]), "nothing": None, "mode": "A"}
+        by_name = {name: rng.sample(numbers, rng.randrange(3)) for name in "ab"[: rng.randrange(3)]}
+        return {"at": number, "inner": rng.choice([None, inner]), "by_name": by_name}
+
+    rng, bound = random.Random(0), 2**31 if time["type"] == "int" else 2**63
+    numbers = [edge for edge in EDGES if -bound <= edge < bound]
+    datums = [encode(nested(time["type"]), row(number)) for number in numbers]
+    options = {"logical_types": "vendor", "out_of_range": out_of_range}
+    expected = [kit.decode(nested(time), datum, **options) for datum in datums]
+    data = header(nested(time)) + b"".join(block(1, datum) for datum in datums)
+    for table in (
+        arrow.decode_messages(datums, nested(time), **options),
+        arrow.read_table(io.BytesIO(data), **options),
+    ):
+        table.validate(full=True)
+        assert [one | {"by_name": dict(one["by_name"])} for one in table.to_pylist()] == expected
+    arrow.write_table(table, copy := io.BytesIO())
+    assert load(copy.getvalue(), logical_types="vendor") == expected
+
+
+@pytest.mark.parametrize(
+    ("type", "stored"),
+    [
+        (kit.TIME_MILLIS, 86_400_000),
+        (marked("long", "NanoTime"), 86_400 * 10**9),
+        (marked("long", "NanoTimestamp"), 2**63 - 1),
+        (marked("string", "ZonedTimestamp"), "infinity"),
+    ],
+)
+def test_a_column_s_error_names_the_option_that_helps(type, stored):
+    def read(reader=arrow.read_table, **options):
+        data = dump(record("R", a=type), [{"a": stored}])
+        return reader(io.BytesIO(data), logical_types="vendor", **options)["a"]
+
+    with pytest.raises(errors.ValueRangeError, match="out_of_range"):
+        read()
+    assert read(out_of_range="null").null_count == 1
+    assert read(out_of_range="clamp").null_count == 0
+    assert read(read_avro, out_of_range="clamp").notna().all()
+
+
+@pytest.mark.parametrize("options", [{}, {"logical_types": "vendor"}, {"out_of_range": "null"}])
+@pytest.mark.parametrize("count", [9223372036825200000, -9223372036832400000])
+@pytest.mark.parametrize(
+    ("writer", "reader"),
+    [
+        ("NanoTimestamp", kit.LOCAL_MICROS),
+        ("NanoTimestamp", marked("long", "MicroTimestamp")),
+        ("MicroTimestamp", marked("long", "Timestamp")),
+    ],
+)
+def test_infinity_does_not_become_a_time_in_a_coarser_unit(writer, reader, count, options):
+    writer = marked("long", writer)
+    for read in (
+        lambda datum: avrocore.Decoder(writer, reader, **options).decode(datum),
+        lambda datum: arrow.decode_messages([datum], writer, reader, **options)[0][0].as_py(),
+    ):
+        assert read(varint(10**9))
+        with pytest.raises(errors.ValueRangeError, match="infinity|cannot hold"):
+            read(varint(count))
+
+
+def test_a_filter_gets_the_clamped_time(tmp_path):
+    days = pa.array([3_000_000, 0], pa.date32())
+    arrow.write_dataset(pa.table({"day": days, "k": [1, 2]}), tmp_path, "k")
+    is_last = pc.field("day") == dt.date.max
+    assert arrow.read_table(tmp_path, filter=is_last, out_of_range="clamp")["k"].to_pylist() == [1]
+    assert arrow.read_table(tmp_path)["day"].combine_chunks() == days
+
+
+def test_a_map_s_key_is_never_null():
+    entry = record("Entry", key=kit.DATE, value=kit.DATE)
+    schema = record("R", m=array(entry) | {"logicalType": "map"})
+
+    def read(key, out_of_range):
+        datum = encode(schema, {"m": [{"key": key, "value": 3_000_000}]})
+        options = {"logical_types": "vendor", "out_of_range": out_of_range}
+        return arrow.decode_messages([datum], schema, **options)["m"].to_pylist()
+
+    assert read(0, "null") == [[(dt.date(1970, 1, 1), None)]]
+    assert read(3_000_000, "clamp") == [[(dt.date.max, dt.date.max)]]
+    with pytest.raises(errors.ValueRangeError, match=r"^\$\.m\[\]\.key"):
+        read(3_000_000, "null")
 
 
 def test_every_reader_of_rows_takes_the_option():

@@ -50,6 +50,9 @@ def test_infinity_names_the_way_out(run):
     avrocore.writer("a.avro", schema, [{"day": 2**31 - 1}])
     assert "--out-of-range" in run("cat --vendor a.avro").errors
     assert run("cat --vendor --out-of-range clamp a.avro").records == [{"day": "9999-12-31"}]
+    assert "--out-of-range" in run("convert --vendor a.avro b.parquet").errors
+    run("convert --vendor --out-of-range null a.avro b.parquet")
+    assert pq.read_table("b.parquet").to_pylist() == [{"day": None}]
 
 
 def test_a_converted_decimal_has_no_fields(run):

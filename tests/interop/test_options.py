@@ -94,6 +94,8 @@ def try_logical_types(read):
 
 def try_out_of_range(read):
     assert read([ROWS[0] | {"day": 2**31 - 1}], out_of_range="null")[0]["day"] is None
+    with refused("out.of.range"):
+        read(out_of_range="skip")
 
 
 def try_limits(read):

@@ -313,6 +313,11 @@ cdef bint store_number(
 ) noexcept nogil:
     """Convert and store an integer, and return whether the column can hold it."""
     if op.code == Code.SCALED:
+        if op.refuses_infinity and not (
+            MINUS_INFINITE_DAY < number < INFINITE_DAY if width == 4
+            else MINUS_INFINITY < number < INFINITY
+        ):
+            return False
         if op.divisor != 1:
             if number % op.divisor:
                 return False
@@ -320,11 +325,6 @@ cdef bint store_number(
         elif -op.largest <= number <= op.largest:
             number *= op.multiplier
         else:
-            return False
-        if op.refuses_infinity and not (
-            MINUS_INFINITE_DAY < number < INFINITE_DAY if width == 4
-            else MINUS_INFINITY < number < INFINITY
-        ):
             return False
         if op.units_per_day and not 0 <= number < op.units_per_day:
             return False
