@@ -164,8 +164,7 @@ class PolledBatch:
         for place, fault in bad.items():
             self._fail(self._indexes[place], fault)
         has_tombstone = None in self._batch.writers
-        root = mixed.schema.root if mixed.schema else None
-        made.add(root, set(table.column_names), has_tombstone=has_tombstone)
+        made.add(table.column_names, has_tombstone=has_tombstone)
         table = self._with_extras(table, mixed.schema) if self._include else table
         if not has_tombstone:
             return table

@@ -8,10 +8,10 @@ refuses such a row where there is a sign of tombstones. There are two signs:
 - A deserializer of this process has met a tombstone, and has made a table of the same fields.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Any
 
-from avrocore._model.types import Record, Type, takes_null
+from avrocore._model.types import Record
 
 TOMBSTONES_KEY = b"avrocore.tombstones"
 # The names of the fields of each such table. There is one entry for each shape, not for each table.
@@ -28,13 +28,9 @@ class TablesMade:
         self._fields: set[frozenset[str]] = set()
         self._had_tombstone = False
 
-    def add(self, root: Type | None, columns: Collection[str], *, has_tombstone: bool) -> None:
-        """Note a table whose rows have the type `root`, of which it holds these columns."""
-        own = (
-            [one for one in root.fields if one.name in columns] if isinstance(root, Record) else []
-        )
-        if own and all(takes_null(field.type) for field in own):
-            self._fields.add(frozenset(field.name for field in own))
+    def add(self, fields: Iterable[str], *, has_tombstone: bool) -> None:
+        if names := frozenset(fields):
+            self._fields.add(names)
         self._had_tombstone |= has_tombstone
         if self._had_tombstone:
             _fields_in_doubt.update(self._fields)
@@ -43,9 +39,10 @@ class TablesMade:
 def may_hold_tombstones(data: Any, record: Record) -> bool:
     """Return whether a row of nulls in `data`, to be written as `record`, may be a tombstone.
 
-    The record may have more fields than the table that was read, or fewer.
+    Columns may have been added to the table that was read, or else dropped from it.
     """
-    metadata = getattr(getattr(data, "schema", None), "metadata", None)
+    schema = getattr(data, "schema", None) if hasattr(data, "__arrow_c_stream__") else None
+    metadata = getattr(schema, "metadata", None)
     if isinstance(metadata, dict) and TOMBSTONES_KEY in metadata:
         return True
     names = {field.name for field in record.fields}

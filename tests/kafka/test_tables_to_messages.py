@@ -132,7 +132,9 @@ def test_a_tombstone_is_known_after_the_metadata_has_gone(join, is_alone, fields
     def schema(names):
         return record("R", **dict.fromkeys(names, optional("double")))
 
-    message = Serializer(client := mock(), schema("ab"))({"a": 1.0}, CTX)
+    message = Serializer(client := mock(), record("R", a="double", b=optional("double")))(
+        {"a": 1.0}, CTX
+    )
     read = partial(Deserializer(client).to_table, include=["schema_id"])
     tables = [read([message]), read([None] if is_alone else [None, message])]
     rows, write = JOINS[join](tables), Serializer(mock(), schema(fields), ignore_extra=True)
