@@ -58,7 +58,7 @@ class SharedFile:
             status = os.fstat(self._descriptor)
             if self._has_name and status.st_nlink == 0:
                 raise UsageError("the file was deleted or replaced, so new records would be lost")
-            if self.lock.is_local and self._end >= 0 and status.st_size != self.lock.end:
+            if self.lock.lacks_locks and self._end >= 0 and status.st_size != self.lock.end:
                 raise ConcurrentWriteError(
                     "another process is appending to the file, and its file system has no locks to "
                     "keep their blocks apart: give each process a file of its own"

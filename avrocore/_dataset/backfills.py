@@ -11,7 +11,7 @@ from avrocore._dataset.absorbed import ABSORBED, absorbed_entry, absorbed_names,
 from avrocore._dataset.committing import Commit, changed_meanwhile
 from avrocore._dataset.file_names import basename_of, is_compacted
 from avrocore._dataset.parallel import side_by_side
-from avrocore._dataset.partition_values import values_of
+from avrocore._dataset.partition_values import key_folders, values_of
 from avrocore._dataset.staged_files import Staged
 from avrocore._storage.folders import Way
 from avrocore.limits import Limits
@@ -50,14 +50,14 @@ def _names_by_partition(
 ) -> dict[Way, set[str]]:
     """Return the base names in each old partition that the new keys can still name.
 
-    That includes a partition with no new rows, since its rows may have moved to another. A retry
-    cannot reach any other old partition, as it would not fit the folder's keys.
+    That includes a partition with no new rows, since its rows may have moved to another. An
+    append cannot reach any other old partition, as it would not fit the folder's keys.
     """
     keys = new[-1].keys
     spelt = {values_of(file.folders, keys): file.folders for file in new}
     found: dict[Way, set[str]] = {}
     for way in rewritten:
-        folders = tuple(name for name in way[:-1] if name.find("=") > 0)
+        folders = key_folders(way[:-1])
         if len(folders) != len(keys) or None in (values := values_of(folders, keys)):
             continue
         if names := _names_in(commit, way, limits) - {own}:

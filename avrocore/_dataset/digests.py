@@ -18,6 +18,7 @@ from avrocore._storage.folders import Entry, Way
 from avrocore._storage.locations import Location
 from avrocore._storage.remote import uncached
 from avrocore._storage.web import is_web
+from avrocore.errors import UsageError
 
 DIGEST_KEY = b"avrocore.listing"
 
@@ -47,7 +48,12 @@ def digest_of(searches: Iterable[tuple[Location, list[Entry]]]) -> bytes | None:
 
 
 def parts_of(digest: bytes) -> list[Searched]:
-    return [Searched(*part) for part in json.loads(digest)]
+    try:
+        return [Searched(*map(str, part)) for part in json.loads(digest)]
+    except (ValueError, TypeError):
+        raise UsageError(
+            f"the table's metadata has a damaged entry {DIGEST_KEY.decode()}"
+        ) from None
 
 
 def _searched(place: Location, entries: list[Entry]) -> Searched:

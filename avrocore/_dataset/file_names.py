@@ -3,7 +3,7 @@
 A write's file is `part-<time>-<task>-<number>-<id>.avro`, or with a base name
 `<basename>.<time>-<task>-<number>-<id>.avro`. The id is the commit's. It is random, so no name is
 used twice. If the commit removes files, the name ends with `.replacing-<id>.avro`, and the file of
-a compaction ends with `.compacted-<id>.avro`.
+a compaction ends with `.compacted-<id>.avro`. So does the file with a backfill's base names.
 """
 
 import datetime as dt
@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 from avrocore.errors import UsageError
 
-_END = r"(?:\.replacing)?-(?P<id>[0-9a-f]{12})\.avro\Z"
+_END = r"(?P<replacing>\.replacing)?-(?P<id>[0-9a-f]{12})\.avro\Z"
 _TIME = r"\d{8}T\d{12}"
 _WRITTEN = re.compile(
     rf"(?:part-|(?P<basename>.+)\.)(?P<time>{_TIME})-(?:\d+|empty)-\d{{6,}}{_END}", re.DOTALL
 )
 _COMPACTED = re.compile(r"\.compacted-[0-9a-f]{12}\.avro\Z")
-_REPLACING = re.compile(r"\.(compacted|replacing)-[0-9a-f]{12}\.avro\Z")
 _OURS = re.compile(rf"-\d+-\d{{6,}}{_END}|{_COMPACTED.pattern}")
 _EMPTY = re.compile(rf"part-({_TIME}-)?empty-")
 _BASENAME = re.compile(r"""[^_.\x00-\x1f"*/:<>?\\|][^\x00-\x1f"*/:<>?\\|]*""")
@@ -56,7 +55,9 @@ class Write(NamedTuple):
 
 def write_of(name: str) -> Write | None:
     """Return the write that made a file, or None for a compacted file or another program's."""
-    return Write(*found.groups()) if (found := _WRITTEN.match(name)) else None
+    return (
+        Write(*found.group("basename", "time", "id")) if (found := _WRITTEN.match(name)) else None
+    )
 
 
 def basename_of(name: str) -> str | None:
@@ -70,7 +71,7 @@ def commit_of(name: str) -> str | None:
 
 def has_replaced(name: str) -> bool:
     """Return whether the commit that added this file removed others."""
-    return bool(_REPLACING.search(name))
+    return is_compacted(name) or bool((found := _WRITTEN.match(name)) and found["replacing"])
 
 
 def base_names_file(start: str, id: str) -> str:

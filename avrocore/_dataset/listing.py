@@ -73,7 +73,7 @@ def files_and_digest(
 
 def files_at(place: Location) -> list[Entry]:
     """Return the Avro files that a read of one folder or glob would find now."""
-    [found], _ = listed_between_commits(partial(_searched, [place]))
+    [found], _ = listed_between_commits(partial(_searched, [place]), str(place.name))
     return [] if isinstance(found, Location) else data_among(found)
 
 
@@ -84,7 +84,8 @@ def _listed(
     places = [locate(one, storage_options) for one in _flat(source)]
     if len(places) == 1 and not places[0].filesystem and os.path.isfile(places[0].name or ""):
         return [File(places[0])], []
-    results, _ = listed_between_commits(partial(_searched, places))
+    name = str(places[0].name if len(places) == 1 else "the sources")
+    results, _ = listed_between_commits(partial(_searched, places), name)
     named = [one for one in results if isinstance(one, Location)]
     if len(named) == len(results):
         return [File(location) for location in named], []
@@ -150,7 +151,7 @@ def visible_files(
             return [[]]
 
     [entries], sightings = listed_between_commits(
-        list_files, listed, is_checked_later=bool(folder.filesystem)
+        list_files, str(folder.name), listed, is_checked_later=bool(folder.filesystem)
     )
     assert isinstance(entries, list)
     return entries, sightings

@@ -7,7 +7,7 @@ a table or a frame carries one, and a lazy scan reports its own when it starts.
 
 import os
 import posixpath
-from collections import deque
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -32,8 +32,8 @@ from avrocore.errors import ConcurrentWriteError
 
 # The digests collected so far, for each write of a stream that is running in this process.
 _watchers: dict[int, set[bytes]] = {}
-# For the latest writes of this process, the hash of a digest that fed each, and the commit's id.
-_written: deque[tuple[int, str]] = deque(maxlen=10_000)
+# The ids of the commits that each living table or frame has been written in, by its `id`.
+_commits_of: dict[int, set[str]] = {}
 
 
 def note_scan(digest: bytes | None) -> None:
@@ -54,44 +54,45 @@ def watching_scans() -> Iterator[set[bytes]]:
         del _watchers[id(seen)]
 
 
-class Read(NamedTuple):
-    """A read that feeds a write. It can be pickled.
+def commits_of(data: object) -> set[str]:
+    """Return the ids of the commits that wrote this very table or frame. The caller adds to it."""
+    if id(data) not in _commits_of:
+        weakref.finalize(data, _commits_of.pop, id(data), None)
+    return _commits_of.setdefault(id(data), set())
+
+
+class Reads(NamedTuple):
+    """The reads that feed a write. It can be pickled.
 
     Attributes:
-        own_commits: The ids of the commits that this process has made from the same read. Their
-            files hold nothing that the read has missed, so a write can be run twice.
+        own_commits: The ids of the commits that have written the same table or frame. Their files
+            hold nothing that the write would lose, so it can be run twice.
     """
 
-    digest: bytes
-    own_commits: frozenset[str]
-
-    @classmethod
-    def feeding(cls, commit: Commit, digest: bytes) -> "Read":
-        _written.append((key := hash(digest), commit.id))
-        return cls(digest, frozenset(id for other, id in _written.copy() if other == key))
+    digests: frozenset[bytes] = frozenset()
+    own_commits: frozenset[str] = frozenset()
 
 
-def files_read(commit: Commit, reads: Sequence[Read], removed: Sequence[Way]) -> list[Way]:
+def files_read(commit: Commit, reads: Reads, removed: Sequence[Way]) -> list[Way]:
     """Return the files among `removed` that lie where the reads have looked.
 
     Raise `ConcurrentWriteError` if the folder of any such file has changed since the read.
     """
-    if not (reads and removed):
+    if not (reads.digests and removed):
         return []
     bases, found = _bases(commit.folder, removed), set[Way]()
-    doomed = {commit.folder.path_of(*way): way for way in removed}
-    for read in reads:
-        for part in (one for one in parts_of(read.digest) if one.base in bases):
-            now = files_at(_place(bases[part.base], part))
-            covered = {one.way: doomed[path] for one in now if (path := path_of(one)) in doomed}
-            others = (one.way for one in now if commit_of(one.way[-1]) not in read.own_commits)
-            names, before = names_by_folder(others), set(part.folders.split())
-            for way, own_way in covered.items():
-                if (left := names.pop(way[:-1], None)) and folder_hash(
-                    way[:-1], left
-                ) not in before:
-                    raise _changed_since("/".join((commit.name, *own_way[:-1])))
-            found.update(covered.values())
+    by_path = {commit.folder.path_of(*way): way for way in removed}
+    for part in (one for digest in reads.digests for one in parts_of(digest) if one.base in bases):
+        now = files_at(_place(bases[part.base], part))
+        # Each file to remove: by its way below the read's base, and below the write's folder.
+        ways = {one.way: by_path[path] for one in now if (path := path_of(one)) in by_path}
+        folders = {way[:-1]: in_write[:-1] for way, in_write in ways.items()}
+        others = (one.way for one in now if commit_of(one.way[-1]) not in reads.own_commits)
+        as_read = set(part.folders.split())
+        for folder, names in names_by_folder(others).items():
+            if folder in folders and folder_hash(folder, names) not in as_read:
+                raise _changed_since("/".join((commit.name, *folders[folder])))
+        found.update(ways.values())
     return sorted(found)
 
 

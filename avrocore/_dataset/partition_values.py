@@ -63,8 +63,12 @@ Keys = tuple[WrittenKey, ...]
 
 def values_of(folders: Way, keys: Keys) -> tuple[bytes | None, ...]:
     """Return the encoded value of each key, from the first `key=value` names in `folders`."""
-    named = (folder for folder in folders if folder.find("=") > 0)
-    return tuple(key.value_in(folder) for key, folder in zip(keys, named, strict=False))
+    return tuple(key.value_in(one) for key, one in zip(keys, key_folders(folders), strict=False))
+
+
+def key_folders(folders: Way) -> Way:
+    """Return the names of the form `key=value`."""
+    return tuple(folder for folder in folders if folder.find("=") > 0)
 
 
 class Spellings:

@@ -21,7 +21,7 @@ from avrocore._dataset.folder_schema import FolderSchema
 from avrocore._dataset.grouping import by_partition, chunks
 from avrocore._dataset.key_columns import KeyColumn, key_field
 from avrocore._dataset.keys import STORED_TYPES, stored_entry
-from avrocore._dataset.missed_files import Read, files_read, watching_scans
+from avrocore._dataset.missed_files import Reads, commits_of, files_read, watching_scans
 from avrocore._dataset.modes import Mode, Policy, Reached
 from avrocore._dataset.notes import counted_columns
 from avrocore._dataset.partition_values import Spellings
@@ -82,7 +82,7 @@ class Tree:
             converted,
         )
         self._record_name = record_name
-        self._reads: list[Read] = []
+        self._reads = Reads()
         self._policy = Policy(self.commit, mode, basename, settings.limits)
         self._adds = mode in ("append", "overwrite_partitions")
         self._existing = FolderSchema.of(self.commit, settings.limits) if self._adds else None
@@ -92,13 +92,16 @@ class Tree:
         with self.commit.running():
             with watching_scans() as scans, closing(self._settings.source(data)) as source:
                 files = self._write(source, "00000", even_if_empty=self.needs_a_file)
-                # Scans of other threads cannot have fed rows that were in memory already.
-                self.fed_by([source.digest(), *(() if source.is_in_memory else scans.copy())])
+                if not source.is_in_memory:
+                    self.fed_by([source.digest(), *scans.copy()])
+                elif source.digest():
+                    (own := commits_of(data)).add(self.commit.id)
+                    self.fed_by([source.digest()], own)
             return self.publish(files)
 
-    def fed_by(self, digests: Iterable[bytes | None]) -> None:
+    def fed_by(self, digests: Iterable[bytes | None], own_commits: Iterable[str] = ()) -> None:
         """Note the digests of the listings that the rows were read from."""
-        self._reads = [Read.feeding(self.commit, one) for one in set(digests) if one]
+        self._reads = Reads(frozenset(filter(None, digests)), frozenset(own_commits))
 
     @property
     def needs_a_file(self) -> bool:

@@ -181,7 +181,10 @@ def _split_glob(place: Location) -> tuple[str, list[str]]:
         so_far = place._replace(target="/".join(names[: at + 1]))
         if glob.has_magic(name) and _status(so_far)[0] is None:
             break
-    return "".join(f"{name}/" for name in names[:at]), list(filter(None, names[at:]))
+    base = "".join(f"{name}/" for name in names[:at])
+    if not place.filesystem and base.strip("/"):
+        base = base.rstrip("/") + "/"  # As `glob` spells it in the paths that it finds.
+    return base, list(filter(None, names[at:]))
 
 
 def _folders_searched(base: str, patterns: list[str]) -> Iterator[str]:

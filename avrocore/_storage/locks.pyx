@@ -87,14 +87,14 @@ cdef class FileLock:
     """Locks a file, as a context manager that may be nested.
 
     Attributes:
-        is_local: Whether the file system has proved to have no locks, so that this keeps out only
-            the other threads of this process.
+        lacks_locks: Whether the file system has proved to have no locks, so that this keeps out
+            only the other threads of this process.
         end: The file's size as this process last left it, or None. Its writers set and share it.
     """
 
     cdef object descriptor
     cdef _Holder holder
-    cdef readonly bint is_local
+    cdef readonly bint lacks_locks
 
     def __init__(self, descriptor):
         status = os.fstat(descriptor)
@@ -138,5 +138,5 @@ cdef class FileLock:
             if locked and error.errno not in NO_LOCKS:
                 raise
             if locked and change == lock_for_process:
-                self.is_local = True
+                self.lacks_locks = True
         return 0

@@ -12,7 +12,8 @@ class Watch:
 
     def __init__(self) -> None:
         self._times: dict[str, int | None] = {}
-        self._requests = 0
+        self._trees = 0
+        self._took_many_requests = False
 
     def add_local(self, folder: str) -> None:
         """Watch a local folder. Call this before listing it."""
@@ -20,11 +21,13 @@ class Watch:
 
     def add_tree(self, filesystem: Any, files: int) -> None:
         """Count the listing of a remote tree. An object store lists a small one in one request."""
-        self._requests += 1 if filesystem.async_impl and files < _ONE_PAGE else 2
+        self._trees += 1
+        if not (filesystem.async_impl and files < _ONE_PAGE):
+            self.add_requests()
 
     def add_requests(self) -> None:
         """Count a remote step that takes any number of requests."""
-        self._requests += 2
+        self._took_many_requests = True
 
     def is_snapshot(self) -> bool:
         """Return whether there was one request, or else only local folders that have not changed.
@@ -32,8 +35,10 @@ class Watch:
         A store keeps no time for a folder, so it cannot show that nothing happened between two
         requests.
         """
-        if self._requests:
-            return self._requests == 1 and not self._times
+        if self._took_many_requests:
+            return False
+        if self._trees:
+            return self._trees == 1 and not self._times
         return all(_changed_at(folder) == time for folder, time in self._times.items())
 
 

@@ -56,8 +56,7 @@ def read_table(
         storage_options: Passed to fsspec for a URL.
     """
     options = TableOptions.of(columns, logical_types, limits, out_of_range)
-    files, digest = files_and_digest(source, storage_options)
-    query = Query(options, filter, filename, digest)
+    files, query = _listed(source, storage_options, Query(options, filter, filename), n_rows)
     return Scan.once(files, reader_schema, query, n_rows, on_error).table(threads)
 
 
@@ -83,8 +82,7 @@ def read_batches(
     before the damage have been returned already.
     """
     options = TableOptions.of(columns, logical_types, limits, out_of_range)
-    files, digest = files_and_digest(source, storage_options)
-    query = Query(options, filter, filename, digest)
+    files, query = _listed(source, storage_options, Query(options, filter, filename), n_rows)
     return BatchReader(Scan.once(files, reader_schema, query, n_rows, on_error), threads)
 
 
@@ -117,3 +115,14 @@ def read_split(
     query = Query(TableOptions.of(columns, logical_types, limits, out_of_range), filter, filename)
     part = File(location, split=Split(start, end))
     return Scan.once([part], reader_schema, query, n_rows, on_error).table(threads)
+
+
+def _listed(
+    source: Any, storage_options: StorageOptions, query: Query, n_rows: int | None
+) -> tuple[list[File], Query]:
+    """Return the source's files, and the query with the digest of their listing.
+
+    A read of no rows gets no digest. It serves to give other rows the dataset's schema.
+    """
+    files, digest = files_and_digest(source, storage_options)
+    return files, query if n_rows == 0 else query._replace(digest=digest)

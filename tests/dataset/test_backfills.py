@@ -121,6 +121,12 @@ def test_the_folder_is_known_under_another_name(tmp_path, monkeypatch):
             arrow.write_dataset(table, ".", "k", mode="overwrite")
 
 
+def test_a_glob_may_have_doubled_slashes(tmp_path):
+    (lake := Lake(tmp_path)).write([1], "a")
+    backfill(lake, source="//k=*//*")()
+    assert arrow.read_table(lake.root + "//k=*//*").to_pylist() == [{"n": 1, "k": "a"}]
+
+
 def test_files_that_a_glob_leaves_out_are_not_missed(lake):
     lake.write([1], "a", basename="good")
     write = backfill(lake, source="/*/good*")
@@ -143,6 +149,32 @@ def test_a_backfill_can_be_run_twice(lake, through):
         write()
 
 
+def test_an_append_that_has_read_the_folder_too_is_not_lost(lake):
+    lake.write([1], "a")
+    stale = [backfill(lake, through) for through in ("polars", "table", "pandas")]
+    new = pl.LazyFrame({"n": [1, 2], "k": "a"}).join(scan_avro(lake.root), on="n", how="anti")
+    sink_avro(new, lake.root, partition_by="k", mode="append")
+    for write in stale:
+        with pytest.raises(errors.ConcurrentWriteError):
+            write()
+
+
+@pytest.mark.parametrize("through", ["table", "pandas"])
+def test_of_two_backfills_from_the_same_files_the_second_is_refused(lake, through):
+    lake.write([1], "a")
+    first, second = backfill(lake, through), backfill(lake, through)
+    first()
+    with pytest.raises(errors.ConcurrentWriteError):
+        second()
+
+
+def test_a_damaged_digest_is_refused(lake):
+    lake.write([1])
+    table = pa.table({"n": [2]}, metadata={"avrocore.listing": "[1"})
+    with pytest.raises(errors.UsageError, match="damaged entry avrocore.listing"):
+        arrow.write_dataset(table, lake.root, mode="overwrite")
+
+
 def test_old_rows_can_be_put_back_on_purpose(lake):
     lake.write([1])
     table, frame = arrow.read_table(lake.root), read_avro(lake.root)
@@ -154,9 +186,10 @@ def test_old_rows_can_be_put_back_on_purpose(lake):
     assert lake.numbers() == [1]
 
 
-def test_new_rows_may_take_a_dataset_s_schema(lake):
+@pytest.mark.parametrize("read", [arrow.dataset, partial(arrow.read_table, n_rows=0)])
+def test_new_rows_may_take_a_dataset_s_schema(lake, read):
     lake.write([1], basename="x")
-    table = pa.table({"n": [3]}, arrow.dataset(lake.root).schema)
+    table = pa.table({"n": [3]}, read(lake.root).schema)
     lake.write([2])
     arrow.write_dataset(table, lake.root, mode="overwrite")
     assert (lake.numbers(), len(lake.names())) == ([3], 1)

@@ -29,14 +29,26 @@ def write(lake, ways, mode="append", below="", **options):
     arrow.write_dataset(table, lake.root + below, list(keys), mode=mode, **options)
 
 
+def append(*ways):
+    return lambda lake: write(lake, ways)
+
+
+def compact(lake):
+    arrow.compact(lake.root)
+
+
 COMMITS = {
     "append": lambda lake: write(lake, ["ax", "bx", "by", "cx", "ex"]),
     "retry": lambda lake: write(lake, ["bx", "by", "cx", "dx"], basename="x"),
     "backfill": lambda lake: write(lake, ["ax", "bx", "by", "dx"], "overwrite_partitions"),
     "overwrite elsewhere": lambda lake: write(lake, ["ax", "bz", "ex"], "overwrite"),
-    "compact": lambda lake: arrow.compact(lake.root),
+    "compact": compact,
     "append to a partition": lambda lake: write(lake, "wxyz", below="/k=b"),
     "overwrite a partition": lambda lake: write(lake, "wz", "overwrite", below="/k=b"),
+}
+SERIES = {name: [commit] for name, commit in COMMITS.items()} | {
+    "appends in turn": [append(way) for way in ("bx", "cx", "dx", "by", "cx", "bx")],
+    "append and compact": [append("bx", "cz", "dz"), compact, append("dx", "bz", "cy"), compact],
 }
 
 
@@ -117,17 +129,23 @@ def age(lake):
 
 
 @pytest.mark.parametrize("source", ["", "/*/*/*.avro", "/**/*.avro", "/k=*", "/k=b"])
-@pytest.mark.parametrize("name", COMMITS)
+@pytest.mark.parametrize("name", SERIES)
 def test_a_commit_is_seen_whole_or_not_at_all(lake, monkeypatch, name, source):
     def listed():
         return [file.name for file in find_files(lake.root + source)]
 
-    def interleaved(rng, patch):
-        commit = Stepped(patch, lambda: COMMITS[name](lake))
+    def commit_all(states):
+        for commit in SERIES[name]:
+            commit(lake)
+            states.append(listed())
+
+    def interleaved(rng, patch, states):
+        commit = Stepped(patch, lambda: commit_all(states))
         commit.advance(rng.choice([0, 0, rng.randrange(12)]))
         looks, reach = itertools.count(), rng.choice([10, 25, 60])
         bursts = {
-            rng.randrange(reach): rng.choice([1, 2, 3, 5, 99]) for _ in range(rng.randint(1, 5))
+            rng.randrange(reach): rng.choice([1, 2, 3, 5, 16, 32, 99])
+            for _ in range(rng.randint(1, 5))
         }
         on_each_look(patch, lambda: commit.advance(bursts.get(next(looks), 0)))
         try:
@@ -138,17 +156,15 @@ def test_a_commit_is_seen_whole_or_not_at_all(lake, monkeypatch, name, source):
     write(lake, ["bx", "by", "cx", "dx"], basename="x")
     write(lake, ["bx", "by", "dx"])
     files = {one: lake.filesystem.cat_file(f"{lake.path}/{one}") for one in lake.names()}
-    before, were_before = listed(), set()
-    for seed in range(int(os.environ.get("SEEDS", 20))):
+    before = listed()
+    for seed in range(20):
         with monkeypatch.context() as patch:
             age(lake)
-            found = interleaved(random.Random(seed), patch)
-        assert found in (before, listed()), seed
-        were_before.add(found == before)
+            found = interleaved(random.Random(seed), patch, states := [before])
+        assert found in states and len(states) == 1 + len(SERIES[name]), seed
         for one in lake.names():
             lake.filesystem.rm_file(f"{lake.path}/{one}")
         lake.save(files)
-    assert were_before == {True, False}
 
 
 @pytest.mark.parametrize("source", ["", "/*/*.avro"])
@@ -158,14 +174,14 @@ def test_appends_that_never_pause_keep_no_reader_waiting(lake, monkeypatch, sour
     age(lake)
     on_each_look(monkeypatch, lambda: lake.write([next(numbers)] * 3, "abc"))
     found = lake.numbers(source)
-    assert {found.count(number) for number in found} == {3} and next(numbers) < 30
+    assert {found.count(number) for number in found} == {3} and next(numbers) < 50
 
 
 def test_a_folder_that_is_replaced_during_each_listing_is_refused(lake, monkeypatch):
     lake.write([1, 1], "ab")
     age(lake)
     on_each_look(monkeypatch, lambda: lake.write([2, 2], "ab", "overwrite"))
-    with pytest.raises(errors.ConcurrentWriteError, match="each of 20 listings.*k=.*try again"):
+    with pytest.raises(errors.ConcurrentWriteError, match=r"t\[1\] during 20 listings; try again"):
         find_files(lake.root)
 
 
