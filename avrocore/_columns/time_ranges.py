@@ -84,4 +84,6 @@ def _limited(field: pa.Field, first: int, last: int, times: pa.Array, *, to_null
     latest = last - last % 1000 if times.type == pa.time64("ns") else last
     below, above = (pa.scalar(None if to_null else one, counts.type) for one in (first, latest))
     limited = pc.if_else(pc.less(counts, first), below, counts)
-    return pc.if_else(pc.greater(counts, last), above, limited).view(times.type)
+    limited = pc.if_else(pc.greater(counts, last), above, limited)
+    # Old pyarrow aborts on a map whose keys' count of nulls is not known, as it is not in a `view`.
+    return pa.Array.from_buffers(times.type, len(times), limited.buffers(), limited.null_count)
