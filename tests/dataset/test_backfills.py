@@ -8,7 +8,6 @@ from functools import partial
 
 import duckdb
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -18,7 +17,6 @@ from support.lakes import Lake
 import avrocore
 from avrocore import arrow, errors
 from avrocore.pandas import read_avro, to_avro
-from avrocore.polars import scan_avro, sink_avro
 
 IS_A = pc.field("k") == "a"
 
@@ -28,13 +26,19 @@ def by_pandas(source):
     return partial(to_avro, frame[frame["k"] == "a"].assign(n=lambda f: f["n"]).copy())
 
 
+def by_polars(source):
+    from avrocore.polars import scan_avro, sink_avro  # There is no polars without the GIL.
+
+    return partial(sink_avro, scan_avro(source).filter(k="a"))
+
+
 def by_parquet(source):
     pq.write_table(arrow.read_table(source, filter=IS_A), saved := io.BytesIO())
     return partial(arrow.write_dataset, pq.read_table(saved))
 
 
 def by_duckdb(source):
-    relation = duckdb.connect().from_arrow(arrow.dataset(source)).filter("k = 'a'")
+    relation = duckdb.from_arrow(arrow.dataset(source)).filter("k = 'a'")
     return partial(arrow.write_dataset, relation)
 
 
@@ -46,7 +50,7 @@ READS = {
     "to_table": lambda source: partial(
         arrow.write_dataset, arrow.dataset(source).to_table(filter=IS_A)
     ),
-    "polars": lambda source: partial(sink_avro, scan_avro(source).filter(pl.col("k") == "a")),
+    "polars": by_polars,
     "pandas": by_pandas,
     "parquet": by_parquet,
     "duckdb": by_duckdb,
@@ -149,7 +153,11 @@ def test_a_backfill_can_be_run_twice(lake, through):
         write()
 
 
-def test_an_append_that_has_read_the_folder_too_is_not_lost(lake):
+def test_an_append_that_polars_has_joined_with_the_folder_is_not_lost(lake):
+    import polars as pl
+
+    from avrocore.polars import scan_avro, sink_avro
+
     lake.write([1], "a")
     stale = [backfill(lake, through) for through in ("polars", "table", "pandas")]
     new = pl.LazyFrame({"n": [1, 2], "k": "a"}).join(scan_avro(lake.root), on="n", how="anti")

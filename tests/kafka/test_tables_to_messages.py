@@ -8,7 +8,6 @@ import random
 from functools import partial
 
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -113,9 +112,15 @@ def test_a_record_of_nulls_is_written_where_no_tombstone_was_met():
     ]
 
 
+def in_polars(tables):
+    import polars as pl  # There is no polars without the GIL.
+
+    return pl.from_arrow(joined(tables))
+
+
 JOINS = {
-    "polars": lambda tables: pl.from_arrow(joined(tables)),
-    "polars and back": lambda tables: pl.from_arrow(joined(tables)).to_arrow(),
+    "polars": in_polars,
+    "polars and back": lambda tables: in_polars(tables).to_arrow(),
     "pandas": lambda tables: joined(tables).to_pandas(),
     "concat_tables": lambda tables: joined(tables),
 }
