@@ -2,7 +2,7 @@
 
 A backfill reads a folder, changes the rows and overwrites the folder with them. If a sink appends
 in between, its rows would be lost. The write learns of the read from the `digests` of its listing:
-a table or a frame carries one, and a lazy scan reports its own when it starts.
+a table or a frame carries one, and a lazy scan reports its own as it runs.
 """
 
 import os
@@ -37,7 +37,7 @@ _commits_of: dict[int, set[str]] = {}
 
 
 def note_scan(digest: bytes | None) -> None:
-    """Tell the running writes that a lazy scan starts. polars calls this on threads of its own."""
+    """Tell the running writes that a lazy scan runs. polars calls this on threads of its own."""
     if digest:
         for seen in list(_watchers.values()):
             seen.add(digest)
@@ -45,7 +45,7 @@ def note_scan(digest: bytes | None) -> None:
 
 @contextmanager
 def watching_scans() -> Iterator[set[bytes]]:
-    """Collect the digest of every lazy scan that starts during the `with` block."""
+    """Collect the digest of every lazy scan that runs during the `with` block."""
     seen: set[bytes] = set()
     _watchers[id(seen)] = seen
     try:

@@ -15,6 +15,7 @@ from avrocore._container.header import Header
 from avrocore._container.source import Group, stored_groups
 from avrocore._dataset.layout import Query, TableLayout, Values, plan_columns
 from avrocore._dataset.listing import File
+from avrocore._dataset.missed_files import note_scan
 from avrocore._dataset.opening import in_file, is_fault_of_file, opened, with_first_part
 from avrocore._dataset.parallel import in_order, side_by_side, thread_count
 from avrocore._dataset.plan import OnError, report
@@ -190,6 +191,7 @@ class Scan:
         left = self._most
         with closing(self._pieces(workers, is_stream=True)) as pieces:
             for batch in (batch for piece in pieces for batch in piece.batches):
+                note_scan(self._layout.query.digest)  # A write may have begun since the last one.
                 for start in range(0, min(len(batch), left), most_rows):
                     yield batch.slice(start, min(most_rows, left - start))
                 if (left := left - len(batch)) <= 0:

@@ -37,6 +37,13 @@ def by_parquet(source):
     return partial(arrow.write_dataset, pq.read_table(saved))
 
 
+def by_generator(source):
+    batches = arrow.read_batches(source, filter=IS_A)
+    bare = (batch.replace_schema_metadata() for batch in batches)
+    schema = batches.schema.remove_metadata()
+    return partial(arrow.write_dataset, pa.RecordBatchReader.from_batches(schema, bare))
+
+
 def by_duckdb(source):
     relation = duckdb.from_arrow(arrow.dataset(source)).filter("k = 'a'")
     return partial(arrow.write_dataset, relation)
@@ -53,6 +60,7 @@ READS = {
     "polars": by_polars,
     "pandas": by_pandas,
     "parquet": by_parquet,
+    "generator": by_generator,
     "duckdb": by_duckdb,
 }
 
