@@ -11,6 +11,7 @@ from avrocore._columns.casts import Adapter, cast, within
 from avrocore._columns.kinds import SCALES, is_uuid
 from avrocore._columns.target import COMMON_DIGITS, Target
 from avrocore._columns.temporal import clocks, in_unit, local_time_is_utc, midnights
+from avrocore._columns.time_ranges import units_per_day
 from avrocore._engine.columns import operations
 from avrocore._engine.columns.program import ColumnOp
 from avrocore._model import logical
@@ -138,11 +139,6 @@ def _write_date(
     return Adapter(operations.plain(type), cast(given, wanted)) if types.is_date(given) else None
 
 
-def _units_per_day(time: Type) -> int:
-    assert time.logical
-    return int(86_400 * 10**time.logical.scale)
-
-
 def _read_time(step: Step, target: Target) -> ColumnOp:
     if target.takes_any_time:
         return _read_count(step, target)
@@ -150,7 +146,7 @@ def _read_time(step: Step, target: Target) -> ColumnOp:
         step.writer,
         target,
         added_scale=_added_scale(step),
-        units_per_day=_units_per_day(step.reader),
+        units_per_day=units_per_day(step.reader.logical),
     )
 
 
@@ -160,7 +156,7 @@ def _write_time(
     if not types.is_time(given):
         return None
     return Adapter(
-        operations.write_time(type, _units_per_day(type)), in_unit(given, wanted, lossless)
+        operations.write_time(type, units_per_day(type.logical)), in_unit(given, wanted, lossless)
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avrocore._model.logical import DATE, LOCAL_TIMESTAMP, TIME, TIMESTAMP, Logical
-from avrocore._model.logical.vendors import INFINITIES
+from avrocore._model.logical.vendors import FIRST_FINITE, LAST_FINITE
 from avrocore.errors import ValueRangeError
 
 if TYPE_CHECKING:
@@ -18,17 +18,23 @@ if TYPE_CHECKING:
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 to 9999, in days since 1970.
 
 
+def units_per_day(logical: Logical | None) -> int:
+    """Return how many of a date's, a time's or a timestamp's units make a day."""
+    assert logical
+    return 1 if logical.family is DATE else int(86_400 * 10**logical.scale)
+
+
 def range_of(logical: Logical | None) -> tuple[int, int] | None:
     """Return the first and the last number that `out_of_range` keeps, or None if it keeps any."""
     if logical is None or logical.family not in (DATE, TIME, TIMESTAMP, LOCAL_TIMESTAMP):
         return None
-    a_day = 1 if logical.family is DATE else 86_400 * 10**logical.scale
+    a_day = units_per_day(logical)
     if logical.family is TIME:
         return 0, a_day - 1
     if logical.scale < 9:
         return _FIRST_DAY * a_day, (_LAST_DAY + 1) * a_day - 1
     # Every count of nanoseconds lies within those years.
-    return (INFINITIES[0] + 1, INFINITIES[1] - 1) if logical.has_infinity else None
+    return (FIRST_FINITE, LAST_FINITE) if logical.has_infinity else None
 
 
 class InRange(NamedTuple):

@@ -14,7 +14,7 @@ from avrocore._model import logical
 from avrocore._model.fit import Coerced, Coercion
 from avrocore._model.logical import Logical
 from avrocore._model.logical.durations import LONGEST
-from avrocore._model.logical.vendors import INFINITIES
+from avrocore._model.logical.vendors import FIRST_FINITE, LAST_FINITE
 from avrocore._model.scalars import COERCIONS
 from avrocore._model.types import Type
 from avrocore.errors import OUT_OF_RANGE, ValueRangeError
@@ -60,9 +60,8 @@ def read_finite(type: Type, out_of_range: OutOfRange) -> Op:
     """Read a vendor's count of nanoseconds as an int, applying `out_of_range` to its infinities."""
 
     def finite(count: int) -> int | None:
-        least, most = INFINITIES[0] + 1, INFINITIES[1] - 1
-        if least <= count <= most or out_of_range == "clamp":
-            return min(max(count, least), most)
+        if FIRST_FINITE <= count <= LAST_FINITE or out_of_range == "clamp":
+            return min(max(count, FIRST_FINITE), LAST_FINITE)
         if out_of_range == "null":
             return None
         raise ValueRangeError(f"the {type.logical} {count} is infinity").advising(OUT_OF_RANGE)

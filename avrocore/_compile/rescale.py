@@ -10,7 +10,7 @@ from avrocore._compile.logical_ops import read_logical, write_logical
 from avrocore._engine.program import Binding, Op, Program
 from avrocore._engine.rows import operations
 from avrocore._engine.rows.streams import from_bytes, to_bytes
-from avrocore._model.logical.vendors import INFINITIES
+from avrocore._model.logical.vendors import FIRST_FINITE, LAST_FINITE
 from avrocore._model.types import Type
 from avrocore._plan.steps import Rescale
 from avrocore.errors import EncodeError, ValueRangeError
@@ -36,7 +36,7 @@ def rescaled_op(step: Rescale, as_logical: bool, limits: Limits) -> Op:
     stored = converter(write_logical(reader), wanted, reader, limits)
 
     def convert(value: Any) -> Any:
-        if has_infinity and not INFINITIES[0] < value < INFINITIES[1]:
+        if has_infinity and not FIRST_FINITE <= value <= LAST_FINITE:
             cause = f"the {writer.logical} {value} is infinity, which has no other unit"
             raise ValueRangeError(cause)
         number, lost = value, 0

@@ -10,7 +10,6 @@ table's metadata may end up in a Parquet file.
 import hashlib
 import json
 import os
-import posixpath
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -57,7 +56,7 @@ def parts_of(digest: bytes) -> list[Searched]:
 
 
 def _searched(place: Location, entries: list[Entry]) -> Searched:
-    paths, base = posixpath if place.filesystem else os.path, entries[0].location.target
+    paths, base = place.paths, entries[0].location.target
     for _ in entries[0].way:
         base = paths.dirname(base)
     pattern = paths.relpath(place.target, base or ".")

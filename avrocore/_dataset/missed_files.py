@@ -5,8 +5,6 @@ in between, its rows would be lost. The write learns of the read from the `diges
 a table or a frame carries one, and a lazy scan reports its own as it runs.
 """
 
-import os
-import posixpath
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -98,7 +96,7 @@ def files_read(commit: Commit, reads: Reads, removed: Sequence[Way]) -> list[Way
 
 def _bases(folder: EditedFolder, ways: Sequence[Way]) -> dict[str, Location]:
     """Return every folder above these files, by its hash."""
-    paths = posixpath if folder.filesystem else os.path
+    paths = folder.location().paths
     above = [folder.path]
     while (parent := paths.dirname(above[-1])) not in ("", above[-1]):
         above.append(parent)

@@ -1,7 +1,6 @@
 """Finds the commits that have not ended, and the files that their notes hide from readers."""
 
 import os
-import posixpath
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -74,7 +73,7 @@ class Sightings:
 
         A commit that changes a partition usually has its note there.
         """
-        paths = posixpath if folder.filesystem else os.path
+        paths = folder.paths
         path = folder.target.rstrip("/") if folder.filesystem else os.path.realpath(folder.target)
         while "=" in paths.basename(path) and (path := paths.dirname(path)):
             self.look_in(Location(path, folder.filesystem))
@@ -83,9 +82,9 @@ class Sightings:
         """Look in the folders that a glob passed on its way to these files, and above them."""
         passed: dict[str, tuple[Location, bool]] = {}  # Each folder, and whether it is a partition.
         for entry in {entry.way[:-1]: entry for entry in matches}.values():
-            folder, paths = entry.location, posixpath if entry.location.filesystem else os.path
+            folder = entry.location
             for depth in reversed(range(len(entry.way))):
-                folder = Location(paths.dirname(folder.target) or ".", folder.filesystem)
+                folder = Location(folder.paths.dirname(folder.target) or ".", folder.filesystem)
                 passed[folder.target] = folder, bool(depth) and "=" in entry.way[depth - 1]
         # A store's partitions are many, and each would cost a request. But the glob has just listed
         # them, and fsspec keeps those listings until `look_in` asks for a fresh one.
@@ -149,8 +148,7 @@ def hidden_among(names: list[str]) -> list[str]:
 
 
 def _below(folder: Location, way: Way) -> Location:
-    join = posixpath.join if folder.filesystem else os.path.join
-    return Location(join(folder.target, *way), folder.filesystem)
+    return Location(folder.paths.join(folder.target, *way), folder.filesystem)
 
 
 def path_of(entry: Entry) -> str:

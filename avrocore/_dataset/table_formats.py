@@ -4,7 +4,6 @@ Their files also hold deleted and uncommitted rows, and only the table's log say
 """
 
 import os
-import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -44,7 +43,7 @@ def check_above(folder: Location, seen: set[str]) -> None:
 
     `seen` collects the parent folders that have been checked, so that none is checked twice.
     """
-    paths = posixpath if folder.filesystem else os.path
+    paths = folder.paths
     path = folder.target.rstrip("/") if folder.filesystem else os.path.realpath(folder.target)
     while _INSIDE_A_TABLE.fullmatch(paths.basename(path)):
         if (path := paths.dirname(path)) in seen or not path:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import re
 import stat
 import sys
@@ -68,6 +69,11 @@ class Location(NamedTuple):
     def url(self) -> str:
         """A remote file's full URL. It identifies the file, but may hold secrets: never show it."""
         return str(uncached(self.filesystem).unstrip_protocol(self.target))
+
+    @property
+    def paths(self) -> Any:
+        """The module that splits and joins this location's path: `os.path` only for a local one."""
+        return posixpath if self.filesystem else os.path
 
     @property
     def is_in_memory(self) -> bool:

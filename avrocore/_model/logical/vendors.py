@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _CONNECT_PRECISION = 64  # What Confluent's converter assumes for a decimal that states none.
 # Debezium stores Postgres's infinities as these constants of the JDBC driver, or as numbers beyond.
 INFINITIES = -9_223_372_036_832_400_000, 9_223_372_036_825_200_000
+FIRST_FINITE, LAST_FINITE = INFINITIES[0] + 1, INFINITIES[1] - 1
 # An infinite date is such a constant in days, cut to 32 bits. No real Postgres date is so far out.
 INFINITE_DAYS = -2_440_589, 2_145_042_906
 _WITH_INFINITY = {
